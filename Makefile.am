@@ -1,0 +1,18 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir) \
+	$(CORE_CFLAGS) $(FUSE_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat-security $(WERROR) $(SANITIZERS)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+CORE = libbergfs.a $(CORE_LIBS) -lm
+
+EXTRA_DIST = README.md
+
+noinst_LIBRARIES = libbergfs.a
+include src/sources.am
+
+bin_PROGRAMS = bergfs
+bergfs_LDADD = $(CORE) $(FUSE_LIBS)
+include fs/sources.am
+
+include tests/tests.am

@@ -1,0 +1,34 @@
+/* Clocks, the calendar, and times as people type them. */
+#ifndef BERGFS_BASE_CLOCK_H
+#define BERGFS_BASE_CLOCK_H
+
+#include "base/buffer.h"
+
+int64_t clock_now_ms(void);       /* since the epoch */
+int64_t clock_monotonic_ms(void); /* for deadlines */
+
+/* Rounds towards minus infinity; `divisor` is positive. */
+static inline int64_t floor_div(int64_t value, int64_t divisor)
+{
+    return value / divisor - (value % divisor < 0);
+}
+
+/* The proleptic Gregorian calendar; day 0 is 1970-01-01. */
+struct civil_date {
+    int64_t year;
+    int month, day;
+};
+
+int64_t days_from_civil(struct civil_date date);
+struct civil_date civil_from_days(int64_t days);
+bool civil_date_exists(struct civil_date date);
+
+/*
+ * RFC 3339 cut off at any field, epoch seconds or milliseconds, or an age such as `90m-ago`.
+ * Fails with EINVAL.
+ */
+int time_parse(struct slice text, int64_t now_ms, int64_t *time_ms, struct error *err);
+/* As 2026-12-01T08:30:00.250Z. */
+void time_format(struct buffer *out, int64_t time_ms);
+
+#endif

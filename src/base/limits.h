@@ -1,0 +1,23 @@
+/* The stated limits (docs/limits.md). Input past one is refused with EFBIG. */
+#ifndef BERGFS_BASE_LIMITS_H
+#define BERGFS_BASE_LIMITS_H
+
+#include <stdint.h>
+
+#define KIB ((int64_t)1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define LIMIT_TYPE_DEPTH 64
+#define LIMIT_JSON_DEPTH 256 /* a nested type takes three levels of JSON */
+#define LIMIT_COLUMNS 20000  /* nested ones count too */
+#define LIMIT_LINE_BYTES (64 * MIB)
+#define LIMIT_DOCUMENT_BYTES (64 * MIB)
+#define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */
+#define LIMIT_DECOMPRESSED_BYTES (256 * MIB) /* a Parquet page or an Avro block */
+#define LIMIT_BATCH_BYTES (1 * GIB)          /* one column of one batch */
+#define LIMIT_OPEN_TRANSACTIONS 1024
+#define LIMIT_STAGED_BYTES (256 * GIB)
+#define LIMIT_FAILED_BYTES (4 * GIB) /* kept inputs of one table */
+
+#endif

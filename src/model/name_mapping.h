@@ -1,0 +1,15 @@
+/* `schema.name-mapping.default`: field ids for files that were written without them. */
+#ifndef BERGFS_MODEL_NAME_MAPPING_H
+#define BERGFS_MODEL_NAME_MAPPING_H
+
+#include "model/schema.h"
+
+/* Sets the ids in a file's type that has none. Names that the mapping lacks keep NO_FIELD_ID. */
+void name_mapping_apply(const struct json *mapping, struct type *type);
+/*
+ * The mapping (NULL for none yet) brought up to a schema: new fields are added, a renamed field
+ * keeps its old names, and a name that passed to another field is taken from the first.
+ */
+struct json *name_mapping_update(const struct json *mapping, const struct schema *schema);
+
+#endif

@@ -1,0 +1,24 @@
+/* Row filters such as `region = 'eu' and id in (3, 4)`, with SQL's nulls. Immutable. */
+#ifndef BERGFS_SCAN_PREDICATE_H
+#define BERGFS_SCAN_PREDICATE_H
+
+#include "model/column.h"
+#include "model/data_file.h"
+
+/* Binds names and literals to the schema. EINVAL gives the position and the cause. */
+struct predicate *predicate_parse(struct slice text, const struct schema *schema,
+                                  struct error *err);
+void predicate_free(struct predicate *predicate);
+DEFINE_AUTO(predicate_free)
+
+/* The fields that it reads. */
+const int32_t *predicate_field_ids(const struct predicate *predicate, size_t *count);
+/* Sets a flag a row: true only where the predicate is true. The batch has those fields. */
+void predicate_test(const struct predicate *predicate, const struct column *batch, bool *matches);
+
+enum file_match { MATCHES_NONE, MATCHES_MAYBE, MATCHES_ALL };
+/* What the partition and the bounds prove, without opening the file. */
+enum file_match predicate_test_file(const struct predicate *predicate, const struct data_file *file,
+                                    const struct spec *spec);
+
+#endif

@@ -1,0 +1,35 @@
+/* HTTP requests on kept-alive connections, with TLS verified. Thread-safe and cancellable. */
+#ifndef BERGFS_STORE_HTTP_H
+#define BERGFS_STORE_HTTP_H
+
+#include "base/buffer.h"
+
+struct http_request {
+    const char *method;
+    const char *url;
+    const struct strings *headers; /* "Name: value"; may be NULL */
+    struct slice body;
+    const char *ca_file; /* NULL for the system's */
+    int64_t stall_ms;    /* how long nothing may move; 0 for the default */
+    int64_t body_limit;  /* of the response; 0 for LIMIT_METADATA_BYTES */
+    /* SigV4, when `sigv4` is set: "aws:amz:<region>:<service>". */
+    const char *sigv4, *access_key, *secret_key;
+};
+
+/* Zero before the call. */
+struct http_response {
+    long status;
+    bool maybe_sent; /* after a failure: the server may have acted on the request */
+    struct strings headers;
+    struct buffer body;
+};
+
+/* One attempt. Any status is a success; no whole reply is EIO, or EINTR when cancelled. */
+int http_send(const struct http_request *request, struct http_response *response,
+              struct error *err);
+void http_response_free(struct http_response *response);
+const char *http_response_header(const struct http_response *response, const char *name);
+/* Percent-encodes all but A-Za-z0-9-._~ and, if asked, the slash. */
+void http_escape(struct buffer *out, const char *text, bool keep_slashes);
+
+#endif

@@ -1,0 +1,38 @@
+/* Batches into data files: split by partition, rolled at the target size, in bounded memory. */
+#ifndef BERGFS_TXN_DATA_WRITER_H
+#define BERGFS_TXN_DATA_WRITER_H
+
+#include "catalog/table_io.h"
+#include "model/column.h"
+#include "model/data_file.h"
+
+/* Where new rows go. All of it is borrowed. */
+struct write_target {
+    struct table_io *io;
+    const struct schema *schema;
+    const struct spec *spec;
+    const struct json *properties; /* the table's; may be NULL */
+    int64_t file_size;             /* 0 for write.target-file-size-bytes */
+};
+
+/* Data files that no snapshot has yet. Zero is empty. */
+struct new_files {
+    struct arena arena;
+    struct file_list files;
+    struct strings written; /* their real paths */
+    int64_t rows;
+};
+
+/* Frees the memory and leaves the files. */
+void new_files_free(struct new_files *files);
+
+/* Takes references to what it needs of the target. For one thread at a time. */
+struct data_writer *data_writer_new(const struct write_target *target, struct error *err);
+int data_writer_add(struct data_writer *writer, const struct column *batch, struct error *err);
+/* Adds the files to `out`; from then on they are the caller's to commit or discard. */
+int data_writer_finish(struct data_writer *writer, struct new_files *out, struct error *err);
+/* Removes the files that data_writer_finish has not handed over. */
+void data_writer_free(struct data_writer *writer);
+DEFINE_AUTO(data_writer_free)
+
+#endif

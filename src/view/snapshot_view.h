@@ -1,0 +1,73 @@
+/* What a snapshot's directory holds, read with one schema. Reference-counted and thread-safe. */
+#ifndef BERGFS_VIEW_SNAPSHOT_VIEW_H
+#define BERGFS_VIEW_SNAPSHOT_VIEW_H
+
+#include "base/digest.h"
+#include "catalog/catalog.h"
+
+/* Does no I/O: manifests are read on first need. Takes references of its own. */
+struct snapshot_view *snapshot_view_new(const struct table_version *version,
+                                        const struct snapshot *snapshot,
+                                        const struct schema *schema, bool csv_guard);
+struct snapshot_view *snapshot_view_ref(struct snapshot_view *view);
+void snapshot_view_unref(struct snapshot_view *view);
+DEFINE_AUTO(snapshot_view_unref)
+/* Roughly what it keeps in memory now. */
+size_t snapshot_view_bytes(struct snapshot_view *view);
+
+enum snapshot_file {
+    VIEW_SNAPSHOT_JSON,
+    VIEW_SCHEMA_JSON,
+    VIEW_SPEC_JSON,
+    VIEW_INDEXES_JSON,
+    VIEW_DIGEST,
+    VIEW_FILES_JSONL,
+    VIEW_CHANGES_JSONL,
+    VIEW_ROWS_CSV,
+    VIEW_ROWS_JSONL,
+    VIEW_SAMPLE_CSV,
+    VIEW_ADDED_CSV,
+    VIEW_REMOVED_CSV,
+};
+
+struct size_estimate {
+    int64_t at_most; /* generous, and never 0 */
+    bool cheap;      /* rendering reads under 1 MiB of local data, or only metadata */
+};
+
+/* False for a comparison whose other side has expired. */
+bool snapshot_view_has(const struct snapshot_view *view, enum snapshot_file file);
+/* Scans no data. */
+int snapshot_view_estimate(struct snapshot_view *view, enum snapshot_file file,
+                           struct size_estimate *out, struct error *err);
+/* Streams the file, always with the same bytes. The first ones come early. */
+int snapshot_view_render(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
+                         struct error *err);
+
+/* data/: files by index, valid while the view lives. */
+int snapshot_view_data_count(struct snapshot_view *view, size_t *count, struct error *err);
+/* After snapshot_view_data_count has succeeded, these three do no I/O. */
+void snapshot_view_data_name(struct snapshot_view *view, size_t index, struct buffer *name);
+bool snapshot_view_data_find(struct snapshot_view *view, const char *name, size_t *index);
+/* Equal just for entries with the same bytes, across the snapshots of one table. */
+struct sha256_text snapshot_view_data_identity(struct snapshot_view *view, size_t index);
+/* `stored`, unless NULL, is set when the size is that of a stored file known to pass through. */
+int snapshot_view_data_estimate(struct snapshot_view *view, size_t index, struct size_estimate *out,
+                                bool *stored, struct error *err);
+/* Sets `stored` to the file if it passes through, or to NULL if it has to be rendered. */
+int snapshot_view_data_open(struct snapshot_view *view, size_t index, struct object **stored,
+                            struct error *err);
+int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct sink sink,
+                              struct error *err);
+
+/* partitions/: valid while the view lives. */
+struct partition_folder {
+    const char *name;                          /* `field=value`, escaped; "" for the root */
+    VECTOR(struct partition_folder *) folders; /* sorted by name */
+    VECTOR(size_t) files;                      /* indexes into data/ */
+};
+
+const struct partition_folder *snapshot_view_partitions(struct snapshot_view *view,
+                                                        struct error *err);
+
+#endif
