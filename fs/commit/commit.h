@@ -1,0 +1,30 @@
+/* A table's commit/ directory, as the rest of the daemon sees it. Thread-safe. */
+#ifndef BERGFS_FS_COMMIT_COMMIT_H
+#define BERGFS_FS_COMMIT_COMMIT_H
+
+#include "fs/node.h"
+
+/*
+ * The life of a mount, in order. commit_start runs before the first request, also on a read-only
+ * mount (which must write nothing): it publishes, or warns of, what earlier mounts left.
+ */
+int commit_start(struct mount *mount, struct error *err);
+/* On SIGTERM, while requests are still served: refuses new transactions, waits for running ones. */
+void commit_drain(struct mount *mount);
+/* After the last request and release, before nodes and tables go: checkpoints and frees all. */
+void commit_stop(struct mount *mount);
+
+/* The node `commit` in `parent`, the directory of a writable table or of an empty folder. */
+struct node *commit_directory(struct node *parent, struct error *err);
+/*
+ * Called before answering for `current`, `log`, `snapshots/`, `refs/`, `at/` and the like: waits
+ * for releases that have arrived, and checkpoints the journal. Cheap when there is nothing to do.
+ */
+void commit_settle(struct mounted_table *table);
+/* For `ln -s` in refs/. EEXIST if there is such a ref. */
+int commit_make_tag(struct mounted_table *table, const struct request *request, const char *name,
+                    snapshot_id snapshot, struct error *err);
+/* Whether nothing is open, staged, running or journaled: it may be unloaded, or rmdir'ed. */
+bool commit_is_idle(struct mounted_table *table);
+
+#endif
