@@ -1,0 +1,97 @@
+#include "store/location.h"
+
+#include <strings.h>
+
+#include "base/buffer.h"
+
+/* The length of the "scheme://" that `path` starts with, or 0. */
+static size_t scheme_length(const char *path)
+{
+    size_t length =
+        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
+    return length && text_starts_with(path + length, "://") ? length + 3 : 0;
+}
+
+static bool has_prefix(const char *path, const char *prefix)
+{
+    return strncasecmp(path, prefix, strlen(prefix)) == 0;
+}
+
+/* A relative path stays relative, and keeps the `..` that it starts with. */
+static char *normalise_local(const char *path)
+{
+    struct buffer out = {0};
+    bool absolute = *path == '/';
+    if (absolute)
+        buffer_add_char(&out, '/');
+    size_t start = out.size;
+    size_t fixed = start; /* `..` removes nothing before this */
+    while (*path) {
+        struct slice step = {path, strcspn(path, "/")};
+        path += step.size + (path[step.size] == '/');
+        bool up = slice_is(step, "..");
+        if (up && out.size > fixed) {
+            const char *slash = memrchr(out.data + fixed, '/', out.size - fixed);
+            out.size = slash ? (size_t)(slash - out.data) : fixed;
+        } else if (step.size && !slice_is(step, ".") && !(up && absolute)) {
+            if (out.size > start)
+                buffer_add_char(&out, '/');
+            buffer_add_slice(&out, step);
+            if (up)
+                fixed = out.size;
+        }
+    }
+    return buffer_take(&out);
+}
+
+char *location_normalise(const char *path)
+{
+    if (has_prefix(path, "file://localhost/"))
+        return normalise_local(path + strlen("file://localhost"));
+    if (has_prefix(path, "file://"))
+        return normalise_local(path + strlen("file://"));
+    if (has_prefix(path, "file:"))
+        return normalise_local(path + strlen("file:"));
+    size_t scheme = scheme_length(path);
+    if (!scheme)
+        return normalise_local(path);
+
+    struct slice rest = slice_of(path + scheme);
+    while (rest.size && rest.data[rest.size - 1] == '/')
+        rest.size--;
+    bool s3 = has_prefix(path, "s3://") || has_prefix(path, "s3a://") || has_prefix(path, "s3n://");
+    struct slice start = s3 ? SLICE("s3://") : (struct slice){path, scheme};
+    return mem_printf("%.*s%.*s", SLICE_ARGS(start), SLICE_ARGS(rest));
+}
+
+bool location_is_local(const char *path)
+{
+    return *path == '/';
+}
+
+bool location_is_s3(const char *path)
+{
+    return text_starts_with(path, "s3://");
+}
+
+struct slice location_bucket(const char *path)
+{
+    const char *bucket = path + strlen("s3://");
+    return (struct slice){bucket, strcspn(bucket, "/")};
+}
+
+static bool climbs(const char *path)
+{
+    return text_equal(path, "..") || text_starts_with(path, "../") || strstr(path, "/../") ||
+           text_ends_with(path, "/..");
+}
+
+const char *location_below(const char *path, const char *directory)
+{
+    if (!*directory || !text_starts_with(path, directory))
+        return NULL;
+    const char *rest = path + strlen(directory);
+    if (*rest && rest[-1] != '/' && *rest++ != '/')
+        return NULL;
+    return climbs(rest) ? NULL : rest;
+}
