@@ -12,7 +12,8 @@ AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
 AC_CHECK_TYPE([__int128], [], [AC_MSG_ERROR([bergfs needs a 64-bit compiler with __int128])])
-AC_C_BIGENDIAN([AC_MSG_ERROR([bergfs needs a little-endian machine])], [:])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "");])],
+                  [], [AC_MSG_ERROR([bergfs needs a little-endian machine])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
 PKG_CHECK_MODULES([CORE], [libcjson uuid libcurl >= 7.75 libcrypto sqlite3 expat yaml-0.1

@@ -38,9 +38,13 @@ int json_scan_skip(struct json_scan *scan, struct slice *span, struct error *err
 int json_scan_end(struct json_scan *scan, struct error *err);
 /* Puts "line L, column C: " before the message and returns -1. */
 int json_scan_locate(const struct json_scan *scan, struct error *err);
+/* Fails unless a container may open inside `depth` others. */
+int json_scan_check_depth(int depth, struct error *err);
 
 const char *json_kind_name(enum json_kind kind); /* "a string", "an object"... */
 /* Appends a JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void json_write_string(struct buffer *out, struct slice text);
+/* The same without the quotes. */
+void json_write_escaped(struct buffer *out, struct slice text);
 
 #endif

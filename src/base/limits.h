@@ -9,8 +9,9 @@
 #define GIB (1024 * MIB)
 
 #define LIMIT_TYPE_DEPTH 64
-#define LIMIT_JSON_DEPTH 256 /* a nested type takes three levels of JSON */
-#define LIMIT_COLUMNS 20000  /* nested ones count too */
+#define LIMIT_JSON_DEPTH 256      /* a nested type takes three levels of JSON */
+#define LIMIT_JSON_VALUES 4000000 /* in one document that is read whole */
+#define LIMIT_COLUMNS 20000       /* nested ones count too */
 #define LIMIT_LINE_BYTES (64 * MIB)
 #define LIMIT_DOCUMENT_BYTES (64 * MIB)
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */

@@ -1,4 +1,4 @@
-/* Scope-bound locking and timed waits. */
+/* Threads, scope-bound locking and timed waits. */
 #ifndef BERGFS_BASE_LOCK_H
 #define BERGFS_BASE_LOCK_H
 
@@ -23,5 +23,8 @@ static inline void lock_release(pthread_mutex_t **mutex)
 
 /* Waits on the monotonic clock; false when the time ran out. */
 bool lock_wait_ms(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t duration_ms);
+
+/* Starts a thread that takes no signals; a detached one if `thread` is NULL. */
+bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "base/buffer.h"
 
-/* `series` is a Prometheus name with its labels, as `bergfs_requests_total{kind="get"}`. */
-void metrics_add(const char *series, int64_t amount);
-int64_t metrics_get(const char *series);
+/* `name` is a Prometheus name with its labels, as `bergfs_requests_total{kind="get"}`. */
+void metrics_add(const char *name, int64_t amount);
+int64_t metrics_get(const char *name);
 /* Prometheus text, sorted. Names that end in `_total` are counters, the others gauges. */
 void metrics_write(struct buffer *out);
 

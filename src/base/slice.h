@@ -55,6 +55,8 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Equality where either side may be NULL. */
 bool text_equal(const char *a, const char *b);
 
+/* The length of the first character of non-empty text, or 0 if it is not valid UTF-8. */
+size_t utf8_character_length(struct slice text);
 /* The length of the longest prefix that is whole, valid UTF-8. */
 size_t utf8_valid_prefix(struct slice text);
 /* The first `code_points` characters of valid UTF-8. */

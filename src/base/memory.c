@@ -1,0 +1,59 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("bergfs: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *mem_alloc(size_t size)
+{
+    return checked(malloc(MAX(size, 1)));
+}
+
+void *mem_zalloc(size_t count, size_t size)
+{
+    return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *mem_resize(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
+}
+
+char *mem_strdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *mem_strndup(const char *text, size_t length)
+{
+    return checked(strndup(length ? text : "", length));
+}
+
+char *mem_printf(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *mem_grow(void *items, size_t *capacity, size_t needed, size_t size)
+{
+    if (items && needed <= *capacity)
+        return items;
+    size_t doubled = *capacity > SIZE_MAX / 2 ? SIZE_MAX : *capacity * 2;
+    *capacity = MAX(MAX(needed, doubled), 4);
+    return mem_resize(items, *capacity, size);
+}

@@ -1,0 +1,133 @@
+#include "base/spool.h"
+
+#include <unistd.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/limits.h"
+
+#define MEMORY_BYTES (256 * KIB)
+#define PIECE_BYTES MIB
+#define NAME "the spooled input"
+
+struct spool {
+    struct refcount refs;
+    int64_t size;
+    struct buffer memory; /* the content while `fd` is -1 */
+    int fd;
+};
+
+struct spool *spool_of_file(int fd, int64_t size)
+{
+    struct spool *spool = NEW(struct spool);
+    spool->fd = fd;
+    spool->size = size;
+    return spool;
+}
+
+struct spool *spool_new(void)
+{
+    return spool_of_file(-1, 0);
+}
+
+struct spool *spool_of(struct slice bytes)
+{
+    struct spool *spool = spool_of_file(-1, (int64_t)bytes.size);
+    buffer_add_slice(&spool->memory, bytes);
+    return spool;
+}
+
+struct spool *spool_ref(struct spool *spool)
+{
+    refcount_add(&spool->refs);
+    return spool;
+}
+
+void spool_unref(struct spool *spool)
+{
+    if (!spool || !refcount_drop(&spool->refs))
+        return;
+    buffer_free(&spool->memory);
+    file_close(&spool->fd);
+    free(spool);
+}
+
+int64_t spool_size(const struct spool *spool)
+{
+    return spool->size;
+}
+
+static int move_to_file(struct spool *spool, struct error *err)
+{
+    int fd = file_open_scratch(err);
+    if (fd < 0 || file_write_at(fd, NAME, 0, buffer_slice(&spool->memory), err) < 0) {
+        file_close(&fd);
+        return -1;
+    }
+    spool->fd = fd;
+    buffer_free(&spool->memory);
+    return 0;
+}
+
+/* Makes room for content up to `end`, in memory or by changing to a file. */
+static int make_room(struct spool *spool, int64_t end, struct error *err)
+{
+    if (spool->fd >= 0 || end <= spool->size)
+        return 0;
+    if (end > MEMORY_BYTES)
+        return move_to_file(spool, err);
+    memset(buffer_extend(&spool->memory, end - spool->size), 0, end - spool->size);
+    return 0;
+}
+
+int spool_write(struct spool *spool, int64_t offset, struct slice bytes, struct error *err)
+{
+    if (!bytes.size)
+        return 0;
+    int64_t end = offset + (int64_t)bytes.size;
+    if (make_room(spool, end, err) < 0)
+        return -1;
+    if (spool->fd < 0)
+        memcpy(spool->memory.data + offset, bytes.data, bytes.size);
+    else if (file_write_at(spool->fd, NAME, offset, bytes, err) < 0)
+        return -1;
+    spool->size = MAX(spool->size, end);
+    return 0;
+}
+
+int spool_resize(struct spool *spool, int64_t size, struct error *err)
+{
+    if (make_room(spool, size, err) < 0)
+        return -1;
+    if (spool->fd < 0)
+        spool->memory.size = size;
+    else if (ftruncate(spool->fd, size) < 0)
+        return error_errno(err, "cannot resize " NAME);
+    spool->size = size;
+    return 0;
+}
+
+int spool_read(const struct spool *spool, int64_t offset, void *out, size_t size, struct error *err)
+{
+    if (offset < 0 || offset > spool->size || size > (size_t)(spool->size - offset))
+        return error_set(err, EIO, "cannot read " NAME ": it ends early");
+    if (spool->fd >= 0)
+        return file_read_at(spool->fd, NAME, offset, out, size, err);
+    if (size)
+        memcpy(out, spool->memory.data + offset, size);
+    return 0;
+}
+
+int spool_send(const struct spool *spool, struct sink sink, struct error *err)
+{
+    if (spool->fd < 0)
+        return spool->size ? sink_write(sink, buffer_slice(&spool->memory), err) : 0;
+    AUTO(free) char *piece = mem_alloc(MIN(spool->size, PIECE_BYTES));
+    for (int64_t offset = 0; offset < spool->size; offset += PIECE_BYTES) {
+        size_t size = MIN(spool->size - offset, PIECE_BYTES);
+        if (cancel_check(err) < 0 || spool_read(spool, offset, piece, size, err) < 0 ||
+            sink_write(sink, (struct slice){piece, size}, err) < 0)
+            return -1;
+    }
+    return 0;
+}
