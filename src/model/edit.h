@@ -29,8 +29,9 @@ int edit_set_spec(struct edit *edit, const struct spec *spec, struct error *err)
 int edit_add_snapshot(struct edit *edit, const struct snapshot *snapshot, struct error *err);
 /* Moving `main` also sets the current snapshot and extends the snapshot log. */
 int edit_set_ref(struct edit *edit, const struct ref *ref, struct error *err);
+/* Any but `main`. */
 int edit_remove_ref(struct edit *edit, const char *name, struct error *err);
-/* Also trims the snapshot log and the snapshots' statistics entries. */
+/* Also trims the snapshot log and the statistics entries. No ref may name one of them. */
 int edit_remove_snapshots(struct edit *edit, const snapshot_id *ids, size_t count,
                           struct error *err);
 void edit_set_property(struct edit *edit, const char *key, const char *value);
@@ -40,6 +41,8 @@ void edit_require_ref(struct edit *edit, const char *name);
 
 /* The body of a REST commit: {"requirements": [...], "updates": [...]}. */
 struct json *edit_to_request(const struct edit *edit);
+/* The same for an edit that creates a table, where the catalog has made `created` of it already. */
+struct json *edit_to_request_after(const struct edit *edit, const struct metadata *created);
 /*
  * The new version, for a catalog that writes the file itself. `base_file` (NULL when creating)
  * joins the metadata log; `dropped` gets the files that fall out of it, oldest first.

@@ -15,6 +15,7 @@ struct ref {
     enum ref_type type;
     snapshot_id snapshot;
     int64_t min_snapshots_to_keep, max_snapshot_age_ms, max_ref_age_ms; /* 0 where not set */
+    const char *other; /* keys not modelled here, as a JSON object, or NULL; edits keep them */
 };
 
 struct snapshot_log_entry {
@@ -25,6 +26,12 @@ struct snapshot_log_entry {
 struct metadata_log_entry {
     const char *file;
     int64_t timestamp_ms;
+};
+
+/* The JSON of a list's first `count` items, with commas between: faithful, and quick to write. */
+struct written_items {
+    struct slice text;
+    size_t count;
 };
 
 /* Pointers into it last as long as a reference to it. */
@@ -46,10 +53,19 @@ struct metadata {
     VECTOR(struct ref) named_refs;             /* has `main` whenever there is a current snapshot */
     VECTOR(struct snapshot_log_entry) snapshot_log;
     VECTOR(struct metadata_log_entry) metadata_log;
+
+    /* For src/model alone. */
+    VECTOR(const struct snapshot *) snapshots_by_id;
+    struct written_items written_schemas, written_specs, written_snapshot_log;
+    uint32_t absent_keys; /* bits by `enum metadata_key`: what the file that was read left out */
+    struct arena arena;   /* owns the strings */
 };
 
 /* Plain or gzipped text; takes over the buffer. Damage is EIO, a later format ENOTSUP. */
 const struct metadata *metadata_parse(struct buffer *text, struct error *err);
+/* The same, sharing the snapshots that `earlier` (may be NULL) has too instead of reading them. */
+const struct metadata *metadata_parse_after(struct buffer *text, const struct metadata *earlier,
+                                            struct error *err);
 const struct metadata *metadata_ref(const struct metadata *metadata);
 void metadata_unref(const struct metadata *metadata);
 DEFINE_AUTO(metadata_unref)

@@ -18,6 +18,8 @@ bool snapshot_id_parse(struct slice text, snapshot_id *out);
 /* A number, or a string of one. */
 bool snapshot_id_from_json(const struct json *json, snapshot_id *out);
 struct json *snapshot_id_to_json(snapshot_id id);
+/* The next value of a scan; null is NO_SNAPSHOT. */
+int snapshot_id_read(struct json_scan *scan, snapshot_id *out, struct error *err);
 
 /* What bergfs keeps in summaries. */
 #define SUMMARY_MESSAGE "bergfs.message"
@@ -39,6 +41,8 @@ struct snapshot {
 };
 
 const struct snapshot *snapshot_from_json(const struct json *json, struct error *err);
+/* The next value of a scan. The snapshot has its own copy of the text. */
+const struct snapshot *snapshot_read(struct json_scan *scan, struct error *err);
 const struct snapshot *snapshot_ref(const struct snapshot *snapshot);
 void snapshot_unref(const struct snapshot *snapshot);
 DEFINE_AUTO(snapshot_unref)
