@@ -12,6 +12,7 @@
 #define LIMIT_JSON_DEPTH 256      /* a nested type takes three levels of JSON */
 #define LIMIT_JSON_VALUES 4000000 /* in one document that is read whole */
 #define LIMIT_COLUMNS 20000       /* nested ones count too */
+#define LIMIT_FIXED_BYTES 32768   /* the L of fixed[L] */
 #define LIMIT_LINE_BYTES (64 * MIB)
 #define LIMIT_DOCUMENT_BYTES (64 * MIB)
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */

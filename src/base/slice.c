@@ -1,5 +1,9 @@
 #include "base/slice.h"
 
+#include <locale.h>
+#include <pthread.h>
+#include <wctype.h>
+
 static bool is_space(char byte)
 {
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
@@ -130,4 +134,39 @@ size_t utf8_decode(const char *text, uint32_t *code_point)
     for (size_t i = 1; i < length; i++)
         *code_point = *code_point << 6 | ((uint8_t)text[i] & 0x3f);
     return length;
+}
+
+static locale_t unicode_locale; /* 0 where the system has none */
+
+static void load_unicode_locale(void)
+{
+    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Consumes a character, or else a stray byte, and returns its lower case. */
+static uint32_t take_folded(struct slice *text)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint32_t code_point = (uint8_t)text->data[0];
+    size_t length = code_point < 0x80 ? 1 : utf8_character_length(*text);
+    if (length > 1) {
+        utf8_decode(text->data, &code_point);
+        pthread_once(&once, load_unicode_locale);
+        code_point = unicode_locale ? towlower_l(code_point, unicode_locale) : code_point;
+    } else if (length == 0) {
+        code_point |= 0x80000000;
+        length = 1;
+    } else if (code_point >= 'A' && code_point <= 'Z') {
+        code_point += 'a' - 'A';
+    }
+    *text = (struct slice){text->data + length, text->size - length};
+    return code_point;
+}
+
+bool utf8_equal_ignoring_case(struct slice a, struct slice b)
+{
+    while (a.size && b.size)
+        if (take_folded(&a) != take_folded(&b))
+            return false;
+    return a.size == b.size;
 }

@@ -21,6 +21,7 @@ struct column {
     size_t length;
     struct buffer nulls, values, offsets;
     struct column *children; /* one for each field of the type */
+    size_t child_count;      /* so that a column can be freed after its type */
 };
 
 void column_init(struct column *column, const struct type *type);

@@ -30,6 +30,7 @@ struct json *schema_to_json(const struct schema *schema);
 int schema_check(const struct schema *schema, struct error *err);
 /* Equal but for the schema id. */
 bool schema_same(const struct schema *a, const struct schema *b);
+bool schema_is_identifier(const struct schema *schema, int32_t id);
 const struct field *schema_find_id(const struct schema *schema, int32_t id);
 /*
  * A field by dotted name (`a.b`, `tags.element`), exactly or else ignoring case where that is

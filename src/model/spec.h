@@ -14,11 +14,12 @@ struct partition_field {
     const char *transform_text;
     /* From spec_bind; TYPE_UNKNOWN where no schema has the source or the transform is not known. */
     struct type source_type, result_type;
+    const char *source_ids; /* a JSON array, where a transform has several sources; else NULL */
 };
 
 struct spec {
     struct refcount refs;
-    struct arena arena; /* owns all below */
+    struct arena arena; /* owns what the fields point to */
     int32_t id;
     struct partition_field *fields;
     size_t field_count;

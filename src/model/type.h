@@ -60,6 +60,7 @@ struct type_text {
     char text[160];
 };
 
+const char *type_kind_name(enum type_kind kind);
 struct type_text type_text(const struct type *type);
 void type_write_text(struct buffer *out, const struct type *type); /* never cut short */
 

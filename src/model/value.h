@@ -40,5 +40,7 @@ bool decimal_fits(int128 unscaled, int precision);
 /* Big-endian two's complement; false when it needs more than 128 bits. */
 bool decimal_from_bytes(int128 *out, struct slice bytes);
 void decimal_to_bytes(int128 unscaled, char *out, size_t size);
+/* The fewest bytes that decimal_to_bytes needs for this value. */
+size_t decimal_shortest_size(int128 unscaled);
 
 #endif
