@@ -1,0 +1,159 @@
+#include "format/text/csv_scan.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "base/limits.h"
+
+void csv_record_free(struct csv_record *record)
+{
+    free(record->fields.items);
+    buffer_free(&record->unescaped);
+}
+
+/* The first CR, LF, `one` or `other`; else `end`. */
+static inline const char *find_break(const char *at, const char *end, char one, char other)
+{
+#ifdef __SSE2__
+    for (; end - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
+        __m128i ends = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
+                                    _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
+        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)),
+                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
+        int found = _mm_movemask_epi8(_mm_or_si128(ends, marks));
+        if (found)
+            return at + __builtin_ctz(found);
+    }
+#endif
+    while (at < end && *at != one && *at != other && *at != '\n' && *at != '\r')
+        at++;
+    return at;
+}
+
+static const char *skip_spaces(const char *at, const char *end)
+{
+    while (at < end && *at == ' ')
+        at++;
+    return at;
+}
+
+/* `at` is after an opening quote. Returns the closing one, or `end`. */
+static const char *find_closing_quote(struct csv_record *record, const char *at, const char *end,
+                                      bool *escaped)
+{
+    for (; (at = find_break(at, end, '"', '"')) < end; at++) {
+        if (*at != '"') {
+            record->line_count += *at == '\r' || at[-1] != '\r';
+        } else if (at + 1 < end && at[1] == '"') {
+            *escaped = true;
+            at++;
+        } else {
+            break;
+        }
+    }
+    return at;
+}
+
+static void unescape_fields(struct csv_record *record)
+{
+    char *out = buffer_reserve(&record->unescaped, record->size);
+    for (size_t i = 0; i < record->fields.count; i++) {
+        struct csv_field *field = &record->fields.items[i];
+        if (!field->quoted)
+            continue;
+        char *start = out;
+        for (size_t from = 0; from < field->text.size; from += 1 + (out[-1] == '"'))
+            *out++ = field->text.data[from];
+        field->text = (struct slice){start, out - start};
+    }
+}
+
+/* `at` is on the line end, or at the end of the text. */
+static int end_record(struct csv_record *record, struct slice text, const char *at, bool last)
+{
+    size_t left = text.data + text.size - at;
+    if (!last && (left == 0 || (left == 1 && *at == '\r')))
+        return 0;
+    record->line = (struct slice){text.data, at - text.data};
+    record->size = record->line.size + (left > 0) + (left > 1 && at[0] == '\r' && at[1] == '\n');
+    return 1;
+}
+
+static int make_room(struct csv_record *record, struct error *err)
+{
+    size_t count = record->fields.count;
+    if (count >= LIMIT_COLUMNS)
+        return error_set(err, EFBIG, "a line has more fields than the limit of %d", LIMIT_COLUMNS);
+    record->fields.items = mem_grow(record->fields.items, &record->fields.capacity, count + 1,
+                                    sizeof(struct csv_field));
+    record->fields.capacity = MIN(record->fields.capacity, LIMIT_COLUMNS);
+    return 0;
+}
+
+int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice text, bool last,
+             struct error *err)
+{
+    const char *at = text.data, *end = at + text.size;
+    char separator = dialect.separator;
+    bool escaped = false;
+    record->fields.count = 0;
+    record->line_count = 1;
+    for (;; at++) {
+        if (record->fields.count == record->fields.capacity && make_room(record, err) < 0)
+            return -1;
+        struct csv_field *field = &record->fields.items[record->fields.count];
+        const char *start = skip_spaces(at, end);
+        field->quoted = start < end && *start == '"';
+        if (!field->quoted && !dialect.skips_spaces)
+            start = at;
+        field->padded = start != at;
+        if (field->quoted) {
+            at = find_closing_quote(record, ++start, end, &escaped);
+            if (at == end)
+                return last ? error_set(err, EINVAL, "a quote is never closed") : 0;
+            field->text = (struct slice){start, at - start};
+            at = skip_spaces(at + 1, end);
+            if (at < end && *at != separator && *at != '\n' && *at != '\r')
+                return error_set(err, EINVAL,
+                                 "text follows a closing quote; inside quotes, write \" as \"\"");
+        } else {
+            at = find_break(start, end, separator, separator);
+            field->text = (struct slice){start, at - start};
+        }
+        record->fields.count++;
+        if (at == end || *at != separator)
+            break;
+    }
+    if (!end_record(record, text, at, last))
+        return 0;
+    if (escaped)
+        unescape_fields(record);
+    return 1;
+}
+
+bool csv_needs_quotes(struct slice text)
+{
+    if (!text.size || (text.data[0] == UTF8_BOM.data[0] && slice_starts_with(text, UTF8_BOM)))
+        return true;
+    const char *end = text.data + text.size;
+    return find_break(text.data, end, ',', '"') < end;
+}
+
+uint64_t csv_line_signature(struct slice line, char separator)
+{
+    uint64_t sum = 0, field = 0;
+    for (size_t i = 0; i <= line.size; i++) {
+        if (i == line.size || line.data[i] == separator) {
+            sum += field;
+            field = 0;
+            continue;
+        }
+        unsigned char byte = line.data[i];
+        field =
+            (field + 1 + (byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte)) * 0x9e3779b97f4a7c15;
+        field ^= field >> 32;
+    }
+    return sum;
+}
