@@ -1,0 +1,100 @@
+"""Fixtures for all Python tests. With BERGFS_STRICT set, a skip is a failure."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import machine  # noqa: E402
+from harness.java import Java  # noqa: E402
+from harness.lakes import LocalLake, S3Lake  # noqa: E402
+from harness.mounts import Mounter  # noqa: E402
+from harness.servers import Minio  # noqa: E402
+
+# Each kind has a fixture named <kind>_lake.
+LAKE_KINDS = ["local", "s3"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run every test at its full size")
+
+
+def pytest_configure(config):
+    machine.isolate_environment()
+    if config.getoption("--full"):
+        os.environ["BERGFS_FULL"] = "1"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def refuse_skip(outcome):
+    report = outcome.get_result()
+    if report.skipped and os.environ.get("BERGFS_STRICT"):
+        report.outcome = "failed"
+        report.longrepr = f"nothing may be skipped: {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    refuse_skip((yield))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    refuse_skip((yield))
+
+
+@pytest.fixture
+def mount(tmp_path):
+    """`mount(source, "option", ..., env={})` gives a Mount, which ends with the test."""
+    mounter = Mounter(tmp_path)
+    yield mounter
+    mounter.close()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not machine.CORPUS.is_dir():
+        pytest.skip("the corpus of public tables is not there")
+    return machine.CORPUS
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def java(tmp_path_factory):
+    with Java(
+        tmp_path_factory.mktemp("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"
+    ) as peer:
+        yield peer
+
+
+@pytest.fixture
+def local_lake(mount, tmp_path):
+    return LocalLake(mount, tmp_path / "lake")
+
+
+@pytest.fixture
+def s3_lake(minio, mount):
+    return S3Lake(mount, minio)
+
+
+@pytest.fixture
+def lake(local_lake):
+    """An empty warehouse on local disk."""
+    return local_lake
+
+
+@pytest.fixture(params=LAKE_KINDS)
+def any_lake(request):
+    """An empty place for tables, on each store and catalog in turn."""
+    return request.getfixturevalue(f"{request.param}_lake")

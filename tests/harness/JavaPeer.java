@@ -1,0 +1,225 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.*;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.time.*;
+import java.time.format.DateTimeFormatter;
+import java.util.*;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.*;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.data.parquet.GenericParquetReaders;
+import org.apache.iceberg.data.parquet.GenericParquetWriter;
+import org.apache.iceberg.deletes.PositionDelete;
+import org.apache.iceberg.hadoop.HadoopTables;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+
+/** Runs one JSON command a line with Iceberg's reference library. Rows are as in rows.jsonl. */
+public class JavaPeer {
+    static final ObjectMapper JSON = new ObjectMapper();
+    static final HadoopTables TABLES = new HadoopTables(configuration());
+
+    static Configuration configuration() {
+        Configuration configuration = new Configuration();
+        // The default file system checks .crc files, which go stale when another engine writes.
+        configuration.set("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem");
+        return configuration;
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        var in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        var out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+        System.setOut(System.err);
+        for (String line; (line = in.readLine()) != null; ) {
+            Map<String, Object> reply = new HashMap<>();
+            try {
+                reply.put("result", run(JSON.readTree(line)));
+            } catch (Throwable failure) {
+                StringWriter trace = new StringWriter();
+                failure.printStackTrace(new PrintWriter(trace));
+                reply.put("error", trace.toString());
+            }
+            out.println(JSON.writeValueAsString(reply));
+        }
+    }
+
+    static Object run(JsonNode request) throws Exception {
+        String command = request.get("command").asText();
+        String location = request.get("table").asText();
+        if (command.equals("create")) {
+            Schema schema = SchemaParser.fromJson(request.get("schema"));
+            PartitionSpec spec = request.has("spec")
+                    ? PartitionSpecParser.fromJson(schema, request.get("spec"))
+                    : PartitionSpec.unpartitioned();
+            return TABLES.create(schema, spec, Map.of("format-version", "2"), location).location();
+        }
+        Table table = TABLES.load(location);
+        switch (command) {
+            case "snapshots":
+                List<Long> ids = new ArrayList<>();
+                table.snapshots().forEach(snapshot -> ids.add(snapshot.snapshotId()));
+                return ids;
+            case "rows":
+                return readRows(table, request);
+            case "append":
+                table.newAppend().appendFile(writeData(table, request)).commit();
+                break;
+            case "delete-positions":
+                table.newRowDelta().addDeletes(writePositionDeletes(table, request)).commit();
+                break;
+            case "delete-equal":
+                table.newRowDelta().addDeletes(writeEqualityDeletes(table, request)).commit();
+                break;
+            case "expire":
+                table.expireSnapshots()
+                        .expireOlderThan(System.currentTimeMillis() + 60_000)
+                        .retainLast(request.path("retain").asInt(1))
+                        .commit();
+                break;
+            default:
+                throw new IllegalArgumentException("no such command: " + command);
+        }
+        return table.currentSnapshot().snapshotId();
+    }
+
+    /** The plugin has no reader that applies deletes; Trino itself covers those. */
+    static List<Object> readRows(Table table, JsonNode request) throws IOException {
+        TableScan scan = table.newScan();
+        if (request.has("snapshot")) scan = scan.useSnapshot(request.get("snapshot").asLong());
+        Schema schema = scan.schema();
+        String mapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+        List<Object> rows = new ArrayList<>();
+        try (var tasks = scan.planFiles()) {
+            for (FileScanTask task : tasks) {
+                if (!task.deletes().isEmpty()) throw new UnsupportedOperationException("deletes");
+                var reader = Parquet.read(table.io().newInputFile(task.file().path().toString()))
+                        .project(schema)
+                        .createReaderFunc(file -> GenericParquetReaders.buildReader(schema, file));
+                if (mapping != null) reader.withNameMapping(NameMappingParser.fromJson(mapping));
+                try (var records = reader.build()) {
+                    for (Object record : records) rows.add(toJson(record, schema.asStruct()));
+                }
+            }
+        }
+        return rows;
+    }
+
+    static Object toJson(Object value, Type type) {
+        if (value == null) return null;
+        if (value instanceof Record record) {
+            Map<String, Object> fields = new LinkedHashMap<>();
+            for (var field : type.asStructType().fields())
+                fields.put(field.name(), toJson(record.getField(field.name()), field.type()));
+            return fields;
+        }
+        if (value instanceof List<?> list)
+            return list.stream().map(item -> toJson(item, type.asListType().elementType())).toList();
+        if (value instanceof Map<?, ?> map) {
+            Map<Object, Object> pairs = new LinkedHashMap<>();
+            Types.MapType shape = type.asMapType();
+            map.forEach((k, v) -> pairs.put(toJson(k, shape.keyType()), toJson(v, shape.valueType())));
+            return pairs;
+        }
+        if (value instanceof ByteBuffer buffer) value = org.apache.iceberg.util.ByteBuffers.toByteArray(buffer);
+        if (value instanceof byte[] bytes) return HexFormat.of().formatHex(bytes);
+        if (value instanceof BigDecimal decimal) return decimal.toPlainString();
+        if (value instanceof LocalTime time) return format(time, "HH:mm:ss.SSSSSS");
+        if (value instanceof LocalDateTime time) return format(time, "uuuu-MM-dd'T'HH:mm:ss.SSSSSS");
+        if (value instanceof OffsetDateTime time) return format(time, "uuuu-MM-dd'T'HH:mm:ss.SSSSSSxxx");
+        return value instanceof Number || value instanceof Boolean ? value : value.toString();
+    }
+
+    static String format(java.time.temporal.TemporalAccessor time, String pattern) {
+        return DateTimeFormatter.ofPattern(pattern).format(time);
+    }
+
+    static Record toRecord(JsonNode row, Types.StructType struct) {
+        Record record = GenericRecord.create(struct);
+        for (var field : struct.fields()) {
+            JsonNode value = row.path(field.name());
+            if (value.isNull() || value.isMissingNode()) continue;
+            record.setField(field.name(), switch (field.type().typeId()) {
+                case STRUCT -> toRecord(value, field.type().asStructType());
+                case DATE -> LocalDate.parse(value.asText());
+                case TIMESTAMP -> value.asText().contains("+")
+                        ? OffsetDateTime.parse(value.asText())
+                        : LocalDateTime.parse(value.asText());
+                default -> SingleValueParser.fromJson(field.type(), value);
+            });
+        }
+        return record;
+    }
+
+    static OutputFile newFile(Table table) {
+        return table.io().newOutputFile(table.location() + "/data/" + UUID.randomUUID() + ".parquet");
+    }
+
+    /** "spec_id", else the current spec. */
+    static PartitionSpec spec(Table table, JsonNode request) {
+        return table.specs().get(request.path("spec_id").asInt(table.spec().specId()));
+    }
+
+    /** "partition": a list of values, one for each field of the spec. */
+    static StructLike partition(Table table, JsonNode request) {
+        Types.StructType struct = spec(table, request).partitionType();
+        Record values = GenericRecord.create(struct);
+        for (int i = 0; i < struct.fields().size(); i++)
+            values.set(i, SingleValueParser.fromJson(
+                    struct.fields().get(i).type(), request.get("partition").get(i)));
+        return struct.fields().isEmpty() ? null : values;
+    }
+
+    static DataFile writeData(Table table, JsonNode request) throws IOException {
+        var writer = Parquet.writeData(newFile(table))
+                .schema(table.schema())
+                .createWriterFunc(GenericParquetWriter::buildWriter)
+                .withSpec(spec(table, request))
+                .withPartition(partition(table, request))
+                .<Record>build();
+        try (writer) {
+            for (JsonNode row : request.get("rows"))
+                writer.write(toRecord(row, table.schema().asStruct()));
+        }
+        return writer.toDataFile();
+    }
+
+    static Parquet.DeleteWriteBuilder deleteFile(Table table, JsonNode request) {
+        return Parquet.writeDeletes(newFile(table))
+                .createWriterFunc(GenericParquetWriter::buildWriter)
+                .withSpec(spec(table, request))
+                .withPartition(partition(table, request));
+    }
+
+    /** "positions": sorted pairs of a data file's recorded path and a row number. */
+    static DeleteFile writePositionDeletes(Table table, JsonNode request) throws IOException {
+        var writer = deleteFile(table, request).<Record>buildPositionWriter();
+        try (writer) {
+            for (JsonNode pair : request.get("positions"))
+                writer.write(PositionDelete.<Record>create()
+                        .set(pair.get(0).asText(), pair.get(1).asLong(), null));
+        }
+        return writer.toDeleteFile();
+    }
+
+    /** "columns": the names to match on; "rows": their values. */
+    static DeleteFile writeEqualityDeletes(Table table, JsonNode request) throws IOException {
+        List<String> columns = new ArrayList<>();
+        request.get("columns").forEach(name -> columns.add(name.asText()));
+        Schema keys = table.schema().select(columns);
+        var writer = deleteFile(table, request)
+                .rowSchema(keys)
+                .equalityFieldIds(columns.stream().map(name -> keys.findField(name).fieldId()).toList())
+                .<Record>buildEqualityWriter();
+        try (writer) {
+            for (JsonNode row : request.get("rows")) writer.write(toRecord(row, keys.asStruct()));
+        }
+        return writer.toDeleteFile();
+    }
+}

@@ -1,0 +1,1 @@
+"""What the tests share: mounts, servers and peers."""

@@ -1,0 +1,73 @@
+"""What this machine offers to the tests, and how large they run."""
+
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BERGFS = Path(os.environ.get("BERGFS", ROOT / "build" / "bergfs")).resolve()
+CORPUS = Path(os.environ.get("BERGFS_CORPUS", ROOT.parent / "shared" / "corpus"))
+PEERS = Path(os.environ.get("BERGFS_PEERS", "/nonexistent"))
+
+ACCESS_KEY = "testkey"
+SECRET_KEY = "testsecret123"
+REGION = "us-east-1"
+
+
+def scale(quick, full):
+    """The size of a test: `full` under --full."""
+    return full if os.environ.get("BERGFS_FULL") else quick
+
+
+def need_program(name):
+    """The path of a program, from the peers or PATH; skips the test if there is none."""
+    search = f"{PEERS}/python/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
+    return shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def need_fuse():
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("/dev/fuse is missing or closed to this user")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=60):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline, pause = time.monotonic() + seconds, 0.001
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.1)
+    return result
+
+
+def isolate_environment():
+    """Keeps every client, ours or a peer, away from the user's accounts and from other hosts."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "PYICEBERG_")) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ACCESS_KEY_ID=ACCESS_KEY,
+        AWS_SECRET_ACCESS_KEY=SECRET_KEY,
+        AWS_REGION=REGION,
+        AWS_DEFAULT_REGION=REGION,
+        AWS_ENDPOINT_URL="http://127.0.0.1:9",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    )
