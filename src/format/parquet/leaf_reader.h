@@ -1,0 +1,34 @@
+/* Reads whole rows of one leaf: its values into a column, and its levels for the nodes above. */
+#ifndef BERGFS_FORMAT_PARQUET_LEAF_READER_H
+#define BERGFS_FORMAT_PARQUET_LEAF_READER_H
+
+#include "format/parquet/decoder.h"
+
+/*
+ * An entry is a pair of levels, with a value if it is fully defined. The owner sets the first
+ * three members, and those of `source` and `decoder` that they ask for.
+ */
+struct leaf_reader {
+    const struct node *node;
+    struct column *column;
+    size_t step_bytes; /* roughly the most that one step should add to the column */
+    struct page_source source;
+    struct decoder decoder;
+    struct hybrid repetition_runs, definition_runs;
+    int64_t chunk_left;                     /* entries in pages not yet opened */
+    size_t page_left;                       /* entries of the open page not yet in the window */
+    size_t window_left;                     /* entries that may be taken now */
+    struct buffer window;                   /* their repetition levels are its last bytes */
+    struct buffer repetitions, definitions; /* of the batch so far; empty where all are 0 */
+};
+
+void leaf_reader_free(struct leaf_reader *reader);
+int leaf_reader_open(struct leaf_reader *reader, const struct chunk *chunk, struct error *err);
+/* Lowers `*rows` to what can be read in one step, which is at least one row. */
+int leaf_reader_limit(struct leaf_reader *reader, size_t *rows, struct error *err);
+/* At most as many rows as leaf_reader_limit has just allowed. */
+int leaf_reader_read(struct leaf_reader *reader, size_t rows, struct error *err);
+/* Fails unless the chunk is used up. */
+int leaf_reader_close(const struct leaf_reader *reader, struct error *err);
+
+#endif

@@ -1,0 +1,43 @@
+/* The pages of a column chunk, read ahead in bounded pieces, checked and decompressed. */
+#ifndef BERGFS_FORMAT_PARQUET_PAGES_H
+#define BERGFS_FORMAT_PARQUET_PAGES_H
+
+#include "format/parquet/footer.h"
+#include "store/store.h"
+
+struct page_header {
+    enum page_type type;
+    int32_t plain_size, stored_size;
+    bool has_crc, is_compressed;
+    uint32_t crc;
+    int32_t value_count; /* nulls too */
+    enum encoding encoding;
+    enum encoding repetition_encoding, definition_encoding; /* version 1 */
+    int32_t repetition_size, definition_size;               /* version 2 */
+};
+
+/* Its bytes are padded, and valid until the next page. */
+struct page {
+    struct page_header header;
+    struct slice levels; /* version 2 */
+    struct slice body;
+};
+
+/* The owner sets the first three members. */
+struct page_source {
+    struct object *object;
+    int64_t data_end; /* where the footer starts */
+    size_t read_size;
+    const struct chunk *chunk;
+    int64_t next_offset; /* of the byte after `stored` */
+    struct buffer stored, plain;
+    size_t used; /* of `stored` */
+};
+
+void page_source_free(struct page_source *source);
+void page_source_seek(struct page_source *source, const struct chunk *chunk, int64_t offset);
+/* Reads a header. The next call must be page_source_body, or a seek. */
+int page_source_header(struct page_source *source, struct page *page, struct error *err);
+int page_source_body(struct page_source *source, struct page *page, struct error *err);
+
+#endif
