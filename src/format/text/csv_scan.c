@@ -1,5 +1,6 @@
 #include "format/text/csv_scan.h"
 
+#include <inttypes.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -131,6 +132,13 @@ int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice
     if (escaped)
         unescape_fields(record);
     return 1;
+}
+
+int csv_locate(int64_t line, size_t index, const char *name, struct error *err)
+{
+    if (name)
+        return error_wrap(err, "line %" PRId64 ", column %zu (%.100s)", line, index + 1, name);
+    return error_wrap(err, "line %" PRId64 ", column %zu", line, index + 1);
 }
 
 bool csv_needs_quotes(struct slice text)

@@ -28,6 +28,11 @@ struct csv_record {
 
 void csv_record_free(struct csv_record *record);
 
+static inline bool csv_record_is_blank(const struct csv_record *record)
+{
+    return record->fields.count == 1 && !slice_trim(record->line).size;
+}
+
 /*
  * Reads the record at the start of `text`, which is not empty. A line ends in LF, CRLF or CR, or
  * with the text if that is the `last` of the input. Returns 1, or 0 when more text is needed. After
@@ -35,6 +40,9 @@ void csv_record_free(struct csv_record *record);
  */
 int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice text, bool last,
              struct error *err);
+
+/* Puts "line L, column C (name): " before the message, and returns -1. `name` may be NULL. */
+int csv_locate(int64_t line, size_t index, const char *name, struct error *err);
 
 /* Whether the text reads back from a comma-separated file only in quotes. */
 bool csv_needs_quotes(struct slice text);

@@ -21,5 +21,7 @@ DEFINE_AUTO(text_reader_free)
 /* The schema that holds all rows of all the inputs, with ids from 1. `names` may be NULL. */
 struct schema *text_infer_schema(struct spool *const *inputs, const char *const *names,
                                  size_t count, struct error *err);
+/* Fails if no input that begins with `head` could be inferred from. */
+int text_check_start(struct slice head, const char *name, struct error *err);
 
 #endif

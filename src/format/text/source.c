@@ -1,0 +1,112 @@
+#include "format/text/source.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "format/text/csv_rows.h"
+#include "format/text/decoder.h"
+#include "format/text/json_rows.h"
+
+/* An unfinished row is tried again once it has grown by this part, which keeps the work linear. */
+#define RETRY_DIVISOR 16
+#define ALWAYS_RETRY_BYTES ((size_t)(4 * KIB))
+
+enum syntax { SYNTAX_UNDECIDED, SYNTAX_CSV, SYNTAX_JSON };
+
+struct text_source {
+    struct row_target target;
+    struct text_decoder *decoder;
+    bool has_bytes;
+    struct buffer pending; /* text that makes no whole row yet */
+    size_t tried;          /* its size when that was found */
+    enum syntax syntax;
+    struct csv_rows csv;
+    struct json_rows json;
+};
+
+static enum syntax find_syntax(struct slice text, bool last)
+{
+    text = slice_trim(text);
+    if (text.size && text.data[0] != '[')
+        return text.data[0] == '{' ? SYNTAX_JSON : SYNTAX_CSV;
+    if (text.size < 2)
+        return !last ? SYNTAX_UNDECIDED : text.size ? SYNTAX_JSON : SYNTAX_CSV;
+    /* [id],[name] is a header. */
+    return isalpha((unsigned char)text.data[1]) ? SYNTAX_CSV : SYNTAX_JSON;
+}
+
+/* Takes the whole rows from the front of `text`. */
+static int take_rows(struct text_source *source, struct slice *text, bool last, struct error *err)
+{
+    if (source->syntax == SYNTAX_UNDECIDED)
+        source->syntax = find_syntax(*text, last);
+    if (source->syntax == SYNTAX_CSV && csv_rows_take(&source->csv, text, last, err) < 0)
+        return -1;
+    if (source->syntax == SYNTAX_JSON && json_rows_take(&source->json, text, last, err) < 0)
+        return -1;
+    /* The one byte more may be the CR of a line end. */
+    if (row_check_size(text->size ? text->size - 1 : 0, err) < 0)
+        return error_wrap(err, "line %" PRId64, MAX(source->csv.line, source->json.line));
+    return 0;
+}
+
+static int take_text(void *context, struct slice text, struct error *err)
+{
+    struct text_source *source = context;
+    struct buffer *pending = &source->pending;
+    bool continues = pending->size;
+    if (continues) {
+        buffer_add_slice(pending, text);
+        if (source->tried > ALWAYS_RETRY_BYTES &&
+            pending->size < source->tried + source->tried / RETRY_DIVISOR)
+            return 0;
+        text = buffer_slice(pending);
+    }
+    if (take_rows(source, &text, false, err) < 0)
+        return -1;
+    if (continues)
+        memmove(pending->data, text.data, text.size);
+    else
+        buffer_add_slice(pending, text);
+    source->tried = pending->size = text.size;
+    return 0;
+}
+
+struct text_source *text_source_new(const struct row_handler *handler, void *context,
+                                    const struct type *columns, const char *name)
+{
+    struct text_source *source = NEW(struct text_source);
+    source->target =
+        (struct row_target){handler, context, columns, name && strcasestr(name, ".tsv")};
+    source->decoder = text_decoder_new((struct sink){take_text, source});
+    source->csv = (struct csv_rows){.target = &source->target, .line = 1};
+    source->json = (struct json_rows){.target = &source->target, .line = 1};
+    return source;
+}
+
+void text_source_free(struct text_source *source)
+{
+    if (!source)
+        return;
+    text_decoder_free(source->decoder);
+    buffer_free(&source->pending);
+    csv_rows_free(&source->csv);
+    free(source);
+}
+
+int text_source_feed(struct text_source *source, struct slice bytes, struct error *err)
+{
+    source->has_bytes |= bytes.size > 0;
+    return text_decoder_feed(source->decoder, bytes, err);
+}
+
+int text_source_finish(struct text_source *source, struct error *err)
+{
+    if (!source->has_bytes)
+        return 0;
+    if (text_decoder_finish(source->decoder, err) < 0)
+        return -1;
+    struct slice text = {buffer_text(&source->pending), source->pending.size};
+    return take_rows(source, &text, true, err);
+}

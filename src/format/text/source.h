@@ -1,0 +1,15 @@
+/* Finds the rows in text as it arrives. How the bytes are split between calls changes no result. */
+#ifndef BERGFS_FORMAT_TEXT_SOURCE_H
+#define BERGFS_FORMAT_TEXT_SOURCE_H
+
+#include "format/text/handler.h"
+
+/* `columns` and `name` may be NULL; see struct row_target. */
+struct text_source *text_source_new(const struct row_handler *handler, void *context,
+                                    const struct type *columns, const char *name);
+int text_source_feed(struct text_source *source, struct slice bytes, struct error *err);
+int text_source_finish(struct text_source *source, struct error *err);
+void text_source_free(struct text_source *source);
+DEFINE_AUTO(text_source_free)
+
+#endif
