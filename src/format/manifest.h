@@ -18,8 +18,8 @@ struct manifest_file {
     bool holds_deletes;
     int64_t sequence_number, min_sequence_number;
     snapshot_id added_snapshot;
-    int64_t files[3], rows[3]; /* by enum entry_status; -1 where not known */
-    struct partition_summary *partitions;
+    int64_t files[3], rows[3];            /* by enum entry_status; -1 where not known */
+    struct partition_summary *partitions; /* NULL where not known */
     size_t partition_count;
     struct slice key_metadata;
 };
@@ -29,7 +29,7 @@ struct manifest_list {
     struct refcount refs;
     struct arena arena;
     struct manifest_file *manifests;
-    size_t count;
+    size_t count, capacity;
 };
 
 struct manifest {
@@ -37,24 +37,37 @@ struct manifest {
     struct arena arena;
     struct data_file *entries; /* deleted ones too, with inherited numbers filled in */
     size_t count;
+    int32_t spec_id;
+    int64_t files[3], rows[3]; /* as found, by enum entry_status */
 };
 
 enum manifest_detail { WITHOUT_METRICS, WITH_METRICS };
 
-const struct manifest_list *manifest_list_parse(struct slice bytes, struct error *err);
+/* A list may be changed until it is shared. */
+struct manifest_list *manifest_list_parse(struct slice bytes, struct error *err);
+/* Adds an entry of which nothing is known yet. */
+struct manifest_file *manifest_list_add(struct manifest_list *list);
+size_t manifest_list_bytes(const struct manifest_list *list); /* in memory */
 const struct manifest_list *manifest_list_ref(const struct manifest_list *list);
 void manifest_list_unref(const struct manifest_list *list);
 DEFINE_AUTO(manifest_list_unref)
 
-/* Checks the entries against the counts in `listed`. */
+#define SPEC_FROM_HEADER (-1) /* as the spec id of a manifest that no list describes */
+
+/* Passes manifest_check_counts. Entries of delete files always have their metrics. */
 const struct manifest *manifest_parse(struct slice bytes, const struct manifest_file *listed,
                                       const struct metadata *metadata, enum manifest_detail detail,
                                       struct error *err);
+/* A file cut between Avro blocks still parses, but has fewer entries than the list says. */
+int manifest_check_counts(const struct manifest *manifest, const struct manifest_file *listed,
+                          struct error *err);
+size_t manifest_bytes(const struct manifest *manifest); /* in memory */
 const struct manifest *manifest_ref(const struct manifest *manifest);
 void manifest_unref(const struct manifest *manifest);
 DEFINE_AUTO(manifest_unref)
 
 struct manifest_file manifest_file_copy(const struct manifest_file *file, struct arena *arena);
+bool manifest_file_is_counted(const struct manifest_file *file);
 
 /*
  * Appends a manifest of the entries as they stand: all of one spec, and all data or all deletes.
@@ -65,6 +78,7 @@ struct manifest_file manifest_file_copy(const struct manifest_file *file, struct
 int manifest_write(struct buffer *out, const struct schema *schema, const struct spec *spec,
                    const struct file_list *entries, struct manifest_file *described,
                    struct arena *arena, struct error *err);
+/* NO_SNAPSHOT and NO_SEQUENCE_NUMBER in `manifests` stand for this snapshot's. */
 int manifest_list_write(struct buffer *out, const struct manifest_file *manifests, size_t count,
                         snapshot_id id, snapshot_id parent_id, int64_t sequence_number,
                         struct error *err);

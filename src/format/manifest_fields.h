@@ -1,0 +1,60 @@
+/* The field ids of manifests and manifest lists, and their Avro schemas as format v2 has them. */
+#ifndef BERGFS_FORMAT_MANIFEST_FIELDS_H
+#define BERGFS_FORMAT_MANIFEST_FIELDS_H
+
+#include "base/buffer.h"
+#include "model/spec.h"
+
+enum manifest_field {
+    ID_STATUS = 0,
+    ID_SNAPSHOT = 1,
+    ID_DATA_FILE = 2,
+    ID_SEQUENCE_NUMBER = 3,
+    ID_FILE_SEQUENCE_NUMBER = 4,
+
+    ID_FILE_PATH = 100,
+    ID_FILE_FORMAT = 101,
+    ID_PARTITION = 102,
+    ID_RECORD_COUNT = 103,
+    ID_FILE_SIZE = 104,
+    ID_COLUMN_SIZES = 108,
+    ID_VALUE_COUNTS = 109,
+    ID_NULL_COUNTS = 110,
+    ID_LOWER_BOUNDS = 125,
+    ID_UPPER_BOUNDS = 128,
+    ID_KEY_METADATA = 131,
+    ID_SPLIT_OFFSETS = 132,
+    ID_CONTENT = 134,
+    ID_EQUALITY_IDS = 135,
+    ID_NAN_COUNTS = 137,
+    ID_SORT_ORDER = 140,
+    ID_REFERENCED_DATA_FILE = 143,
+    ID_CONTENT_OFFSET = 144,
+    ID_CONTENT_SIZE = 145,
+
+    ID_MANIFEST_PATH = 500,
+    ID_MANIFEST_LENGTH = 501,
+    ID_MANIFEST_SPEC = 502,
+    ID_ADDED_SNAPSHOT = 503,
+    ID_ADDED_FILES = 504,
+    ID_EXISTING_FILES = 505,
+    ID_DELETED_FILES = 506,
+    ID_PARTITION_SUMMARIES = 507,
+    ID_CONTAINS_NULL = 509,
+    ID_SUMMARY_LOWER = 510,
+    ID_SUMMARY_UPPER = 511,
+    ID_ADDED_ROWS = 512,
+    ID_EXISTING_ROWS = 513,
+    ID_DELETED_ROWS = 514,
+    ID_MANIFEST_SEQUENCE_NUMBER = 515,
+    ID_MIN_SEQUENCE_NUMBER = 516,
+    ID_MANIFEST_CONTENT = 517,
+    ID_CONTAINS_NAN = 518,
+    ID_MANIFEST_KEY_METADATA = 519,
+};
+
+extern const char manifest_list_avro_schema[];
+/* ENOTSUP if the type of a partition field is not known. */
+int manifest_avro_schema(struct buffer *out, const struct spec *spec, struct error *err);
+
+#endif
