@@ -5,6 +5,12 @@
 #include "catalog/table_io.h"
 #include "model/edit.h"
 
+/* Tells a file from another that later took its name. */
+struct file_stamp {
+    int64_t size, modified_ms;
+    uint64_t hash; /* of the content, or 0 where the other two are enough */
+};
+
 /* A table as one load or commit saw it. Immutable and reference-counted. */
 struct table_version {
     struct refcount refs;
@@ -14,6 +20,12 @@ struct table_version {
     char *metadata_file;    /* NULL while there is none */
     char *read_only_reason; /* a sentence, or NULL if it takes commits */
     int64_t number;         /* the N of v<N>.metadata.json or <N>-<uuid>.metadata.json; else -1 */
+    char *staged_uuid;      /* while there is no metadata: the UUID to create the table with */
+
+    /* For src/catalog alone. */
+    struct file_stamp stamp; /* of `metadata_file`, in a table found by path */
+    uint64_t folder_hash;    /* of the listing that chose that file, or 0 */
+    bool create_first;       /* staged, but the REST catalog cannot create by a commit */
 };
 
 const struct table_version *table_version_ref(const struct table_version *version);
@@ -40,6 +52,8 @@ enum catalog_entry {
 /* ENOENT if there is no such name. Reads no metadata where that can be avoided. */
 int catalog_probe(struct catalog *catalog, const struct strings *name, enum catalog_entry *entry,
                   struct error *err);
+/* The same where the kind does not matter: free for a name that a recent listing gave. */
+int catalog_exists(struct catalog *catalog, const struct strings *name, struct error *err);
 /* Adds the names of a folder's folders and tables, sorted. Loads no table. */
 int catalog_list(struct catalog *catalog, const struct strings *name, struct strings *children,
                  struct error *err);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#define PROPERTY_PREVIOUS_VERSIONS "write.metadata.previous-versions-max"
 #define DEFAULT_PREVIOUS_VERSIONS 100
 
 /* Makes `copy` share no vector, ref or property with `original`. It borrows all else. */

@@ -7,6 +7,9 @@
 
 #define MAIN_BRANCH "main"
 #define PROPERTY_NAME_MAPPING "schema.name-mapping.default"
+#define PROPERTY_PREVIOUS_VERSIONS "write.metadata.previous-versions-max"
+/* Starts the message for damaged metadata, which tells it from a store's EIO. */
+#define METADATA_DAMAGE "not valid table metadata"
 
 enum ref_type { REF_BRANCH, REF_TAG };
 
@@ -63,8 +66,9 @@ struct metadata {
 
 /* Plain or gzipped text; takes over the buffer. Damage is EIO, a later format ENOTSUP. */
 const struct metadata *metadata_parse(struct buffer *text, struct error *err);
-/* The same, sharing the snapshots that `earlier` (may be NULL) has too instead of reading them. */
-const struct metadata *metadata_parse_after(struct buffer *text, const struct metadata *earlier,
+/* The same of borrowed text. Snapshots that `earlier` (may be NULL) has too are shared, not read.
+ */
+const struct metadata *metadata_parse_after(struct slice text, const struct metadata *earlier,
                                             struct error *err);
 const struct metadata *metadata_ref(const struct metadata *metadata);
 void metadata_unref(const struct metadata *metadata);

@@ -465,27 +465,26 @@ static const struct metadata *parse_plain(struct slice text, const struct metada
     return TAKE(parser.metadata);
 }
 
-const struct metadata *metadata_parse_after(struct buffer *text, const struct metadata *earlier,
+const struct metadata *metadata_parse_after(struct slice text, const struct metadata *earlier,
                                             struct error *err)
 {
-    SCOPED(buffer_free) struct buffer stored = *text;
     SCOPED(buffer_free) struct buffer inflated = {0};
-    *text = (struct buffer){0};
-    struct slice plain = buffer_slice(&stored);
-    if (codec_is_gzip(plain)) {
-        if (codec_decompress(CODEC_GZIP, plain, LIMIT_METADATA_BYTES, &inflated, err) < 0)
-            return NULL;
-        plain = buffer_slice(&inflated);
-    }
-    const struct metadata *metadata = parse_plain(plain, earlier, err);
-    if (!metadata && err->code == EINVAL) {
+    const struct metadata *metadata = NULL;
+    if (!codec_is_gzip(text))
+        metadata = parse_plain(text, earlier, err);
+    else if (codec_decompress(CODEC_GZIP, text, LIMIT_METADATA_BYTES, &inflated, err) == 0)
+        metadata = parse_plain(buffer_slice(&inflated), earlier, err);
+    if (!metadata && (err->code == EINVAL || err->code == EIO)) {
         err->code = EIO;
-        error_prepend(err, "not valid table metadata");
+        error_prepend(err, METADATA_DAMAGE);
     }
     return metadata;
 }
 
 const struct metadata *metadata_parse(struct buffer *text, struct error *err)
 {
-    return metadata_parse_after(text, NULL, err);
+    const struct metadata *metadata = metadata_parse_after(buffer_slice(text), NULL, err);
+    buffer_free(text);
+    *text = (struct buffer){0};
+    return metadata;
 }

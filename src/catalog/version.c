@@ -1,0 +1,72 @@
+#include "catalog/version.h"
+
+#include "base/digest.h"
+#include "catalog/metadata_file.h"
+#include "store/location.h"
+
+#define WRITTEN_FORMAT_VERSION 2
+
+static char *find_read_only_reason(const struct catalog *catalog, const struct version_parts *parts)
+{
+    const struct metadata *metadata = parts->metadata;
+    if (catalog->read_only_reason)
+        return mem_strdup(catalog->read_only_reason);
+    if (metadata && metadata->format_version != WRITTEN_FORMAT_VERSION)
+        return mem_printf("the table has format v%d, and bergfs commits only to format v%d",
+                          metadata->format_version, WRITTEN_FORMAT_VERSION);
+    if (metadata && metadata_property(metadata, "encryption.key-id"))
+        return mem_strdup("the table is encrypted, and bergfs writes only plain files");
+    return parts->read_only_reason ? mem_strdup(parts->read_only_reason) : NULL;
+}
+
+static struct table_io *open_io(const struct catalog *catalog, const struct version_parts *parts,
+                                const char *location)
+{
+    if (parts->earlier && text_equal(parts->earlier->location, location))
+        return table_io_ref(parts->earlier->io);
+    AUTO(free) char *root = location_normalise(parts->found_at ? parts->found_at : location);
+    return table_io_new(&(struct table_io_options){.store = parts->store,
+                                                   .root = root,
+                                                   .location = location,
+                                                   .found_by_path = parts->found_at != NULL,
+                                                   .policy = &catalog->policy});
+}
+
+struct table_version *table_version_new(const struct catalog *catalog,
+                                        const struct version_parts *parts)
+{
+    struct table_version *version = NEW(struct table_version);
+    version->metadata = metadata_ref(parts->metadata);
+    version->location = mem_strdup(parts->metadata ? parts->metadata->location : parts->location);
+    version->io = open_io(catalog, parts, version->location);
+    version->read_only_reason = find_read_only_reason(catalog, parts);
+    struct metadata_name name = {.number = -1};
+    if (parts->metadata_file) {
+        version->metadata_file = mem_strdup(parts->metadata_file);
+        metadata_name_parse(parts->metadata_file, &name);
+    }
+    version->number = name.number;
+    if (!parts->metadata)
+        version->staged_uuid = mem_strdup(uuid_random().text);
+    return version;
+}
+
+const struct table_version *table_version_ref(const struct table_version *version)
+{
+    if (version)
+        refcount_add(&version->refs);
+    return version;
+}
+
+void table_version_unref(const struct table_version *version)
+{
+    if (!version || !refcount_drop(&version->refs))
+        return;
+    metadata_unref(version->metadata);
+    table_io_unref(version->io);
+    free(version->location);
+    free(version->metadata_file);
+    free(version->read_only_reason);
+    free(version->staged_uuid);
+    free((void *)version);
+}
