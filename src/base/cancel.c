@@ -5,8 +5,6 @@
 #include "base/digest.h"
 #include "base/memory.h"
 
-#define POLL_MS 20
-
 static _Thread_local struct cancel_token *current;
 
 void cancel_request(struct cancel_token *token)
@@ -39,7 +37,7 @@ int cancel_check(struct error *err)
 static int sleep_us(int64_t duration_us, struct error *err)
 {
     while (duration_us > 0 && !cancel_requested()) {
-        int64_t step_us = MIN(duration_us, POLL_MS * 1000);
+        int64_t step_us = MIN(duration_us, CANCEL_POLL_MS * 1000);
         nanosleep(&(struct timespec){.tv_nsec = step_us * 1000}, NULL);
         duration_us -= step_us;
     }

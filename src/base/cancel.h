@@ -8,6 +8,9 @@
 
 #include "base/error.h"
 
+/* How often a thread that waits looks at its token. */
+#define CANCEL_POLL_MS 20
+
 /* Zero is "go on". */
 struct cancel_token {
     atomic_bool requested;

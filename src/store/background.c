@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
-#define CANCEL_POLL_MS 20
-
 struct background {
     int (*run)(void *context, struct error *err);
     void *context;
@@ -75,10 +73,15 @@ int background_wait(struct background *work, struct error *err)
     return -1;
 }
 
+void background_cancel(struct background *work)
+{
+    cancel_request(&work->ended);
+}
+
 void background_end(struct background *work)
 {
     struct error ignored;
-    cancel_request(&work->ended);
+    background_cancel(work);
     if (work->task)
         task_finish(work->task, &ignored);
     pthread_cond_destroy(&work->changed);

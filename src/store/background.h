@@ -14,6 +14,8 @@ struct background *background_start(int (*run)(void *context, struct error *err)
                                     bool ahead);
 /* Runs it here if nobody is doing so; a failure that nobody waited for is tried again. */
 int background_wait(struct background *work, struct error *err);
+/* Asks it to stop, so that several can stop side by side. */
+void background_cancel(struct background *work);
 /* Cancels what is left and frees it. There must be no waiter. */
 void background_end(struct background *work);
 

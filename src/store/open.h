@@ -23,7 +23,7 @@ struct s3_options {
     void *context;
 };
 
-/* Sends no request. Connections are shared between stores. */
+/* Sends no request. Connections are shared between stores. On failure too, `release` is called. */
 struct store *store_open_s3(const struct s3_options *options, struct error *err);
 
 #endif
