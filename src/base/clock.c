@@ -163,8 +163,10 @@ static bool parse_age(struct slice text, int64_t now_ms, int64_t *time_ms)
 
 static bool parse_epoch_time(struct slice text, int64_t *time_ms)
 {
+    /* Eight and fourteen digits are more likely a date with its punctuation left out. */
     int64_t number;
-    if (!slice_to_int64(text, &number) || number < 0 || number >= FIRST_EPOCH_MILLISECONDS * 1000)
+    if (text.size == 8 || !slice_to_int64(text, &number) || number < 0 ||
+        number >= FIRST_EPOCH_MILLISECONDS * 100)
         return false;
     *time_ms = number < FIRST_EPOCH_MILLISECONDS ? number * SECOND_MS : number;
     return true;
