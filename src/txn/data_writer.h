@@ -21,6 +21,7 @@ struct new_files {
     struct file_list files;
     struct strings written; /* their real paths */
     int64_t rows;
+    bool needs_name_mapping; /* one of them has no field ids */
 };
 
 /* Frees the memory and leaves the files. */

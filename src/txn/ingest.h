@@ -24,5 +24,7 @@ int ingest_read(struct spool *input, const char *name, const struct schema *sche
 /* A format v2 schema for a new table that holds all the inputs. `names` may be NULL. */
 struct schema *ingest_infer_schema(struct spool *const *inputs, const char *const *names,
                                    size_t count, struct error *err);
+/* For a new table, whose rows are read at the end: fails if no input that begins so can be good. */
+int ingest_check_start(struct slice head, const char *name, struct error *err);
 
 #endif
