@@ -10,6 +10,7 @@ from harness import machine  # noqa: E402
 from harness.java import Java  # noqa: E402
 from harness.lakes import LocalLake, S3Lake  # noqa: E402
 from harness.mounts import Mounter  # noqa: E402
+from harness.proxy import Proxy  # noqa: E402
 from harness.servers import Minio  # noqa: E402
 
 # Each kind has a fixture named <kind>_lake.
@@ -86,6 +87,21 @@ def local_lake(mount, tmp_path):
 @pytest.fixture
 def s3_lake(minio, mount):
     return S3Lake(mount, minio)
+
+
+@pytest.fixture
+def proxy(minio):
+    """A Proxy in front of MinIO. Name it before `mount`, so that it outlives the mounts."""
+    with Proxy(minio.endpoint) as server:
+        yield server
+
+
+@pytest.fixture
+def proxied_lake(proxy, s3_lake):
+    """A warehouse on S3 whose mounts, but not its peers, go through `proxy`."""
+    s3_lake.env["AWS_ENDPOINT_URL"] = proxy.endpoint
+    yield s3_lake
+    proxy.clear()
 
 
 @pytest.fixture

@@ -5,8 +5,6 @@
 #include "base/lock.h"
 #include "base/log.h"
 
-#define CANCEL_POLL_MS 50
-
 /*
  * One load runs at a time, with the lock released, and others wait for its result. An answer is as
  * fresh as the moment at which its load or commit began.

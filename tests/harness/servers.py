@@ -85,6 +85,7 @@ class Minio(Server):
     env = {
         "MINIO_ROOT_USER": ACCESS_KEY,
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_DOMAIN": "localhost",  # for buckets addressed as <bucket>.localhost
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",
