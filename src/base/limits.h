@@ -15,11 +15,14 @@
 #define LIMIT_FIXED_BYTES 32768   /* the L of fixed[L] */
 #define LIMIT_LINE_BYTES (64 * MIB)
 #define LIMIT_DOCUMENT_BYTES (64 * MIB)
+#define LIMIT_ROLLBACK_BYTES (4 * KIB)
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */
 #define LIMIT_DECOMPRESSED_BYTES (256 * MIB) /* a Parquet page or an Avro block */
 #define LIMIT_BATCH_BYTES (1 * GIB)          /* one column of one batch */
 #define LIMIT_OPEN_TRANSACTIONS 1024
+#define LIMIT_STAGED_FILES 10000
 #define LIMIT_STAGED_BYTES (256 * GIB)
-#define LIMIT_FAILED_BYTES (4 * GIB) /* kept inputs of one table */
+#define LIMIT_FAILED_BYTES (4 * GIB)      /* kept inputs of one table */
+#define LIMIT_INCOMPLETE_BYTES (64 * MIB) /* the most that is kept of a writer that was stopped */
 
 #endif

@@ -40,5 +40,7 @@ int journal_checkpoint(struct journal *journal, struct error *err);
 /* The same before a read, but it gives up quickly while the store is down. */
 void journal_checkpoint_for_read(struct journal *journal);
 bool journal_is_empty(struct journal *journal);
+/* Whether the snapshot is a checkpoint of this journal. */
+bool journal_made_snapshot(struct journal *journal, const struct snapshot *snapshot);
 
 #endif

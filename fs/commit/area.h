@@ -1,0 +1,61 @@
+/* The state behind one table's commit/, and what its kinds of node share. */
+#ifndef BERGFS_FS_COMMIT_AREA_H
+#define BERGFS_FS_COMMIT_AREA_H
+
+#include "base/map.h"
+#include "fs/commit/commit.h"
+#include "txn/intake.h"
+
+/* It lasts until commit_stop, since a table's results do. */
+struct commit_area {
+    struct commit_service *service;
+    struct mounted_table *table;
+    struct intake *intake;
+    struct roster *roster;
+
+    pthread_mutex_t staging_lock;   /* for every map of staged names */
+    struct map staged, staged_once; /* in commit/ and in once/ */
+    struct refusal *refusal;        /* the last one; under the staging lock */
+};
+
+/* Makes the table's area on first use. */
+struct commit_area *area_of(struct mounted_table *table);
+
+enum work { WORK_BEGINNING, WORK_FINISHING };
+
+/*
+ * Brackets whatever may run a transaction, so that commit_drain can wait for it. Once the mount is
+ * ending nothing may begin, and once it has drained nothing may finish either: EROFS.
+ */
+int area_enter(struct commit_area *area, enum work work, struct error *err);
+void area_leave(struct commit_area *area);
+
+/* area_enter and area_leave for the rename of `name` that runs a transaction. Gives `result`. */
+int area_begin_rename(struct commit_area *area, const struct request *request, const char *name,
+                      bool no_replace, struct error *err);
+int area_end_rename(struct commit_area *area, const struct request *request, const char *name,
+                    bool no_replace, int result, const struct error *err);
+
+/* The user's name lasts until commit_stop. */
+struct author area_author(struct commit_area *area, const struct request *request);
+
+/* A directory that takes files: commit/, once/ or a staged one. */
+struct place {
+    struct commit_area *area;
+    struct map *staged;
+    const char *prefix; /* of its names, relative to commit/; NULL in a staged directory */
+};
+
+/* False if the node is no such directory. */
+bool place_of(struct node *directory, struct place *out);
+/* The name relative to commit/, allocated. Fails for the names that commit/ itself has. */
+char *place_transaction_name(const struct place *place, const char *name, struct error *err);
+/* Accepts, and drops, the modes and times that `rsync -a` and `cp -a` give a directory. */
+int place_setattr(struct node *node, const struct request *request, struct handle *handle,
+                  int64_t size, struct error *err);
+
+/* For `read` handlers. */
+int reply_from_spool(const struct spool *spool, int64_t offset, size_t size,
+                     struct read_reply *reply, struct error *err);
+
+#endif

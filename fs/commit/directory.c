@@ -1,0 +1,145 @@
+/* commit/ and once/: their fixed names, and which of the others are staged. */
+#include "fs/commit/area.h"
+
+#include "fs/commit/failed.h"
+#include "fs/commit/help.h"
+#include "fs/commit/roster.h"
+#include "fs/commit/staging.h"
+#include "fs/commit/writer.h"
+
+static const struct node_kind commit_kind, once_kind;
+
+static void write_help(struct commit_area *area, struct buffer *out)
+{
+    (void)area;
+    buffer_add_text(out, commit_help);
+}
+
+static void write_results(struct commit_area *area, struct buffer *out)
+{
+    roster_await_releases(area->roster);
+    intake_write_results(area->intake, out);
+}
+
+static const struct fixed_name {
+    const char *name;
+    const struct node_kind *directory;
+    void (*write)(struct commit_area *area, struct buffer *out);
+} fixed_names[] = {
+    {"failed", &failed_directory_kind, NULL},
+    {"help", NULL, write_help},
+    {"once", &once_kind, NULL},
+    {"results", NULL, write_results},
+};
+
+static const struct fixed_name *find_fixed(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
+        if (strcmp(fixed_names[i].name, name) == 0)
+            return &fixed_names[i];
+    return NULL;
+}
+
+bool place_of(struct node *directory, struct place *out)
+{
+    *out = (struct place){.staged = staging_children(directory)};
+    if (!out->staged && directory->kind != &commit_kind && directory->kind != &once_kind)
+        return false;
+    out->area = area_of(directory->table);
+    if (!out->staged) {
+        bool once = directory->kind == &once_kind;
+        out->staged = once ? &out->area->staged_once : &out->area->staged;
+        out->prefix = once ? ONCE_PREFIX : "";
+    }
+    return true;
+}
+
+char *place_transaction_name(const struct place *place, const char *name, struct error *err)
+{
+    if (*place->prefix || !find_fixed(name))
+        return mem_printf("%s%s", place->prefix, name);
+    error_fill(err, EPERM, "%s is part of commit/, and names no transaction", name);
+    return NULL;
+}
+
+int place_setattr(struct node *node, const struct request *request, struct handle *handle,
+                  int64_t size, struct error *err)
+{
+    (void)node, (void)request, (void)handle, (void)size, (void)err;
+    return 0;
+}
+
+int reply_from_spool(const struct spool *spool, int64_t offset, size_t size,
+                     struct read_reply *reply, struct error *err)
+{
+    reply->size = MIN((int64_t)size, MAX(spool_size(spool) - offset, 0));
+    char *out = buffer_extend(&reply->scratch, reply->size);
+    reply->data = out;
+    return reply->size ? spool_read(spool, offset, out, reply->size, err) : 0;
+}
+
+static struct node *lookup_input(struct node *directory, const struct request *request,
+                                 const char *name, struct error *err)
+{
+    return commit_name_is_temporary(name) ? staging_lookup(directory, request, name, err)
+                                          : writer_lookup(directory, request, name, err);
+}
+
+static struct node *create_input(struct node *directory, const struct request *request,
+                                 const char *name, struct handle *handle, struct error *err)
+{
+    return commit_name_is_temporary(name) ? staging_create(directory, request, name, handle, err)
+                                          : writer_create(directory, request, name, handle, err);
+}
+
+static int unlink_input(struct node *directory, const struct request *request, const char *name,
+                        struct error *err)
+{
+    return commit_name_is_temporary(name) ? staging_remove(directory, request, name, err)
+                                          : writer_unlink(directory, request, name, err);
+}
+
+static int rename_input(struct node *directory, const struct request *request, const char *name,
+                        struct node *new_directory, const char *new_name, bool no_replace,
+                        struct error *err)
+{
+    if (!commit_name_is_temporary(name))
+        return error_set(err, EPERM, "only a temporary name, such as .%s, can be renamed", name);
+    return staging_rename(directory, request, name, new_directory, new_name, no_replace, err);
+}
+
+static struct node *commit_lookup(struct node *directory, const struct request *request,
+                                  const char *name, struct error *err)
+{
+    const struct fixed_name *fixed = find_fixed(name);
+    if (!fixed)
+        return lookup_input(directory, request, name, err);
+    if (fixed->directory)
+        return node_share(node_new(fixed->directory, directory, name), NULL);
+    struct buffer content = {0};
+    fixed->write(area_of(directory->table), &content);
+    return node_of_content(directory, name, &content);
+}
+
+static int commit_list(struct node *directory, struct listing *listing, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
+        listing_add(listing, fixed_names[i].name, fixed_names[i].directory ? S_IFDIR : S_IFREG);
+    return staging_list(directory, listing, err);
+}
+
+#define TAKES_INPUTS                                                                               \
+    .mode = S_IFDIR | 0777, .name_cache = CACHE_BRIEFLY, .attribute_cache = CACHE_BRIEFLY,         \
+    .setattr = place_setattr, .create = create_input, .mkdir = staging_mkdir,                      \
+    .unlink = unlink_input, .rmdir = staging_remove, .rename = rename_input
+
+static const struct node_kind commit_kind = {TAKES_INPUTS, .lookup = commit_lookup,
+                                             .list = commit_list};
+static const struct node_kind once_kind = {TAKES_INPUTS, .lookup = lookup_input,
+                                           .list = staging_list};
+
+struct node *commit_directory(struct node *parent, struct error *err)
+{
+    (void)err;
+    return node_share(node_new(&commit_kind, parent, "commit"), NULL);
+}

@@ -1,0 +1,7 @@
+/* The text of commit/help. */
+#ifndef BERGFS_FS_COMMIT_HELP_H
+#define BERGFS_FS_COMMIT_HELP_H
+
+extern const char commit_help[];
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * The files that writers have open under one commit/. Thread-safe.
+ *
+ * Their names are private. To a stranger `append` never exists, so `cp` may create it exclusively
+ * and `mv` cannot unlink another writer's. A name exists for the process that opened it, for that
+ * one's parent, and for `rm`.
+ */
+#ifndef BERGFS_FS_COMMIT_ROSTER_H
+#define BERGFS_FS_COMMIT_ROSTER_H
+
+#include <sys/queue.h>
+
+#include "fs/commit/process.h"
+#include "fs/node.h"
+
+/* Part of the file's node. */
+struct roster_entry {
+    struct node *node;
+    const char *name; /* relative to commit/ */
+    pid_t opener;
+    uid_t uid;
+    atomic_bool nameless; /* its transaction is running or over */
+
+    /* The roster's. */
+    LIST_ENTRY(roster_entry) link;
+    pid_t openers_parent; /* 0 until needed */
+    uint64_t awaited;     /* its place among the expected releases, or 0 */
+    int64_t due_ms;       /* when to stop expecting it */
+};
+
+struct node_list {
+    VECTOR(struct node *) nodes;
+};
+
+void node_list_free(struct node_list *list);
+
+struct roster *roster_new(void);
+void roster_free(struct roster *roster);
+void roster_add(struct roster *roster, struct roster_entry *entry);
+void roster_remove(struct roster *roster, struct roster_entry *entry);
+bool roster_is_empty(struct roster *roster);
+/* Adds a reference to each file of this name that exists for the caller. */
+void roster_find(struct roster *roster, const char *name, const struct request *request,
+                 struct node_list *found);
+
+enum release_outlook {
+    RELEASE_NOT_DUE,
+    RELEASE_MAY_FOLLOW, /* a flush may have been the last */
+    RELEASE_ARRIVED,
+};
+
+void roster_set_outlook(struct roster *roster, struct roster_entry *entry,
+                        enum release_outlook outlook);
+/* Waits for the releases that have arrived, and briefly for those that may follow. */
+void roster_await_releases(struct roster *roster);
+
+/*
+ * A name that is gone may linger for one thread, which is about to use it again: to set the mode of
+ * what it has copied, or to remove the next match of a wildcard.
+ */
+void roster_linger(struct roster *roster, const char *name, pid_t thread, int64_t size);
+/* Its size, or -1. With `remove`, it lingers no longer. */
+int64_t roster_lingering(struct roster *roster, const char *name, pid_t thread, bool remove);
+
+#endif

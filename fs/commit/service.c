@@ -1,0 +1,262 @@
+/* The life of a mount's commit side: recovery, the areas of its tables, and shutdown. */
+#include "fs/commit/area.h"
+
+#include <pwd.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "fs/commit/roster.h"
+#include "fs/commit/staging.h"
+#include "txn/journal.h"
+
+enum service_phase { SERVICE_OPEN, SERVICE_DRAINING, SERVICE_DRAINED };
+
+struct user {
+    uid_t uid;
+    char *name;
+};
+
+/*
+ * mv tries RENAME_NOREPLACE first, and takes EINVAL or EEXIST as a reason to try a plain rename.
+ * That one gets the same answer, without the transaction running twice.
+ */
+struct refusal {
+    pid_t thread;
+    int64_t until_ms;
+    struct error error;
+    char name[];
+};
+
+#define REFUSAL_MS 1000
+
+struct commit_service {
+    struct intake_settings settings;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t went_idle;
+    enum service_phase phase;
+    size_t busy;
+    VECTOR(struct commit_area *) areas;
+    VECTOR(struct user) users;
+};
+
+struct commit_area *area_of(struct mounted_table *table)
+{
+    if (table->commits)
+        return table->commits;
+    struct commit_service *service = table->mount->commits;
+    HOLD(&service->lock);
+    if (!table->commits) {
+        struct commit_area *area = NEW(struct commit_area);
+        area->service = service;
+        area->table = table;
+        area->intake = intake_new(table->table, &service->settings);
+        area->roster = roster_new();
+        pthread_mutex_init(&area->staging_lock, NULL);
+        VECTOR_PUSH(&service->areas, area);
+        table->commits = area;
+    }
+    return table->commits;
+}
+
+static void area_free(struct commit_area *area)
+{
+    staging_clear(area, &area->staged);
+    staging_clear(area, &area->staged_once);
+    intake_free(area->intake);
+    roster_free(area->roster);
+    pthread_mutex_destroy(&area->staging_lock);
+    area->table->commits = NULL;
+    free(area->refusal);
+    free(area);
+}
+
+int area_enter(struct commit_area *area, enum work work, struct error *err)
+{
+    struct commit_service *service = area->service;
+    HOLD(&service->lock);
+    if (service->phase >= (work == WORK_BEGINNING ? SERVICE_DRAINING : SERVICE_DRAINED))
+        return error_set(err, EROFS, "the mount ended before the writer had finished");
+    service->busy++;
+    return 0;
+}
+
+void area_leave(struct commit_area *area)
+{
+    struct commit_service *service = area->service;
+    HOLD(&service->lock);
+    if (!--service->busy)
+        pthread_cond_broadcast(&service->went_idle);
+}
+
+int area_begin_rename(struct commit_area *area, const struct request *request, const char *name,
+                      bool no_replace, struct error *err)
+{
+    roster_await_releases(area->roster);
+    pthread_mutex_lock(&area->staging_lock);
+    AUTO(free)
+    struct refusal *last =
+        area->refusal && area->refusal->thread == request->pid ? TAKE(area->refusal) : NULL;
+    pthread_mutex_unlock(&area->staging_lock);
+    if (!last || no_replace || last->until_ms < clock_monotonic_ms() ||
+        !text_equal(last->name, name))
+        return area_enter(area, WORK_BEGINNING, err);
+    *err = last->error;
+    return -1;
+}
+
+int area_end_rename(struct commit_area *area, const struct request *request, const char *name,
+                    bool no_replace, int result, const struct error *err)
+{
+    area_leave(area);
+    mounted_table_touch(area->table);
+    if (result == 0 || !no_replace)
+        return result;
+    size_t size = strlen(name) + 1;
+    struct refusal *refusal = mem_alloc(sizeof(*refusal) + size);
+    *refusal = (struct refusal){request->pid, clock_monotonic_ms() + REFUSAL_MS, *err};
+    memcpy(refusal->name, name, size);
+    HOLD(&area->staging_lock);
+    free(area->refusal);
+    area->refusal = refusal;
+    return result;
+}
+
+static const char *known_user(struct commit_service *service, uid_t uid)
+{
+    HOLD(&service->lock);
+    for (size_t i = 0; i < service->users.count; i++)
+        if (service->users.items[i].uid == uid)
+            return service->users.items[i].name;
+    return NULL;
+}
+
+static const char *learn_user(struct commit_service *service, uid_t uid)
+{
+    struct passwd entry, *found = NULL;
+    char strings[4096];
+    getpwuid_r(uid, &entry, strings, sizeof(strings), &found);
+    struct user user = {uid, found ? mem_strdup(found->pw_name) : mem_printf("%u", uid)};
+    HOLD(&service->lock);
+    VECTOR_PUSH(&service->users, user);
+    return user.name;
+}
+
+struct author area_author(struct commit_area *area, const struct request *request)
+{
+    const char *user = known_user(area->service, request->uid);
+    return (struct author){process_of_thread(request->pid),
+                           user ? user : learn_user(area->service, request->uid)};
+}
+
+static void recover_table(void *context, const struct strings *name, const char *journal)
+{
+    struct mount *mount = context;
+    if (!journal_directory_has_records(journal))
+        return;
+    struct mounted_table *table = mount_table(mount, name);
+    struct error err;
+    if (mount->options->read_only)
+        log_warning("%s: rows wait in the journal %s; a mount that may write will publish them",
+                    table->path, journal);
+    else if (intake_recover(area_of(table)->intake, &err) < 0)
+        log_failure(table->path, &err);
+}
+
+int commit_start(struct mount *mount, struct error *err)
+{
+    const struct options *options = mount->options;
+    if (options->journal && !options->read_only && !options->state_dir)
+        return error_set(err, EINVAL, "the journal needs a place: give -o state_dir=DIR");
+    struct commit_service *service = NEW(struct commit_service);
+    service->settings = (struct intake_settings){.state_dir = options->state_dir,
+                                                 .journal = options->journal,
+                                                 .timeout_ms = options->commit_timeout_ms,
+                                                 .refresh_ms = options->refresh_ms,
+                                                 .checkpoint_ms = options->checkpoint_ms,
+                                                 .kept_bytes = LIMIT_FAILED_BYTES};
+    quota_init(&service->settings.quota);
+    pthread_mutex_init(&service->lock, NULL);
+    pthread_cond_init(&service->went_idle, NULL);
+    mount->commits = service;
+    table_state_each_journal(options->state_dir, catalog_identity(mount->catalog), recover_table,
+                             mount);
+    return 0;
+}
+
+void commit_drain(struct mount *mount)
+{
+    struct commit_service *service = mount->commits;
+    HOLD(&service->lock);
+    if (service->phase == SERVICE_OPEN)
+        service->phase = SERVICE_DRAINING;
+    for (size_t i = 0; i < service->areas.count; i++) {
+        struct roster *roster = service->areas.items[i]->roster;
+        pthread_mutex_unlock(&service->lock);
+        roster_await_releases(roster);
+        pthread_mutex_lock(&service->lock);
+    }
+    while (service->busy)
+        pthread_cond_wait(&service->went_idle, &service->lock);
+    service->phase = SERVICE_DRAINED;
+}
+
+void commit_stop(struct mount *mount)
+{
+    struct commit_service *service = TAKE(mount->commits);
+    if (!service)
+        return;
+    for (size_t i = 0; i < service->areas.count; i++)
+        area_free(service->areas.items[i]);
+    for (size_t i = 0; i < service->users.count; i++)
+        free(service->users.items[i].name);
+    free(service->areas.items);
+    free(service->users.items);
+    pthread_mutex_destroy(&service->lock);
+    pthread_cond_destroy(&service->went_idle);
+    free(service);
+}
+
+void commit_settle(struct mounted_table *table)
+{
+    struct commit_area *area = table->commits;
+    if (!area)
+        return;
+    roster_await_releases(area->roster);
+    intake_before_read(area->intake);
+}
+
+int commit_make_tag(struct mounted_table *table, const struct request *request, const char *name,
+                    snapshot_id snapshot, struct error *err)
+{
+    AUTO(json_free) struct json *document = json_new_object();
+    struct json *action =
+        json_push(json_set(document, "actions", json_new_array()), json_new_object());
+    json_set_string(action, "action", "set-ref");
+    json_set_string(action, "name", name);
+    json_set_string(action, "type", "tag");
+    json_set(action, "snapshot", snapshot_id_to_json(snapshot));
+    json_set(action, "replace", json_new_bool(false));
+
+    struct commit_area *area = area_of(table);
+    struct author author = area_author(area, request);
+    AUTO(free) char *shown = mem_printf("refs/%s", name);
+    if (area_enter(area, WORK_BEGINNING, err) < 0)
+        return -1;
+    int result = intake_run_document(area->intake, shown, document, &author, err);
+    area_leave(area);
+    return result;
+}
+
+bool commit_is_idle(struct mounted_table *table)
+{
+    struct commit_area *area = table->commits;
+    if (!area)
+        return true;
+    if (!roster_is_empty(area->roster) || !intake_is_idle(area->intake))
+        return false;
+    HOLD(&area->staging_lock);
+    return !area->staged.count && !area->staged_once.count;
+}

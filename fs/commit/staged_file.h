@@ -1,0 +1,24 @@
+/* The node of a staged file or directory, and the handlers of the file. */
+#ifndef BERGFS_FS_COMMIT_STAGED_FILE_H
+#define BERGFS_FS_COMMIT_STAGED_FILE_H
+
+#include "fs/commit/area.h"
+#include "txn/staged.h"
+
+/* A map of staged names has a reference to each of its nodes. */
+struct staged_node {
+    struct node node;
+    char *name;          /* as it is now: the key in its map. Under the area's staging lock */
+    struct map children; /* of a directory. Under that lock too */
+    _Atomic int64_t size;
+
+    pthread_mutex_t lock; /* for the rest. A directory's is taken before its files' */
+    struct staged *file;  /* NULL for a directory, and once the file has committed */
+};
+
+struct staged_node *staged_node_new(const struct node_kind *kind, struct node *parent,
+                                    const char *name);
+void staged_node_destroy(struct node *node);
+struct staged_node *staged_file_new(struct node *parent, const char *name, struct error *err);
+
+#endif

@@ -1,0 +1,307 @@
+#include "fs/commit/writer.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "fs/commit/holders.h"
+#include "fs/commit/roster.h"
+#include "txn/submission.h"
+
+struct writer {
+    struct node node;
+    struct commit_area *area;
+    char *name; /* relative to commit/ */
+    _Atomic int64_t size;
+    struct roster_entry entry;
+
+    pthread_mutex_t lock;          /* for the rest; held while the transaction runs */
+    size_t handles;                /* more than one after an open of /dev/stdout */
+    struct submission *submission; /* while there are handles */
+    struct holders holders;
+    bool redirected; /* it was flushed before its first byte, as shells do */
+};
+
+static struct writer *writer_of(struct node *node)
+{
+    return (struct writer *)node;
+}
+
+static int64_t input_size(const struct writer *writer)
+{
+    return spool_size(submission_input(writer->submission));
+}
+
+/* After each step of the submission. */
+static void publish_state(struct writer *writer)
+{
+    writer->size = input_size(writer);
+    if (submission_has_ended(writer->submission))
+        writer->entry.nameless = true;
+}
+
+static int begin_transaction(struct writer *writer, const struct request *request,
+                             struct error *err)
+{
+    struct commit_area *area = writer->area;
+    if (area_enter(area, WORK_BEGINNING, err) < 0)
+        return -1;
+    roster_await_releases(area->roster); /* so that commands commit in their order */
+    struct author author = area_author(area, request);
+    writer->submission = submission_open(area->intake, writer->name, &author, err);
+    area_leave(area);
+    if (!writer->submission)
+        return -1;
+    holders_begin(&writer->holders, writer->node.number, request->pid);
+    writer->entry = (struct roster_entry){.node = &writer->node,
+                                          .name = writer->name,
+                                          .opener = writer->holders.opener,
+                                          .uid = request->uid};
+    writer->redirected = false;
+    roster_add(area->roster, &writer->entry);
+    return 0;
+}
+
+static int open_writer(struct writer *writer, struct handle *handle, const struct request *request,
+                       struct error *err)
+{
+    HOLD(&writer->lock);
+    if (!writer->submission && begin_transaction(writer, request, err) < 0)
+        return -1;
+    int result = handle->flags & O_TRUNC ? submission_resize(writer->submission, 0, err) : 0;
+    publish_state(writer);
+    writer->handles += result == 0;
+    handle->direct_io = true;
+    return result;
+}
+
+static int writer_open(struct handle *handle, const struct request *request, struct error *err)
+{
+    if ((handle->flags & O_ACCMODE) == O_RDONLY)
+        return error_set(err, EACCES, "a transaction's input is private to its writer");
+    return open_writer(writer_of(handle->node), handle, request, err);
+}
+
+static int writer_getattr(struct node *node, const struct request *request, struct attributes *out,
+                          struct error *err)
+{
+    (void)request, (void)err;
+    out->size = writer_of(node)->size;
+    return 0;
+}
+
+static int writer_setattr(struct node *node, const struct request *request, struct handle *handle,
+                          int64_t size, struct error *err)
+{
+    (void)request, (void)handle;
+    struct writer *writer = writer_of(node);
+    if (size < 0)
+        return 0;
+    HOLD(&writer->lock);
+    if (!writer->submission)
+        return error_set(err, EPERM, "only its writer can truncate a transaction's input");
+    int result = submission_resize(writer->submission, size, err);
+    publish_state(writer);
+    return result;
+}
+
+static int writer_read(struct handle *handle, int64_t offset, size_t size, struct read_reply *reply,
+                       struct error *err)
+{
+    struct writer *writer = writer_of(handle->node);
+    HOLD(&writer->lock);
+    return reply_from_spool(submission_input(writer->submission), offset, size, reply, err);
+}
+
+static int writer_write(struct handle *handle, const struct request *request, int64_t offset,
+                        struct slice bytes, struct error *err)
+{
+    struct writer *writer = writer_of(handle->node);
+    struct commit_area *area = writer->area;
+    HOLD(&writer->lock);
+    holders_note_write(&writer->holders, request->pid);
+    roster_set_outlook(area->roster, &writer->entry, RELEASE_NOT_DUE);
+    int result = area_enter(area, WORK_BEGINNING, err);
+    if (result == 0) {
+        result = submission_write(
+            writer->submission, handle->flags & O_APPEND ? input_size(writer) : offset, bytes, err);
+        area_leave(area);
+    } else {
+        submission_abandon(writer->submission, err, true);
+    }
+    publish_state(writer);
+    return result;
+}
+
+/* Nobody will write any more. */
+static int close_input(struct writer *writer, struct error *err)
+{
+    writer->entry.nameless = true;
+    if (area_enter(writer->area, WORK_FINISHING, err) < 0) {
+        submission_abandon(writer->submission, err, true);
+        return -1;
+    }
+    int result = submission_close(writer->submission, err);
+    area_leave(writer->area);
+    return result;
+}
+
+static int decide_at_flush(struct writer *writer, pid_t thread, struct error *err)
+{
+    struct submission *submission = writer->submission;
+    if (submission_has_ended(submission))
+        return submission_check(submission, err);
+    if (holders_check_ending(&writer->holders, thread, err) < 0) {
+        bool had_begun = submission_is_pending(submission);
+        submission_abandon(submission, err, true);
+        return had_begun ? -1 : 0;
+    }
+    if (!submission_is_pending(submission)) {
+        writer->redirected = true;
+        return 0;
+    }
+    enum holding holding = holders_after_flush(&writer->holders, thread);
+    if (holding == HOLDING_NO)
+        return close_input(writer, err);
+    roster_set_outlook(writer->area->roster, &writer->entry,
+                       holding == HOLDING_YES ? RELEASE_NOT_DUE : RELEASE_MAY_FOLLOW);
+    return 0;
+}
+
+static int writer_flush(struct handle *handle, const struct request *request, struct error *err)
+{
+    struct writer *writer = writer_of(handle->node);
+    HOLD(&writer->lock);
+    int result = decide_at_flush(writer, request->pid, err);
+    publish_state(writer);
+    if (result == 0 && !writer->redirected)
+        roster_linger(writer->area->roster, writer->name, request->pid, writer->size);
+    return result;
+}
+
+static int writer_fsync(struct handle *handle, const struct request *request, struct error *err)
+{
+    (void)request;
+    struct writer *writer = writer_of(handle->node);
+    HOLD(&writer->lock);
+    return submission_check(writer->submission, err);
+}
+
+static void end_transaction(struct writer *writer)
+{
+    struct error err;
+    if (submission_is_pending(writer->submission)) {
+        roster_set_outlook(writer->area->roster, &writer->entry, RELEASE_ARRIVED);
+        if (close_input(writer, &err) < 0) {
+            AUTO(free) char *path = node_path(&writer->node, NULL);
+            log_failure(path, &err);
+        }
+    }
+    roster_remove(writer->area->roster, &writer->entry);
+    submission_free(TAKE(writer->submission));
+    holders_free(&writer->holders);
+}
+
+static void writer_release(struct handle *handle)
+{
+    struct writer *writer = writer_of(handle->node);
+    pthread_mutex_lock(&writer->lock);
+    if (!--writer->handles)
+        end_transaction(writer);
+    pthread_mutex_unlock(&writer->lock);
+    mounted_table_touch(writer->area->table);
+}
+
+static void writer_destroy(struct node *node)
+{
+    pthread_mutex_destroy(&writer_of(node)->lock);
+    free(writer_of(node)->name);
+}
+
+static const struct node_kind writer_kind = {
+    .size = sizeof(struct writer),
+    .mode = S_IFREG | 0666,
+    .name_cache = CACHE_NEVER,
+    .attribute_cache = CACHE_NEVER,
+    .getattr = writer_getattr,
+    .setattr = writer_setattr,
+    .destroy = writer_destroy,
+    .open = writer_open,
+    .read = writer_read,
+    .write = writer_write,
+    .flush = writer_flush,
+    .fsync = writer_fsync,
+    .release = writer_release,
+};
+
+static struct node *writer_new(struct node *directory, const char *name, const char *full_name,
+                               int64_t size)
+{
+    struct writer *writer = writer_of(node_new(&writer_kind, directory, name));
+    writer->node.modified_ms = clock_now_ms();
+    writer->area = area_of(directory->table);
+    writer->name = mem_strdup(full_name);
+    writer->size = size;
+    pthread_mutex_init(&writer->lock, NULL);
+    return &writer->node;
+}
+
+static char *full_name_of(struct node *directory, const char *name, struct error *err)
+{
+    struct place place;
+    place_of(directory, &place);
+    return place_transaction_name(&place, name, err);
+}
+
+struct node *writer_create(struct node *directory, const struct request *request, const char *name,
+                           struct handle *handle, struct error *err)
+{
+    AUTO(free) char *full_name = full_name_of(directory, name, err);
+    if (!full_name)
+        return NULL;
+    AUTO(node_unref) struct node *node = writer_new(directory, name, full_name, 0);
+    return open_writer(writer_of(node), handle, request, err) < 0 ? NULL : TAKE(node);
+}
+
+/* The node is a new one, so that an open of it is a transaction of its own. */
+struct node *writer_lookup(struct node *directory, const struct request *request, const char *name,
+                           struct error *err)
+{
+    struct roster *roster = area_of(directory->table)->roster;
+    AUTO(free) char *full_name = full_name_of(directory, name, err);
+    if (!full_name)
+        return NULL;
+    SCOPED(node_list_free) struct node_list open = {0};
+    roster_find(roster, full_name, request, &open);
+    int64_t size = open.nodes.count ? writer_of(open.nodes.items[0])->size
+                                    : roster_lingering(roster, full_name, request->pid, false);
+    return size < 0 ? error_absent(err) : writer_new(directory, name, full_name, size);
+}
+
+/* False if its transaction had run already. */
+static bool cancel_transaction(struct writer *writer, const struct error *reason)
+{
+    HOLD(&writer->lock);
+    if (!writer->submission || submission_has_ended(writer->submission))
+        return false;
+    submission_abandon(writer->submission, reason, false);
+    publish_state(writer);
+    return true;
+}
+
+int writer_unlink(struct node *directory, const struct request *request, const char *name,
+                  struct error *err)
+{
+    struct roster *roster = area_of(directory->table)->roster;
+    AUTO(free) char *full_name = full_name_of(directory, name, err);
+    if (!full_name)
+        return -1;
+    SCOPED(node_list_free) struct node_list open = {0};
+    roster_find(roster, full_name, request, &open);
+    bool removed = roster_lingering(roster, full_name, request->pid, true) >= 0;
+    error_fill(err, ECANCELED, "%s was unlinked while it was open", full_name);
+    for (size_t i = 0; i < open.nodes.count; i++)
+        removed |= cancel_transaction(writer_of(open.nodes.items[i]), err);
+    return removed ? 0 : error_set(err, ENOENT, "no transaction is open as %s", full_name);
+}
