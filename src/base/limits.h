@@ -13,6 +13,8 @@
 #define LIMIT_JSON_VALUES 4000000 /* in one document that is read whole */
 #define LIMIT_COLUMNS 20000       /* nested ones count too */
 #define LIMIT_FIXED_BYTES 32768   /* the L of fixed[L] */
+#define LIMIT_PREDICATE_DEPTH 256 /* parentheses and `not` in a `where` */
+#define LIMIT_PREDICATE_TOKENS 1000000
 #define LIMIT_LINE_BYTES (64 * MIB)
 #define LIMIT_DOCUMENT_BYTES (64 * MIB)
 #define LIMIT_ROLLBACK_BYTES (4 * KIB)

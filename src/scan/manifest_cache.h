@@ -5,9 +5,10 @@
 #include "catalog/catalog.h"
 #include "format/manifest.h"
 
+/* Manifests that are in use are kept even past it. */
 void manifest_cache_set_budget(int64_t bytes);
 
-/* Each gives a new reference. Errors name the file. */
+/* Each gives a new reference. Errors name the file. A list always has its counts. */
 const struct manifest_list *manifest_list_load(const struct table_version *version,
                                                const struct snapshot *snapshot, struct error *err);
 const struct manifest *manifest_load(const struct table_version *version,

@@ -9,14 +9,30 @@ struct plan {
     const struct table_version *version;
     /* Oldest data first, in an order that depends only on the snapshot. */
     struct file_list data, deletes;
+
+    /* Private. */
+    const struct manifest **manifests;
+    size_t manifest_count;
+    struct delete_index *index;
 };
 
 /* A NULL snapshot has no files. */
 const struct plan *plan_load(const struct table_version *version, const struct snapshot *snapshot,
                              enum manifest_detail detail, struct error *err);
+/* The files of some manifests of a list, given in the list's order. */
+const struct plan *plan_of_manifests(const struct table_version *version,
+                                     const struct manifest_file *listed, size_t count,
+                                     enum manifest_detail detail, struct error *err);
+size_t plan_bytes(const struct plan *plan); /* in memory, with the manifests that it shares */
 const struct plan *plan_ref(const struct plan *plan);
 void plan_unref(const struct plan *plan);
 DEFINE_AUTO(plan_unref)
+
+/*
+ * The manifests with live files, allocated, oldest first: a list has the newest commit first, but
+ * the manifests of one commit in the order of writing. Updates `count`.
+ */
+struct manifest_file *plan_order_manifests(const struct manifest_file *listed, size_t *count);
 
 /* Adds the delete files that apply to a data file, by sequence number, partition and path. */
 void plan_deletes_for(const struct plan *plan, const struct data_file *file, struct file_list *out);

@@ -6,7 +6,7 @@
 #include "scan/plan.h"
 
 /*
- * Borrows the plan and the schema, and keeps the delete files that it has read. Thread-safe.
+ * Borrows the plan and the schema. Decoded delete files are shared within a budget. Thread-safe.
  * What cannot be read (ORC, Avro data, encryption, variant) is ENOTSUP.
  */
 struct scan *scan_new(const struct plan *plan, const struct schema *schema);
@@ -19,5 +19,24 @@ DEFINE_AUTO(scan_free)
  */
 int scan_file(struct scan *scan, const struct data_file *file, const struct spec *spec,
               struct batch_sink sink, struct error *err);
+
+/* The same in steps: a file with its footer and deletes read. It must not outlive the scan. */
+struct scan_source *scan_open(struct scan *scan, const struct data_file *file,
+                              const struct spec *spec, struct error *err);
+void scan_source_free(struct scan_source *source);
+DEFINE_AUTO(scan_source_free)
+
+/* Narrows the source to the rows that another plan, which has it as `file`, deletes. */
+int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *other,
+                                const struct data_file *file, struct error *err);
+/* The stored file, lent, if a plain Parquet reader gets exactly the source's rows from it. */
+struct object *scan_source_as_stored(const struct scan_source *source);
+/*
+ * 1 with the next rows, at least one, in `out`, a batch of the schema's type; 0 at the end. For one
+ * thread at a time.
+ */
+int scan_source_next(struct scan_source *source, struct column *out, struct error *err);
+/* Sends all the rows that are left. */
+int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err);
 
 #endif

@@ -1,0 +1,35 @@
+/* Works out which rows of a data file its delete files remove. */
+#ifndef BERGFS_SCAN_DELETES_H
+#define BERGFS_SCAN_DELETES_H
+
+#include "base/limits.h"
+#include "scan/cache.h"
+#include "scan/stored_file.h"
+
+/* A bit for each row of a file. */
+struct row_mask {
+    uint8_t *bits;
+    int64_t row_count;
+};
+
+static inline bool row_mask_has(const struct row_mask *mask, int64_t row)
+{
+    return mask->bits[row / 8] >> row % 8 & 1;
+}
+
+/* A position outside the file names no row. */
+static inline void row_mask_set(struct row_mask *mask, int64_t row)
+{
+    if (row >= 0 && row < mask->row_count)
+        mask->bits[row / 8] |= (uint8_t)(1 << row % 8);
+}
+
+/* Each sets the bits of the rows that its kind of delete file, among `deletes`, removes. */
+int position_deletes_mark(const struct table_access *table, const struct stored_file *file,
+                          const struct file_list *deletes, struct row_mask *mask,
+                          struct error *err);
+int equality_deletes_mark(const struct table_access *table, const struct stored_file *file,
+                          const struct file_list *deletes, struct row_mask *mask,
+                          struct error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* Splits a predicate into tokens. */
+#ifndef BERGFS_SCAN_PREDICATE_LEXER_H
+#define BERGFS_SCAN_PREDICATE_LEXER_H
+
+#include "base/buffer.h"
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_QUOTED_NAME, /* "a b" or `a b` */
+    TOKEN_STRING,      /* 'it''s' */
+    TOKEN_NUMBER,
+    TOKEN_SYMBOL,
+};
+
+/* Zero but for `text`, it stands before the first token. */
+struct lexer {
+    struct slice text;
+    size_t start, end; /* of the token */
+    enum token_kind kind;
+    struct buffer content; /* the token, less its quoting; the owner frees it */
+};
+
+int lexer_advance(struct lexer *lexer, struct error *err);
+/* Whether the token is this symbol, or this word in any case. */
+bool lexer_is(const struct lexer *lexer, const char *spelling);
+/* Makes the error EINVAL, unless it is EFBIG, and puts the character's position before it. */
+int lexer_locate(const struct lexer *lexer, size_t offset, struct error *err);
+/* Fails with "expected <wanted>, but found <the token>". */
+int lexer_expected(const struct lexer *lexer, const char *wanted, struct error *err);
+
+#endif

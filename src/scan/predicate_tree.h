@@ -1,0 +1,45 @@
+/* A parsed predicate, as its parser and its two evaluators see it. */
+#ifndef BERGFS_SCAN_PREDICATE_TREE_H
+#define BERGFS_SCAN_PREDICATE_TREE_H
+
+#include "scan/predicate.h"
+
+/* In this order, `and` is the least of its terms, `or` the greatest, and `not` the mirror image. */
+enum truth { TRUTH_FALSE, TRUTH_UNKNOWN, TRUTH_TRUE };
+
+/* How a value lies to a literal. A comparison is the set of these that satisfy it. */
+enum ordering { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_ANY = 7 };
+
+enum term_kind { TERM_CONSTANT, TERM_AND, TERM_OR, TERM_NOT, TERM_IS_NULL, TERM_COMPARE, TERM_IN };
+
+struct term {
+    enum term_kind kind;
+    struct term *children, *next; /* a list, for and, or and not */
+    enum truth constant;
+
+    int32_t field_id;
+    struct type type; /* of the field; its kind alone if it is nested */
+    bool is_top_level;
+    unsigned accepted;      /* of a comparison: orderings */
+    struct value *literals; /* none is null: one for a comparison, sorted for `in` */
+    size_t literal_count;
+    enum truth unlisted; /* what `in` gives for other values: unknown if the list had a null */
+};
+
+struct predicate {
+    struct arena arena;
+    struct term *root;
+    VECTOR(int32_t) field_ids;
+};
+
+/* As SQL engines order values: -0 equals 0, and NaN equals itself and is above all numbers. */
+static inline enum ordering predicate_order(const struct type *type, const struct value *value,
+                                            const struct value *literal)
+{
+    if ((type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE) && value->real == literal->real)
+        return ORDER_EQUAL;
+    int order = value_compare(type, value, literal);
+    return order < 0 ? ORDER_LESS : order > 0 ? ORDER_GREATER : ORDER_EQUAL;
+}
+
+#endif

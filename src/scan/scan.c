@@ -1,0 +1,219 @@
+#include "scan/scan.h"
+
+#include "model/name_mapping.h"
+#include "scan/deletes.h"
+
+struct scan {
+    const struct plan *plan;
+    const struct schema *schema;
+    struct json *name_mapping;
+};
+
+struct scan_source {
+    const struct scan *scan;
+    struct stored_file file;
+    struct row_mask hidden; /* `bits` is NULL if no delete file applies */
+    struct stored_rows rows;
+    struct column unfiltered;
+    VECTOR(uint32_t) kept;
+};
+
+struct scan *scan_new(const struct plan *plan, const struct schema *schema)
+{
+    const struct metadata *metadata = plan->version->metadata;
+    const char *mapping = metadata ? metadata_property(metadata, PROPERTY_NAME_MAPPING) : NULL;
+    struct error ignored; /* it is reported by the files that need a mapping */
+    struct scan *scan = NEW(struct scan);
+    *scan = (struct scan){plan, schema, mapping ? json_parse(slice_of(mapping), &ignored) : NULL};
+    return scan;
+}
+
+void scan_free(struct scan *scan)
+{
+    if (scan)
+        json_free(scan->name_mapping);
+    free(scan);
+}
+
+static size_t mask_bytes(const struct row_mask *mask)
+{
+    return (size_t)(mask->row_count / 8) + 1;
+}
+
+static int allocate_mask(struct row_mask *mask, const struct stored_file *file, struct error *err)
+{
+    mask->row_count = parquet_row_count(file->parquet);
+    if (mask->row_count / 8 >= LIMIT_BATCH_BYTES)
+        return error_set(err, EFBIG, "%s has too many rows to apply deletes to", file->entry->path);
+    mask->bits = mem_zalloc(mask_bytes(mask), 1);
+    return 0;
+}
+
+/* Leaves `mask` alone if no delete file applies; else the caller frees its bits. */
+static int find_deleted(const struct scan_source *source, const struct plan *plan,
+                        const struct data_file *file, struct row_mask *mask, struct error *err)
+{
+    const struct table_access table = {plan->version, source->scan->name_mapping};
+    SCOPED(file_list_free) struct file_list deletes = {0};
+    plan_deletes_for(plan, file, &deletes);
+    if (!deletes.count)
+        return 0;
+    if (allocate_mask(mask, &source->file, err) < 0 ||
+        position_deletes_mark(&table, &source->file, &deletes, mask, err) < 0)
+        return -1;
+    return equality_deletes_mark(&table, &source->file, &deletes, mask, err);
+}
+
+static const struct field *find_opaque(const struct type *type)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        const struct field *found =
+            field->type.kind == TYPE_OPAQUE ? field : find_opaque(&field->type);
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static int open_file(struct scan_source *source, const struct data_file *file,
+                     const struct spec *spec, struct error *err)
+{
+    const struct scan *scan = source->scan;
+    const struct field *opaque = find_opaque(&scan->schema->root);
+    if (opaque)
+        return error_set(err, ENOTSUP, "the column \"%s\" has the type %s, which cannot be read",
+                         opaque->name, type_text(&opaque->type).text);
+    /* The commit that adds a file without ids also brings the mapping up to date. */
+    AUTO(json_free)
+    struct json *pending = file->sequence_number == NO_SEQUENCE_NUMBER
+                               ? name_mapping_update(scan->name_mapping, scan->schema)
+                               : NULL;
+    const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping};
+    return stored_file_open(&source->file, &table, file, spec, err);
+}
+
+struct scan_source *scan_open(struct scan *scan, const struct data_file *file,
+                              const struct spec *spec, struct error *err)
+{
+    AUTO(scan_source_free) struct scan_source *source = NEW(struct scan_source);
+    source->scan = scan;
+    if (open_file(source, file, spec, err) < 0 ||
+        find_deleted(source, scan->plan, file, &source->hidden, err) < 0)
+        return NULL;
+    return TAKE(source);
+}
+
+void scan_source_free(struct scan_source *source)
+{
+    if (!source)
+        return;
+    free(source->kept.items);
+    column_free(&source->unfiltered);
+    stored_rows_free(&source->rows);
+    free(source->hidden.bits);
+    stored_file_close(&source->file);
+    free(source);
+}
+
+int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *other,
+                                const struct data_file *file, struct error *err)
+{
+    struct row_mask deleted = {0};
+    int result = find_deleted(source, other, file, &deleted, err);
+    if (result == 0 && !source->hidden.bits)
+        result = allocate_mask(&source->hidden, &source->file, err);
+    for (size_t i = 0; result == 0 && i < mask_bytes(&source->hidden); i++)
+        source->hidden.bits[i] |= deleted.bits ? (uint8_t)~deleted.bits[i] : UINT8_MAX;
+    free(deleted.bits);
+    return result;
+}
+
+static int64_t count_hidden(const struct row_mask *mask)
+{
+    if (!mask->bits)
+        return 0;
+    size_t whole = mask_bytes(mask) - 1;
+    int64_t count = __builtin_popcount(mask->bits[whole] & ((1U << mask->row_count % 8) - 1));
+    for (size_t i = 0; i < whole; i++)
+        count += __builtin_popcount(mask->bits[i]);
+    return count;
+}
+
+static bool same_ids(const struct type *a, const struct type *b)
+{
+    for (size_t i = 0; i < a->field_count; i++)
+        if (i >= b->field_count || a->fields[i].id != b->fields[i].id ||
+            !same_ids(&a->fields[i].type, &b->fields[i].type))
+            return false;
+    return true;
+}
+
+struct object *scan_source_as_stored(const struct scan_source *source)
+{
+    const struct type *root = &source->scan->schema->root;
+    /* Equal names are not enough: under a name mapping they may belong to dropped columns. */
+    bool exact = parquet_matches(source->file.parquet, root) &&
+                 same_ids(root, &source->file.type) && !count_hidden(&source->hidden);
+    return exact ? source->file.object : NULL;
+}
+
+/* Moves the rows that are not hidden to `out`. */
+static void filter_batch(struct scan_source *source, struct column *out)
+{
+    size_t length = source->unfiltered.length, count = 0;
+    uint32_t *kept = source->kept.items =
+        mem_grow(source->kept.items, &source->kept.capacity, length + 1, sizeof(*kept));
+    for (size_t row = 0; row < length; row++) {
+        kept[count] = (uint32_t)row;
+        count += !row_mask_has(&source->hidden, source->rows.first_row + (int64_t)row);
+    }
+    if (count == length) {
+        struct column spare = *out;
+        *out = source->unfiltered;
+        source->unfiltered = spare;
+        return;
+    }
+    column_truncate(out, 0);
+    column_append_rows(out, &source->unfiltered, kept, count);
+}
+
+int scan_source_next(struct scan_source *source, struct column *out, struct error *err)
+{
+    const struct type *root = &source->scan->schema->root;
+    bool filtered = source->hidden.bits;
+    if (!source->rows.reader) {
+        if (filtered && count_hidden(&source->hidden) == source->hidden.row_count)
+            return 0;
+        if (stored_rows_begin(&source->rows, &source->file, root, err) < 0)
+            return -1;
+        if (filtered)
+            column_init(&source->unfiltered, root);
+    }
+    do {
+        int more = stored_rows_next(&source->rows, filtered ? &source->unfiltered : out, err);
+        if (more <= 0)
+            return more;
+        if (filtered)
+            filter_batch(source, out);
+    } while (!out->length);
+    return 1;
+}
+
+int scan_file(struct scan *scan, const struct data_file *file, const struct spec *spec,
+              struct batch_sink sink, struct error *err)
+{
+    AUTO(scan_source_free) struct scan_source *source = scan_open(scan, file, spec, err);
+    return source ? scan_source_send(source, sink, err) : -1;
+}
+
+int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err)
+{
+    SCOPED(column_free) struct column batch = {0};
+    column_init(&batch, &source->scan->schema->root);
+    int more;
+    while ((more = scan_source_next(source, &batch, err)) > 0)
+        if (sink.take(sink.context, &batch, err) < 0)
+            return -1;
+    return more;
+}
