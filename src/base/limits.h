@@ -21,6 +21,7 @@
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */
 #define LIMIT_DECOMPRESSED_BYTES (256 * MIB) /* a Parquet page or an Avro block */
 #define LIMIT_BATCH_BYTES (1 * GIB)          /* one column of one batch */
+#define LIMIT_NEW_PARTITIONS 250000          /* that one input writes rows to */
 #define LIMIT_OPEN_TRANSACTIONS 1024
 #define LIMIT_STAGED_FILES 10000
 #define LIMIT_STAGED_BYTES (256 * GIB)

@@ -8,7 +8,8 @@
 void name_mapping_apply(const struct json *mapping, struct type *type);
 /*
  * The mapping (NULL for none yet) brought up to a schema: new fields are added, a renamed field
- * keeps its old names, and a name that passed to another field is taken from the first.
+ * keeps its old names, and a dropped one stays. A name never passes to another field, or the files
+ * already stored would show their values under that one; the newcomer goes without it.
  */
 struct json *name_mapping_update(const struct json *mapping, const struct schema *schema);
 

@@ -97,9 +97,9 @@ int primitive_of_element(struct primitive *out, const struct element *element, s
         mapping = find_mapping(element, (struct annotation){0});
     if (!mapping || (physical == PHYSICAL_FIXED && element->length < 1))
         return error_set(err, EIO, "column %s has no valid Parquet type", element->name);
-    if (physical == PHYSICAL_FIXED && element->length > LIMIT_LINE_BYTES)
-        return error_set(err, EFBIG, "column %s has values of more than %" PRId64 " bytes",
-                         element->name, LIMIT_LINE_BYTES);
+    if (physical == PHYSICAL_FIXED && element->length > LIMIT_FIXED_BYTES)
+        return error_set(err, EFBIG, "column %s has fixed values of more than %d bytes",
+                         element->name, LIMIT_FIXED_BYTES);
     *out = (struct primitive){
         .type = {.kind = mapping->kind,
                  .length = mapping->kind == TYPE_FIXED ? element->length : 0},

@@ -6,7 +6,7 @@
 #include "model/data_file.h"
 
 /*
- * Borrows the schema. `properties` (may be NULL) are a table's: write.parquet.* and
+ * Borrows the schema and `properties` (may be NULL), a table's: write.parquet.* and
  * write.metadata.metrics.* are read here. For one thread at a time; it uses the pool itself.
  */
 struct parquet_writer *parquet_writer_new(const struct schema *schema,
@@ -16,6 +16,8 @@ int parquet_writer_add(struct parquet_writer *writer, const struct column *batch
                        struct error *err);
 /* Roughly the file's size if it ended now. */
 int64_t parquet_writer_size(const struct parquet_writer *writer);
+/* Ends the row group here, after which parquet_writer_size lacks only the footer. */
+int parquet_writer_flush(struct parquet_writer *writer, struct error *err);
 /* Ends the file. Unless `file` is NULL, sets its record count, size and metrics, from `arena`. */
 int parquet_writer_finish(struct parquet_writer *writer, struct data_file *file,
                           struct arena *arena, struct error *err);

@@ -1,0 +1,197 @@
+#include "format/parquet/chunk_writer.h"
+
+#include <inttypes.h>
+
+#include "base/digest.h"
+#include "base/limits.h"
+#include "format/parquet/bits.h"
+#include "format/parquet/bounds.h"
+#include "format/parquet/dictionary.h"
+#include "format/parquet/shred.h"
+
+#define LONGEST_BOUND 4096 /* even under the metrics mode `full` */
+
+struct chunk_writer {
+    const struct leaf *leaf;
+    const struct chunk_options *options;
+    struct chunk *chunk;
+    struct buffer *pages;
+    struct shredded entries;
+    struct dense values;
+    struct dictionary dictionary;
+    unsigned index_width; /* 0 without a dictionary */
+    struct buffer plain, compressed;
+};
+
+static void chunk_writer_free(struct chunk_writer *writer)
+{
+    shredded_free(&writer->entries);
+    dense_free(&writer->values);
+    dictionary_free(&writer->dictionary);
+    buffer_free(&writer->plain);
+    buffer_free(&writer->compressed);
+}
+
+/* Compresses `plain` and puts a header before it. The numbers are those of parquet.thrift. */
+static int add_page(struct chunk_writer *writer, enum page_type type, enum encoding encoding,
+                    size_t count, struct error *err)
+{
+    enum codec codec = CODEC_NONE;
+    compression_codec(writer->options->compression, &codec);
+    writer->compressed.size = 0;
+    if (codec_compress(codec, writer->options->level, buffer_slice(&writer->plain),
+                       &writer->compressed, err))
+        return -1;
+    if (MAX(writer->plain.size, writer->compressed.size) > LIMIT_DECOMPRESSED_BYTES)
+        return error_set(err, EFBIG, "a few rows hold more than %" PRId64 " bytes",
+                         LIMIT_DECOMPRESSED_BYTES);
+    size_t start = writer->pages->size;
+    struct thrift_struct header = {.out = writer->pages};
+    thrift_put_i32(&header, 1, type);
+    thrift_put_i32(&header, 2, (int32_t)writer->plain.size);
+    thrift_put_i32(&header, 3, (int32_t)writer->compressed.size);
+    thrift_put_i32(&header, 4, (int32_t)crc32_add(0, buffer_slice(&writer->compressed)));
+    struct thrift_struct details = thrift_put_struct(&header, type == PAGE_DATA ? 5 : 7);
+    thrift_put_i32(&details, 1, (int32_t)count);
+    thrift_put_i32(&details, 2, encoding);
+    if (type == PAGE_DATA) {
+        thrift_put_i32(&details, 3, ENCODING_RLE);
+        thrift_put_i32(&details, 4, ENCODING_RLE);
+    }
+    thrift_end(&details);
+    thrift_end(&header);
+    writer->chunk->plain_size += (int64_t)(writer->pages->size - start + writer->plain.size);
+    writer->chunk->encodings |= 1U << encoding;
+    writer->chunk->data_page_count += type == PAGE_DATA;
+    buffer_add_slice(writer->pages, buffer_slice(&writer->compressed));
+    writer->plain.size = 0;
+    return 0;
+}
+
+static void add_levels(struct buffer *out, const struct buffer *levels, uint8_t highest,
+                       size_t first, size_t count)
+{
+    if (!highest)
+        return;
+    buffer_extend(out, sizeof(uint32_t));
+    size_t start = out->size;
+    if (levels->size)
+        hybrid_write_bytes(out, (const uint8_t *)levels->data + first, count, bits_needed(highest));
+    else
+        hybrid_write_run(out, highest, count, bits_needed(highest));
+    uint32_t size = (uint32_t)(out->size - start);
+    memcpy(out->data + start - sizeof size, &size, sizeof size);
+}
+
+static void add_values(struct chunk_writer *writer, size_t first, size_t count)
+{
+    struct buffer *out = &writer->plain;
+    if (writer->index_width) {
+        buffer_add_char(out, (char)writer->index_width);
+        hybrid_write(out, writer->dictionary.indexes + first, count, writer->index_width);
+    } else if (writer->leaf->element->physical == PHYSICAL_BOOLEAN) {
+        bits_write_booleans(out, (const uint8_t *)writer->values.values + first, count);
+    } else {
+        dense_write_plain(out, &writer->values, first, count);
+    }
+}
+
+static size_t count_values(const struct chunk_writer *writer, size_t first, size_t end)
+{
+    if (writer->values.count == writer->entries.count)
+        return end - first;
+    if (end - first == writer->entries.count)
+        return writer->values.count;
+    const uint8_t *definitions = (const uint8_t *)writer->entries.definitions.data;
+    uint8_t defined = writer->leaf->node->defined;
+    size_t count = 0;
+    for (size_t i = first; i < end; i++)
+        count += definitions[i] == defined;
+    return count;
+}
+
+/* Pages get equal shares of the entries, and end where rows do. */
+static int add_data_pages(struct chunk_writer *writer, size_t rows, struct error *err)
+{
+    const struct shredded *entries = &writer->entries;
+    const struct node *node = writer->leaf->node;
+    size_t bytes = writer->index_width ? writer->values.count * writer->index_width / 8
+                                       : dense_plain_size(&writer->values);
+    size_t page_count = MAX((MAX(bytes, 1) - 1) / writer->options->page_bytes,
+                            (rows - 1) / writer->options->page_rows) +
+                        1;
+    size_t share = (entries->count + page_count - 1) / page_count;
+    for (size_t first = 0, end, first_value = 0; first < entries->count; first = end) {
+        end = MIN(first + share, entries->count);
+        while (end < entries->repetitions.size && entries->repetitions.data[end])
+            end++;
+        size_t value_count = count_values(writer, first, end);
+        add_levels(&writer->plain, &entries->repetitions, node->repeat, first, end - first);
+        add_levels(&writer->plain, &entries->definitions, node->defined, first, end - first);
+        add_values(writer, first_value, value_count);
+        first_value += value_count;
+        if (add_page(writer, PAGE_DATA,
+                     writer->index_width ? ENCODING_RLE_DICTIONARY : ENCODING_PLAIN, end - first,
+                     err))
+            return -1;
+    }
+    return 0;
+}
+
+static int add_dictionary_page(struct chunk_writer *writer, struct error *err)
+{
+    if (writer->leaf->element->physical == PHYSICAL_BOOLEAN ||
+        !dictionary_build(&writer->dictionary, &writer->values, writer->options->dictionary_bytes))
+        return 0;
+    const struct dense *entries = &writer->dictionary.entries;
+    writer->index_width = MAX(bits_needed((uint32_t)entries->count - 1), 1);
+    writer->chunk->dictionary_offset = 0;
+    dense_write_plain(&writer->plain, entries, 0, entries->count);
+    return add_page(writer, PAGE_DICTIONARY, ENCODING_PLAIN, entries->count, err);
+}
+
+static struct slice keep(struct slice bound, struct arena *arena)
+{
+    return (struct slice){bound.data ? arena_copy(arena, bound) : NULL, bound.size};
+}
+
+static void set_statistics(struct chunk_writer *writer, struct arena *arena)
+{
+    struct chunk *chunk = writer->chunk;
+    const struct leaf *leaf = writer->leaf;
+    chunk->null_count = (int64_t)(writer->entries.count - writer->values.count);
+    chunk->nan_count = dense_count_nans(&writer->values, leaf);
+    struct slice min, max;
+    if (writer->values.width > LONGEST_BOUND ||
+        !dense_find_extremes(writer->index_width ? &writer->dictionary.entries : &writer->values,
+                             leaf, &min, &max))
+        return;
+    bool is_text = leaf->primitive.type.kind == TYPE_STRING;
+    chunk->min = keep(bound_shorten_lower(min, LONGEST_BOUND, is_text), arena);
+    chunk->max = keep(bound_shorten_upper(max, LONGEST_BOUND, is_text, arena), arena);
+}
+
+int chunk_write(struct chunk *chunk, struct buffer *pages, const struct column *rows,
+                const struct leaf *leaf, const struct chunk_options *options, struct arena *arena,
+                struct error *err)
+{
+    SCOPED(chunk_writer_free)
+    struct chunk_writer writer = {.leaf = leaf, .options = options, .chunk = chunk, .pages = pages};
+    if (shred(&writer.entries, rows, leaf->node, err))
+        return -1;
+    writer.values = dense_of_column(writer.entries.column, &leaf->primitive);
+    *chunk = (struct chunk){.physical = leaf->element->physical,
+                            .compression = options->compression,
+                            .encodings = 1U << ENCODING_RLE,
+                            .value_count = (int64_t)writer.entries.count,
+                            .dictionary_offset = -1};
+    pages->size = 0;
+    if (add_dictionary_page(&writer, err))
+        return -1;
+    chunk->data_offset = (int64_t)pages->size;
+    if (add_data_pages(&writer, rows->length, err))
+        return -1;
+    chunk->stored_size = (int64_t)pages->size;
+    set_statistics(&writer, arena);
+    return 0;
+}

@@ -1,0 +1,214 @@
+#include "format/parquet/dense.h"
+
+#include <math.h>
+
+#include "format/parquet/bits.h"
+
+#define LENGTH_BYTES 4
+#define INLINE static inline __attribute__((always_inline))
+
+void dense_free(struct dense *dense)
+{
+    buffer_free(&dense->own_values);
+    buffer_free(&dense->own_offsets);
+}
+
+/* Keeps the first `width` of every `stride` bytes, which also narrows a decimal. */
+INLINE size_t compact(char *out, const struct column *column, size_t stride, size_t width)
+{
+    const char *values = column->values.data;
+    const char *nulls = column->nulls.size ? column->nulls.data : NULL;
+    size_t count = 0;
+    for (size_t row = 0, length = column->length; row < length; row++) {
+        memcpy(out + count * width, values + row * stride, width);
+        count += !nulls || !nulls[row];
+    }
+    return count;
+}
+
+static size_t compact_wide_decimals(char *out, const struct column *column, size_t width)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < column->length; row++)
+        if (!column_is_null(column, row))
+            decimal_to_bytes(COLUMN_VALUES(column, int128)[row], out + count++ * width, width);
+    return count;
+}
+
+static void copy_fixed(struct dense *dense, const struct column *column, enum conversion conversion)
+{
+    size_t stride = type_width(column->type), width = dense->width;
+    char *out = buffer_reserve(&dense->own_values, column->length * width);
+    dense->values = out;
+    if (conversion == CONVERT_BYTES_TO_DECIMAL)
+        dense->count = compact_wide_decimals(out, column, width);
+    else if (width == 1)
+        dense->count = compact(out, column, stride, 1);
+    else if (width == 4)
+        dense->count = compact(out, column, stride, 4);
+    else if (width == 8)
+        dense->count = compact(out, column, stride, 8);
+    else
+        dense->count = compact(out, column, stride, width);
+}
+
+/* A null row is empty, so only its offset has to go. */
+static void copy_offsets(struct dense *dense, const struct column *column)
+{
+    const uint32_t *offsets = column_offsets(column);
+    uint32_t *out = (void *)buffer_reserve(&dense->own_offsets, column->offsets.size);
+    size_t count = 0;
+    out[0] = 0;
+    for (size_t row = 0; row < column->length; row++) {
+        out[count + 1] = offsets[row + 1];
+        count += !column->nulls.data[row];
+    }
+    dense->offsets = out;
+    dense->count = count;
+}
+
+struct dense dense_of_column(const struct column *column, const struct primitive *primitive)
+{
+    struct dense dense = {.count = column->length,
+                          .width = primitive->stored_width,
+                          .values = column->values.data,
+                          .offsets = column_offsets(column)};
+    if (column->type->kind == TYPE_UNKNOWN)
+        dense.count = 0;
+    else if (dense.width && (column->nulls.size || primitive->conversion != CONVERT_NOTHING))
+        copy_fixed(&dense, column, primitive->conversion);
+    else if (column->nulls.size)
+        copy_offsets(&dense, column);
+    return dense;
+}
+
+size_t dense_plain_size(const struct dense *dense)
+{
+    return dense->width ? dense->count * dense->width
+                        : dense->count * LENGTH_BYTES + dense->offsets[dense->count];
+}
+
+void dense_write_plain(struct buffer *out, const struct dense *dense, size_t first, size_t count)
+{
+    if (!count)
+        return;
+    if (dense->width) {
+        buffer_add(out, dense->values + first * dense->width, count * dense->width);
+        return;
+    }
+    const uint32_t *offsets = dense->offsets + first;
+    const char *values = dense->values;
+    uint32_t end = offsets[count];
+    size_t total = count * LENGTH_BYTES + end - offsets[0];
+    char *at = buffer_reserve(out, total + PAGE_PADDING);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t start = offsets[i], size = offsets[i + 1] - start;
+        memcpy(at, &size, LENGTH_BYTES);
+        if (end - start >= PAGE_PADDING) /* the values that follow serve as padding */
+            copy_padded(at + LENGTH_BYTES, values + start, size);
+        else if (size)
+            memcpy(at + LENGTH_BYTES, values + start, size);
+        at += LENGTH_BYTES + size;
+    }
+    out->size += total;
+}
+
+struct extremes {
+    size_t min, max; /* indexes */
+    bool found;
+};
+
+/* Reals compare as integers once the bits of the negative ones are turned round. */
+INLINE struct extremes find_numbers(const struct dense *dense, size_t width, bool is_real)
+{
+    const int64_t magnitude = width == 4 ? INT32_MAX : INT64_MAX;
+    const int64_t infinity = width == 4 ? 0x7f800000 : 0x7ff0000000000000;
+    struct extremes result = {0};
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (size_t i = 0; i < dense->count; i++) {
+        const char *at = dense->values + i * width;
+        int64_t key = width == 1   ? (uint8_t)*at
+                      : width == 4 ? (int32_t)load_u32(at)
+                                   : (int64_t)load_u64(at);
+        if (is_real && (key & magnitude) > infinity)
+            continue;
+        if (is_real && key < 0)
+            key ^= magnitude;
+        if (key <= least) {
+            least = key;
+            result.min = i;
+        }
+        if (key >= greatest) {
+            greatest = key;
+            result.max = i;
+        }
+    }
+    result.found = least <= greatest;
+    return result;
+}
+
+/* Most comparisons end at the first byte, where `flip` makes a decimal's sign sort first. */
+INLINE bool comes_before(struct slice a, struct slice b, uint8_t flip)
+{
+    if (a.size && b.size && a.data[0] != b.data[0])
+        return (uint8_t)(a.data[0] ^ flip) < (uint8_t)(b.data[0] ^ flip);
+    return slice_compare(a, b) < 0;
+}
+
+static struct extremes find_bytes(const struct dense *dense, uint8_t flip)
+{
+    struct extremes result = {.found = true};
+    struct slice least = dense_get(dense, 0), greatest = least;
+    for (size_t i = 1; i < dense->count; i++) {
+        struct slice value = dense_get(dense, i);
+        if (comes_before(greatest, value, flip)) {
+            greatest = value;
+            result.max = i;
+        } else if (comes_before(value, least, flip)) {
+            least = value;
+            result.min = i;
+        }
+    }
+    return result;
+}
+
+static struct extremes find_extremes(const struct dense *dense, const struct leaf *leaf)
+{
+    switch (leaf->element->physical) {
+    case PHYSICAL_BOOLEAN:
+        return find_numbers(dense, 1, false);
+    case PHYSICAL_INT32:
+        return find_numbers(dense, 4, false);
+    case PHYSICAL_INT64:
+        return find_numbers(dense, 8, false);
+    case PHYSICAL_FLOAT:
+        return find_numbers(dense, 4, true);
+    case PHYSICAL_DOUBLE:
+        return find_numbers(dense, 8, true);
+    default:
+        return find_bytes(dense, leaf->primitive.type.kind == TYPE_DECIMAL ? 0x80 : 0);
+    }
+}
+
+bool dense_find_extremes(const struct dense *dense, const struct leaf *leaf, struct slice *min,
+                         struct slice *max)
+{
+    if (!dense->count)
+        return false;
+    struct extremes extremes = find_extremes(dense, leaf);
+    *min = dense_get(dense, extremes.min);
+    *max = dense_get(dense, extremes.max);
+    return extremes.found;
+}
+
+int64_t dense_count_nans(const struct dense *dense, const struct leaf *leaf)
+{
+    if (value_class_of(&leaf->primitive.type) != VALUE_REAL)
+        return -1;
+    const void *values = dense->values;
+    int64_t count = 0;
+    for (size_t i = 0; i < dense->count; i++)
+        count += dense->width == sizeof(float) ? isnan(((const float *)values)[i]) != 0
+                                               : isnan(((const double *)values)[i]) != 0;
+    return count;
+}

@@ -1,0 +1,253 @@
+#include "format/parquet/writer.h"
+
+#include "base/cancel.h"
+#include "base/limits.h"
+#include "base/pool.h"
+#include "format/parquet/chunk_writer.h"
+#include "format/parquet/metrics.h"
+#include "model/metadata.h"
+
+#define PROPERTY_PREFIX "write.parquet."
+#define DEFAULT_GROUP_ROWS (128 * KIB)
+#define DEFAULT_GROUP_BYTES (16 * MIB) /* of columns in memory; a writer holds two groups */
+#define MAX_GROUP_BYTES (64 * MIB)
+#define POOL_WORTHY_BYTES ((size_t)(64 * KIB))
+#define OUTPUT_BYTES ((size_t)(256 * KIB)) /* smaller pieces are gathered before they are sent */
+
+struct encoded_leaf {
+    struct chunk chunk;
+    struct buffer pages;
+    struct arena bounds;
+};
+
+/* The caller fills one row group while the pool encodes the one before. */
+struct parquet_writer {
+    const struct schema *schema;
+    const struct json *properties;
+    struct sink sink;
+    struct chunk_options options;
+    size_t group_rows, group_bytes;
+    struct footer footer;
+    struct layout layout;
+    struct column filling;
+    struct column encoding;       /* the task's while there is one */
+    struct encoded_leaf *encoded; /* likewise; one a leaf */
+    struct task *task;
+    struct buffer output;
+    int64_t offset;      /* the size of the file so far, `output` included */
+    int64_t input_bytes; /* of the columns that it was made from */
+};
+
+static int read_compression(struct chunk_options *options, const struct json *properties,
+                            struct error *err)
+{
+    static const struct {
+        const char *name;
+        enum compression compression;
+    } names[] = {
+        {"zstd", COMPRESSION_ZSTD},         {"snappy", COMPRESSION_SNAPPY},
+        {"gzip", COMPRESSION_GZIP},         {"brotli", COMPRESSION_BROTLI},
+        {"lz4", COMPRESSION_LZ4_RAW},       {"lz4_raw", COMPRESSION_LZ4_RAW},
+        {"uncompressed", COMPRESSION_NONE}, {"none", COMPRESSION_NONE},
+    };
+    const char *name = json_string(json_get(properties, PROPERTY_PREFIX "compression-codec"));
+    int64_t level =
+        properties_int(properties, PROPERTY_PREFIX "compression-level", CODEC_DEFAULT_LEVEL);
+    options->level = (int)MAX(MIN(level, INT32_MAX), CODEC_DEFAULT_LEVEL);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!name || !strcasecmp(name, names[i].name)) {
+            options->compression = names[i].compression;
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL,
+                     "the table property " PROPERTY_PREFIX "compression-codec is \"%s\", not one "
+                     "of zstd, snappy, gzip, brotli, lz4 and uncompressed",
+                     name);
+}
+
+static size_t read_size(const struct json *properties, const char *key, int64_t fallback)
+{
+    int64_t size = properties_int(properties, key, fallback);
+    return (size_t)(size > 0 ? MIN(size, MAX_GROUP_BYTES) : fallback);
+}
+
+static int read_properties(struct parquet_writer *writer, struct error *err)
+{
+    const struct json *properties = writer->properties;
+    struct chunk_options *options = &writer->options;
+    writer->group_rows =
+        read_size(properties, PROPERTY_PREFIX "row-group-limit", DEFAULT_GROUP_ROWS);
+    writer->group_bytes =
+        read_size(properties, PROPERTY_PREFIX "row-group-size-bytes", DEFAULT_GROUP_BYTES);
+    options->page_bytes = read_size(properties, PROPERTY_PREFIX "page-size-bytes", MIB);
+    options->page_rows = read_size(properties, PROPERTY_PREFIX "page-row-limit", MIB);
+    options->dictionary_bytes = read_size(properties, PROPERTY_PREFIX "dict-size-bytes", 2 * MIB);
+    return read_compression(options, properties, err);
+}
+
+struct parquet_writer *parquet_writer_new(const struct schema *schema,
+                                          const struct json *properties, struct sink sink,
+                                          struct error *err)
+{
+    AUTO(parquet_writer_free) struct parquet_writer *writer = NEW(struct parquet_writer);
+    writer->schema = schema;
+    writer->properties = properties;
+    writer->sink = sink;
+    if (read_properties(writer, err) || layout_add_elements(&writer->footer, &schema->root, err) ||
+        layout_build(&writer->layout, &writer->footer, err))
+        return NULL;
+    for (size_t i = 0; i < writer->layout.leaf_count; i++)
+        VECTOR_PUSH(&writer->footer.orders, ORDER_IEEE_754);
+    writer->encoded = mem_zalloc(writer->layout.leaf_count, sizeof *writer->encoded);
+    column_init(&writer->filling, &schema->root);
+    column_init(&writer->encoding, &schema->root);
+    buffer_add_text(&writer->output, PARQUET_MAGIC);
+    writer->offset = PARQUET_MAGIC_BYTES;
+    return TAKE(writer);
+}
+
+void parquet_writer_free(struct parquet_writer *writer)
+{
+    if (!writer)
+        return;
+    struct error ignored;
+    if (writer->task)
+        task_finish(writer->task, &ignored);
+    for (size_t i = 0; writer->encoded && i < writer->layout.leaf_count; i++) {
+        buffer_free(&writer->encoded[i].pages);
+        arena_free(&writer->encoded[i].bounds);
+    }
+    free(writer->encoded);
+    column_free(&writer->filling);
+    column_free(&writer->encoding);
+    buffer_free(&writer->output);
+    footer_free(&writer->footer);
+    free(writer);
+}
+
+static int send_output(struct parquet_writer *writer, struct error *err)
+{
+    struct slice bytes = buffer_slice(&writer->output);
+    writer->output.size = 0;
+    return bytes.size ? sink_write(writer->sink, bytes, err) : 0;
+}
+
+static int emit(struct parquet_writer *writer, struct slice bytes, struct error *err)
+{
+    writer->offset += (int64_t)bytes.size;
+    if (bytes.size >= OUTPUT_BYTES)
+        return send_output(writer, err) ? -1 : sink_write(writer->sink, bytes, err);
+    buffer_add_slice(&writer->output, bytes);
+    return writer->output.size >= OUTPUT_BYTES ? send_output(writer, err) : 0;
+}
+
+static int encode_leaf(void *context, size_t index, struct error *err)
+{
+    struct parquet_writer *writer = context;
+    struct encoded_leaf *out = &writer->encoded[index];
+    const struct leaf *leaf = &writer->layout.leaves[index];
+    if (chunk_write(&out->chunk, &out->pages, &writer->encoding, leaf, &writer->options,
+                    &out->bounds, err))
+        return node_locate(leaf->node, err);
+    return 0;
+}
+
+static int encode_group(void *context, struct error *err)
+{
+    struct parquet_writer *writer = context;
+    return pool_for_each(POOL_CPU, writer->layout.leaf_count, encode_leaf, writer, err);
+}
+
+/* Sends the row group that is being encoded, if there is one. */
+static int drain(struct parquet_writer *writer, struct error *err)
+{
+    if (writer->task && task_finish(TAKE(writer->task), err))
+        return -1;
+    if (!writer->encoding.length)
+        return 0;
+    struct row_group group = {
+        .rows = (int64_t)writer->encoding.length,
+        .chunks = ARENA_NEW(&writer->footer.arena, struct chunk, writer->layout.leaf_count),
+        .chunk_count = writer->layout.leaf_count,
+    };
+    for (size_t i = 0; i < group.chunk_count; i++) {
+        struct chunk *chunk = &group.chunks[i];
+        *chunk = writer->encoded[i].chunk;
+        chunk->data_offset += writer->offset;
+        chunk->dictionary_offset = chunk->dictionary_offset < 0 ? -1 : writer->offset;
+        if (emit(writer, buffer_slice(&writer->encoded[i].pages), err))
+            return -1;
+    }
+    VECTOR_PUSH(&writer->footer.groups, group);
+    writer->footer.rows += group.rows;
+    writer->input_bytes += (int64_t)column_bytes(&writer->encoding);
+    column_truncate(&writer->encoding, 0);
+    return 0;
+}
+
+static int end_group(struct parquet_writer *writer, struct error *err)
+{
+    if (drain(writer, err))
+        return -1;
+    struct column full = writer->filling;
+    writer->filling = writer->encoding;
+    writer->encoding = full;
+    if (column_bytes(&full) < POOL_WORTHY_BYTES) {
+        for (size_t i = 0; full.length && i < writer->layout.leaf_count; i++)
+            if (encode_leaf(writer, i, err))
+                return -1;
+        return 0;
+    }
+    /* The task outlives this call, and so perhaps the caller's cancel token. */
+    struct cancel_token *token = cancel_enter(NULL);
+    writer->task = task_start(POOL_CPU, encode_group, writer);
+    cancel_enter(token);
+    return 0;
+}
+
+int parquet_writer_add(struct parquet_writer *writer, const struct column *batch, struct error *err)
+{
+    struct column *filling = &writer->filling;
+    size_t row_bytes = column_bytes(batch) / MAX(batch->length, 1) + 1;
+    for (size_t done = 0; done < batch->length;) {
+        size_t rows = (writer->group_bytes - column_bytes(filling)) / row_bytes + 1;
+        rows = MIN(rows, MIN(writer->group_rows - filling->length, batch->length - done));
+        column_append_range(filling, batch, done, rows);
+        done += rows;
+        bool is_full =
+            filling->length == writer->group_rows || column_bytes(filling) >= writer->group_bytes;
+        if (is_full && end_group(writer, err))
+            return -1;
+    }
+    return 0;
+}
+
+int64_t parquet_writer_size(const struct parquet_writer *writer)
+{
+    double ratio = writer->input_bytes ? (double)writer->offset / (double)writer->input_bytes : 1;
+    size_t unsent = column_bytes(&writer->filling) + column_bytes(&writer->encoding);
+    return writer->offset + (int64_t)((double)unsent * ratio);
+}
+
+int parquet_writer_flush(struct parquet_writer *writer, struct error *err)
+{
+    return end_group(writer, err) || drain(writer, err) ? -1 : 0;
+}
+
+int parquet_writer_finish(struct parquet_writer *writer, struct data_file *file,
+                          struct arena *arena, struct error *err)
+{
+    if (parquet_writer_flush(writer, err))
+        return -1;
+    size_t footer_start = writer->output.size;
+    footer_write(&writer->output, &writer->footer);
+    writer->offset += (int64_t)(writer->output.size - footer_start);
+    if (file) {
+        file->record_count = writer->footer.rows;
+        file->file_size = writer->offset;
+        file->metrics = metrics_of_footer(&writer->footer, &writer->layout, &writer->schema->root,
+                                          writer->schema, writer->properties, arena);
+    }
+    return send_output(writer, err);
+}
