@@ -2,6 +2,7 @@
 #ifndef BERGFS_FS_NODE_H
 #define BERGFS_FS_NODE_H
 
+#include <sys/queue.h>
 #include <sys/stat.h>
 
 #include "fs/mount.h"
@@ -37,8 +38,10 @@ struct node {
     uint64_t number;             /* st_ino, which /proc/<pid>/fdinfo shows too */
     int64_t modified_ms;         /* the parent's, unless set otherwise */
     /* Private, under the lock of the inode table. */
-    uint64_t references; /* one for each lookup that the kernel holds, and the daemon's own */
-    struct slice key;    /* empty unless shared */
+    uint64_t references; /* the daemon's own, and one for all of the kernel's lookups */
+    uint64_t lookups;
+    LIST_ENTRY(node) known; /* while the kernel has lookups */
+    struct slice key;       /* empty unless shared */
 };
 
 /* An open file. It keeps its node alive. */
@@ -75,6 +78,8 @@ struct node_kind {
     /* The type and the widest permissions (0777, 0666, 0555, 0444); the mount's umask applies. */
     mode_t mode;
     enum cache_time name_cache, attribute_cache;
+    /* A directory that never changes: the kernel keeps its listing, and may get inodes with it. */
+    bool fixed_entries;
 
     int (*getattr)(struct node *node, const struct request *request, struct attributes *out,
                    struct error *err);
@@ -128,11 +133,20 @@ struct node *node_new(const struct node_kind *kind, struct node *parent, const c
  * stable number. If there is one already, the new node is destroyed and that one is returned.
  */
 struct node *node_share(struct node *node, const char *variant);
+/* The same for a file that has several names, by a key that is unique in the mount. */
+struct node *node_share_as(struct node *node, const char *key);
 struct node *node_ref(struct node *node);
 void node_unref(struct node *node);
 DEFINE_AUTO(node_unref)
 /* Its path in the mount, allocated; with `name` (else NULL), that of an entry in it. */
 char *node_path(const struct node *node, const char *name);
+/* The number that node_share gives an entry of the directory. */
+uint64_t node_entry_number(const struct node *directory, const char *name);
+
+/* For the dispatcher. node_lend turns a reference into a lookup that the kernel holds. */
+void node_lend(struct node *node);
+void node_forget(struct node *node, uint64_t lookups);
+void node_forget_all(void);
 
 /*
  * For lookup: a read-only file whose content changes, such as a status. Takes over `content`. Each
@@ -146,6 +160,17 @@ static inline struct node *error_absent(struct error *err)
     err->code = ENOENT;
     err->message[0] = '\0';
     return NULL;
+}
+
+/*
+ * For a name that exists, though a stored file behind it does not. Programs take ENOENT to mean
+ * that the name went away, and carry on without its rows.
+ */
+static inline int error_as_damage(struct error *err)
+{
+    if (err->code == ENOENT && err->message[0])
+        err->code = EIO;
+    return -1;
 }
 
 #endif

@@ -1,0 +1,120 @@
+#include "fs/kernel/call.h"
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+
+#define FOREVER_SECONDS 1e9
+/* The transfers that programs are told to make. */
+#define READ_BLOCK_SIZE (128 * KIB)
+#define WRITE_BLOCK_SIZE (1 * MIB)
+
+struct node *call_node(fuse_req_t req, fuse_ino_t id)
+{
+    const struct kernel_link *link = fuse_req_userdata(req);
+    return id == FUSE_ROOT_ID ? link->root : (struct node *)(uintptr_t)id;
+}
+
+static void on_interrupt(fuse_req_t req, void *interruptible)
+{
+    (void)req;
+    interruptible_signalled(interruptible);
+}
+
+void call_begin(struct call *call, fuse_req_t req, fuse_ino_t id, const char *name)
+{
+    const struct fuse_ctx *caller = fuse_req_ctx(req);
+    call->req = req;
+    call->node = call_node(req, id);
+    call->name = name;
+    call->request = (struct request){.pid = caller->pid, .uid = caller->uid, .gid = caller->gid};
+    call->err.code = EIO;
+    call->err.message[0] = '\0';
+    interruptible_begin(&call->interruptible, caller->pid);
+    fuse_req_interrupt_func(req, on_interrupt, &call->interruptible);
+}
+
+bool call_end(struct call *call, int result)
+{
+    /* This waits for a callback that is running. */
+    fuse_req_interrupt_func(call->req, NULL, NULL);
+    interruptible_end(&call->interruptible);
+    if (result >= 0)
+        return true;
+    int code = call->err.code;
+    if (code != EINTR && call->err.message[0]) {
+        AUTO(free) char *path = node_path(call->node, call->name);
+        log_failure(path, &call->err);
+    }
+    /* After ENOSYS the kernel would take every later call of the kind for a success. */
+    fuse_reply_err(call->req, code <= 0 || code == ENOSYS ? EIO : code);
+    return false;
+}
+
+void call_end_with_status(struct call *call, int result)
+{
+    if (call_end(call, result))
+        fuse_reply_err(call->req, 0);
+}
+
+int call_check_change(struct call *call, bool has_handler)
+{
+    if (call->node->table->mount->options->read_only)
+        return error_set(&call->err, EROFS, "the mount is read-only");
+    if (!has_handler)
+        return error_set(&call->err, EPERM, "a table changes only through its commit/ directory");
+    return 0;
+}
+
+static double cache_time_seconds(const struct node *node, enum cache_time time)
+{
+    if (time == CACHE_BRIEFLY)
+        return (double)node->table->mount->options->refresh_ms / 1000;
+    return time == CACHE_FOREVER ? FOREVER_SECONDS : 0;
+}
+
+int describe_node(struct node *node, const struct request *request, struct stat *status,
+                  double *cache_seconds, struct error *err)
+{
+    const struct node_kind *kind = node->kind;
+    const struct options *options = node->table->mount->options;
+    struct attributes attributes = {
+        .mode = kind->mode,
+        .modified_ms = node->modified_ms,
+        .cache = kind->attribute_cache,
+    };
+    if (kind->getattr && kind->getattr(node, request, &attributes, err) < 0)
+        return -1;
+    mode_t withheld = (mode_t)options->umask | (options->read_only ? 0222 : 0);
+    int64_t seconds = floor_div(attributes.modified_ms, 1000);
+    struct timespec time = {seconds, (attributes.modified_ms % 1000 + 1000) % 1000 * 1000000};
+    *status = (struct stat){
+        .st_ino = node->number,
+        .st_mode = S_ISLNK(attributes.mode) ? attributes.mode : attributes.mode & ~withheld,
+        .st_nlink = 1, /* for a directory: "not counted", so that find looks inside */
+        .st_uid = (uid_t)options->uid,
+        .st_gid = (gid_t)options->gid,
+        .st_size = attributes.size,
+        .st_blksize = kind->write ? WRITE_BLOCK_SIZE : READ_BLOCK_SIZE,
+        /* With fewer blocks, cp and tar would look for holes. */
+        .st_blocks = attributes.size / 512 + (attributes.size % 512 != 0),
+        .st_atim = time,
+        .st_mtim = time,
+        .st_ctim = time,
+    };
+    *cache_seconds = cache_time_seconds(node, attributes.cache);
+    return 0;
+}
+
+int describe_entry(struct node *node, const struct request *request, struct fuse_entry_param *entry,
+                   struct error *err)
+{
+    *entry = (struct fuse_entry_param){
+        .ino = (uintptr_t)node,
+        .entry_timeout = cache_time_seconds(node, node->kind->name_cache),
+    };
+    if (describe_node(node, request, &entry->attr, &entry->attr_timeout, err) < 0)
+        return -1;
+    node_lend(node);
+    return 0;
+}

@@ -1,0 +1,51 @@
+/* One request from the kernel, from its arrival to its one reply. */
+#ifndef BERGFS_FS_KERNEL_CALL_H
+#define BERGFS_FS_KERNEL_CALL_H
+
+#include <fuse_lowlevel.h>
+
+#include "fs/kernel/interrupt.h"
+#include "fs/node.h"
+
+struct call {
+    fuse_req_t req;
+    struct node *node; /* the kernel holds it until the reply */
+    const char *name;  /* in that directory, or NULL */
+    struct request request;
+    struct interruptible interruptible;
+    struct error err;
+};
+
+/* The session's user data. */
+struct kernel_link {
+    struct node *root;
+    void (*on_ready)(void *context);
+    void *context;
+};
+
+struct node *call_node(fuse_req_t req, fuse_ino_t id);
+void call_begin(struct call *call, fuse_req_t req, fuse_ino_t id, const char *name);
+/* True if the handler succeeded, and the caller is to reply. Else logs and replies the error. */
+bool call_end(struct call *call, int result);
+/* Ends a call whose reply is only a status. */
+void call_end_with_status(struct call *call, int result);
+/* Fails with EROFS on a read-only mount, and with EPERM where the kind has no such handler. */
+int call_check_change(struct call *call, bool has_handler);
+
+/* Asks the kind, and applies the mount's owner and umask. */
+int describe_node(struct node *node, const struct request *request, struct stat *status,
+                  double *cache_seconds, struct error *err);
+/* The same as a directory entry. On success the reference has become one of the kernel's lookups.
+ */
+int describe_entry(struct node *node, const struct request *request, struct fuse_entry_param *entry,
+                   struct error *err);
+
+/* Each fills in its part of the table. */
+void name_operations(struct fuse_lowlevel_ops *ops);
+void file_operations(struct fuse_lowlevel_ops *ops);
+void directory_operations(struct fuse_lowlevel_ops *ops);
+/* After the last request: closes what the kernel never did. */
+void files_release_all(void);
+void directories_release_all(void);
+
+#endif

@@ -1,0 +1,98 @@
+#include "fs/kernel/interrupt.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/lock.h"
+
+#define LOOK_EVERY_MS 50
+/* Where the caller's signals cannot be seen, a call that is not stuck gets time to finish. */
+#define BLIND_GRACE_MS 1000
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, interruptible) calls = LIST_HEAD_INITIALIZER(calls);
+static bool watching, stopping;
+
+void interruptible_begin(struct interruptible *call, pid_t caller)
+{
+    *call = (struct interruptible){.caller = caller};
+    cancel_enter(&call->token);
+    HOLD(&lock);
+    LIST_INSERT_HEAD(&calls, call, link);
+    if (stopping)
+        cancel_request(&call->token);
+}
+
+void interruptible_end(struct interruptible *call)
+{
+    cancel_enter(NULL);
+    HOLD(&lock);
+    LIST_REMOVE(call, link);
+}
+
+static uint64_t signal_set(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+    return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
+static bool should_cancel(const struct interruptible *call)
+{
+    const uint64_t stop_signals = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
+                                  SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/status", (int)call->caller);
+    struct error ignored;
+    SCOPED(buffer_free) struct buffer text = {0};
+    if (!call->caller || file_read_all(path, MIB, &text, &ignored) < 0)
+        return clock_monotonic_ms() - call->signalled_ms >= BLIND_GRACE_MS;
+    const char *status = buffer_text(&text);
+    uint64_t pending = signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:");
+    return pending & ~signal_set(status, "\nSigBlk:") & stop_signals;
+}
+
+/* False when no signalled call is left to watch. */
+static bool look_at_calls(void)
+{
+    HOLD(&lock);
+    watching = false;
+    for (struct interruptible *call = LIST_FIRST(&calls); call; call = LIST_NEXT(call, link)) {
+        if (!call->signalled_ms || call->token.requested)
+            continue;
+        if (should_cancel(call))
+            cancel_request(&call->token);
+        else
+            watching = true;
+    }
+    return watching;
+}
+
+static void *watch_calls(void *unused)
+{
+    while (look_at_calls())
+        nanosleep(&(struct timespec){.tv_nsec = LOOK_EVERY_MS * 1000000L}, NULL);
+    return unused;
+}
+
+void interruptible_signalled(struct interruptible *call)
+{
+    HOLD(&lock);
+    call->signalled_ms = clock_monotonic_ms();
+    if (!watching)
+        watching = thread_start(NULL, watch_calls, NULL);
+    if (!watching)
+        cancel_request(&call->token);
+}
+
+void interruptible_cancel_all(void)
+{
+    HOLD(&lock);
+    stopping = true;
+    for (struct interruptible *call = LIST_FIRST(&calls); call; call = LIST_NEXT(call, link))
+        cancel_request(&call->token);
+}

@@ -1,0 +1,114 @@
+#include "fs/table_state.h"
+
+#include "base/log.h"
+#include "fs/budget.h"
+#include "fs/commit/commit.h"
+#include "fs/pin.h"
+
+static void ref_state(void *state)
+{
+    refcount_add(&((struct table_state *)state)->refs);
+}
+
+void table_state_unref(const struct table_state *state)
+{
+    if (!refcount_drop(&state->refs))
+        return;
+    metadata_unref(state->metadata);
+    table_version_unref(state->version);
+    free((struct table_state *)state);
+}
+
+static void unref_state(void *state)
+{
+    table_state_unref(state);
+}
+
+static void unload_table(void *state)
+{
+    struct mounted_table *table = ((struct table_state *)state)->table;
+    mounted_changed(table); /* It may have been an empty folder when last probed. */
+    if (commit_is_idle(table))
+        table_unload(table->table);
+}
+
+/* Kept under the table's path. */
+static struct kept_kind kept_tables = {
+    .gauge = "bergfs_loaded_tables",
+    .spared = 4,
+    .ref = ref_state,
+    .unref = unref_state,
+    .evicted = unload_table,
+};
+
+static const struct table_state *state_of(struct mounted_table *table,
+                                          const struct table_version *version, struct error *err)
+{
+    static atomic_uint_fast64_t last_serial;
+    AUTO(table_state_unref) const struct table_state *kept = budget_find(table->path);
+    if (kept && kept->version == version)
+        return TAKE(kept);
+
+    const struct metadata *shown = table->pin ? pin_apply(table->pin, version->metadata, err)
+                                              : metadata_ref(version->metadata);
+    if (!shown)
+        return NULL;
+    struct table_state *state = NEW(struct table_state);
+    state->table = table;
+    state->version = table_version_ref(version);
+    state->metadata = shown;
+    state->serial = ++last_serial;
+    state->bytes = metadata_bytes(version->metadata) + (table->pin ? metadata_bytes(shown) : 0);
+    budget_keep(table->path, &kept_tables, state, state->bytes);
+    return state;
+}
+
+/* A pin needs no news, and a journal promises the last published state while the store is down. */
+static bool may_stay_behind(const struct mounted_table *table, const struct error *failure)
+{
+    return failure->code != ENOENT && failure->code != EINTR &&
+           (table->pin || table->mount->options->journal);
+}
+
+static const struct table_state *load_state(struct mounted_table *table, struct error *err)
+{
+    AUTO(table_version_unref)
+    const struct table_version *version = table_current(table->table, err);
+    if (!version && may_stay_behind(table, err) && (version = table_known(table->table)))
+        log_failure(table->path, err);
+    if (version)
+        return state_of(table, version, err);
+    if (err->code == ENOENT) {
+        budget_drop(table->path);
+        mounted_changed(table);
+    }
+    return NULL;
+}
+
+const struct table_state *table_state_fresh(struct mounted_table *table, struct error *err)
+{
+    commit_settle(table);
+    return load_state(table, err);
+}
+
+const struct table_state *table_state_any(struct mounted_table *table, struct error *err)
+{
+    AUTO(table_version_unref) const struct table_version *known = table_known(table->table);
+    return known ? state_of(table, known, err) : load_state(table, err);
+}
+
+void mounted_table_touch(struct mounted_table *table)
+{
+    struct error ignored;
+    AUTO(table_version_unref) const struct table_version *known = table_known(table->table);
+    const struct table_state *state = known ? state_of(table, known, &ignored) : NULL;
+    if (state)
+        table_state_unref(state);
+}
+
+char *snapshot_identity(const struct metadata *metadata, const struct snapshot *snapshot)
+{
+    return mem_printf("%s %s %lld %s", metadata->table_uuid, snapshot_id_text(snapshot->id).text,
+                      (long long)snapshot->timestamp_ms,
+                      snapshot->manifest_list ? snapshot->manifest_list : "");
+}
