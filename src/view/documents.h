@@ -4,7 +4,7 @@
 
 #include "model/metadata.h"
 
-/* `newest` (NULL for all) hides the snapshots after it. */
+/* `newest` (NULL for all) hides the snapshots after it, and the refs, which move. */
 void view_log(struct buffer *out, const struct metadata *metadata, const struct snapshot *newest);
 void view_metadata_json(struct buffer *out, const struct metadata *metadata);
 void view_properties_json(struct buffer *out, const struct metadata *metadata);
@@ -15,6 +15,8 @@ void view_spec_json(struct buffer *out, const struct spec *spec);
 void view_spec_fields(struct buffer *out, const struct metadata *metadata, const struct spec *spec);
 void view_indexes_json(struct buffer *out, const struct metadata *metadata, int32_t version);
 
+/* As a cell of a tab-separated view: control characters and `\` get backslashes. */
+void view_add_cell(struct buffer *out, struct slice text);
 /* As a file name: `/`, `%` and control characters become %XX, and so do the dots of . and .. */
 void view_escape_name(struct buffer *out, struct slice name);
 /* The reverse, allocated; NULL unless view_escape_name gives exactly this. */

@@ -4,6 +4,8 @@
 
 #include "base/digest.h"
 #include "catalog/catalog.h"
+#include "view/estimate.h"
+#include "view/partitions.h"
 
 /* Does no I/O: manifests are read on first need. Takes references of its own. */
 struct snapshot_view *snapshot_view_new(const struct table_version *version,
@@ -30,11 +32,6 @@ enum snapshot_file {
     VIEW_REMOVED_CSV,
 };
 
-struct size_estimate {
-    int64_t at_most; /* generous, and never 0 */
-    bool cheap;      /* rendering reads under 1 MiB of local data, or only metadata */
-};
-
 /* False for a comparison whose other side has expired. */
 bool snapshot_view_has(const struct snapshot_view *view, enum snapshot_file file);
 /* Scans no data. */
@@ -44,14 +41,17 @@ int snapshot_view_estimate(struct snapshot_view *view, enum snapshot_file file,
 int snapshot_view_render(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
                          struct error *err);
 
-/* data/: files by index, valid while the view lives. */
+/*
+ * data/: files by index, valid while the view lives. A snapshot with no data files has one all the
+ * same, with no rows, so that readers find its columns.
+ */
 int snapshot_view_data_count(struct snapshot_view *view, size_t *count, struct error *err);
 /* After snapshot_view_data_count has succeeded, these three do no I/O. */
 void snapshot_view_data_name(struct snapshot_view *view, size_t index, struct buffer *name);
 bool snapshot_view_data_find(struct snapshot_view *view, const char *name, size_t *index);
 /* Equal just for entries with the same bytes, across the snapshots of one table. */
 struct sha256_text snapshot_view_data_identity(struct snapshot_view *view, size_t index);
-/* `stored`, unless NULL, is set when the size is that of a stored file known to pass through. */
+/* `stored`, unless NULL, is set once opening has shown that the stored file passes through. */
 int snapshot_view_data_estimate(struct snapshot_view *view, size_t index, struct size_estimate *out,
                                 bool *stored, struct error *err);
 /* Sets `stored` to the file if it passes through, or to NULL if it has to be rendered. */
@@ -61,12 +61,6 @@ int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct s
                               struct error *err);
 
 /* partitions/: valid while the view lives. */
-struct partition_folder {
-    const char *name;                          /* `field=value`, escaped; "" for the root */
-    VECTOR(struct partition_folder *) folders; /* sorted by name */
-    VECTOR(size_t) files;                      /* indexes into data/ */
-};
-
 const struct partition_folder *snapshot_view_partitions(struct snapshot_view *view,
                                                         struct error *err);
 

@@ -1,0 +1,256 @@
+#include "view/row_stream.h"
+
+#include "base/limits.h"
+#include "base/pool.h"
+
+#define FILES_AHEAD_LOCAL 3
+#define FILES_AHEAD_REMOTE 16
+#define SMALL_FILE_BYTES (1 * MIB)
+#define BATCHES_IN_FLIGHT 6
+#define BYTES_IN_FLIGHT (32 * MIB)
+#define SMALL_BATCH_BYTES (8 * KIB) /* quicker to render than to hand to a thread */
+
+struct open_file {
+    const struct row_stream *stream;
+    size_t index;
+    struct task *task; /* while it is being opened */
+    struct scan_source *source;
+    struct column first_batch; /* of a small file, read along with opening it */
+};
+
+/* Files `current` to `started` - 1 are open or being opened, each in `files[index % size]`. */
+struct row_stream {
+    const struct row_selection *selection;
+    struct scan *scan;
+    struct open_file files[FILES_AHEAD_REMOTE];
+    size_t current, started;
+    int64_t rows_read, rows_given;
+    struct column spare;
+};
+
+static void swap_columns(struct column *a, struct column *b)
+{
+    struct column held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static int open_file(void *context, struct error *err)
+{
+    struct open_file *file = context;
+    const struct row_selection *selection = file->stream->selection;
+    const struct data_file *entry = selection->files->items[file->index];
+    const struct data_file *counterpart =
+        selection->counterparts ? selection->counterparts->items[file->index] : NULL;
+    file->source = scan_open(file->stream->scan, entry, NULL, err);
+    if (!file->source ||
+        (counterpart &&
+         scan_source_keep_deleted_by(file->source, selection->other_plan, counterpart, err)))
+        return -1;
+    if (entry->record_count > BATCH_ROWS || entry->file_size > SMALL_FILE_BYTES)
+        return 0;
+    column_init(&file->first_batch, &selection->schema->root);
+    int more = scan_source_next(file->source, &file->first_batch, err);
+    if (more == 0)
+        scan_source_free(TAKE(file->source));
+    return more < 0 ? -1 : 0;
+}
+
+static void close_file(struct open_file *file)
+{
+    struct error ignored;
+    if (file->task)
+        task_finish(file->task, &ignored);
+    scan_source_free(file->source);
+    column_free(&file->first_batch);
+    *file = (struct open_file){0};
+}
+
+static void stream_begin(struct row_stream *stream, const struct row_selection *selection)
+{
+    stream->selection = selection;
+    stream->scan = scan_new(selection->plan, selection->schema);
+    column_init(&stream->spare, &selection->schema->root);
+}
+
+static void stream_free(struct row_stream *stream)
+{
+    for (size_t i = 0; i < COUNT_OF(stream->files); i++)
+        close_file(&stream->files[i]);
+    column_free(&stream->spare);
+    scan_free(stream->scan);
+}
+
+/* Reaches further as the reader goes on, so that one who wants few rows opens few files. */
+static void open_ahead(struct row_stream *stream)
+{
+    const struct row_selection *selection = stream->selection;
+    bool is_local = store_is_local(table_io_store(selection->plan->version->io));
+    size_t ahead = MIN(2 * stream->current + 1, is_local ? FILES_AHEAD_LOCAL : FILES_AHEAD_REMOTE);
+    size_t end = MIN(stream->current + ahead, selection->files->count);
+    for (; stream->started < end; stream->started++) {
+        struct open_file *file = &stream->files[stream->started % COUNT_OF(stream->files)];
+        *file = (struct open_file){.stream = stream, .index = stream->started};
+        file->task = task_start(is_local ? POOL_CPU : POOL_IO, open_file, file);
+    }
+}
+
+static int read_batch(struct row_stream *stream, struct column *out, struct error *err)
+{
+    for (; stream->current < stream->selection->files->count; stream->current++) {
+        open_ahead(stream);
+        struct open_file *file = &stream->files[stream->current % COUNT_OF(stream->files)];
+        if (file->task && task_finish(TAKE(file->task), err) < 0)
+            return -1;
+        if (file->source && file->first_batch.length) {
+            swap_columns(out, &file->first_batch);
+            column_truncate(&file->first_batch, 0);
+            return 1;
+        }
+        int more = file->source ? scan_source_next(file->source, out, err) : 0;
+        if (more)
+            return more;
+        close_file(file);
+    }
+    return 0;
+}
+
+static void drop_skipped(struct row_stream *stream, struct column *batch)
+{
+    struct slice bits = stream->selection->skipped;
+    AUTO(free) uint32_t *kept = mem_zalloc(batch->length, sizeof(*kept));
+    size_t count = 0;
+    for (size_t row = 0; row < batch->length; row++) {
+        size_t bit = (size_t)stream->rows_read++;
+        if (bit / 8 >= bits.size || !((uint8_t)bits.data[bit / 8] >> bit % 8 & 1))
+            kept[count++] = (uint32_t)row;
+    }
+    column_truncate(&stream->spare, 0);
+    column_append_rows(&stream->spare, batch, kept, count);
+    swap_columns(&stream->spare, batch);
+}
+
+/* 1 with at least one row, 0 at the end. */
+static int stream_next(struct row_stream *stream, struct column *out, struct error *err)
+{
+    int64_t limit = stream->selection->limit;
+    if (limit && stream->rows_given == limit)
+        return 0;
+    do {
+        int more = read_batch(stream, out, err);
+        if (more <= 0)
+            return more;
+        if (stream->selection->skipped.size)
+            drop_skipped(stream, out);
+    } while (!out->length);
+    if (limit && (int64_t)out->length > limit - stream->rows_given)
+        column_truncate(out, (size_t)(limit - stream->rows_given));
+    stream->rows_given += (int64_t)out->length;
+    return 1;
+}
+
+int row_stream_send(const struct row_selection *selection, struct batch_sink sink,
+                    struct error *err)
+{
+    SCOPED(stream_free) struct row_stream stream = {0};
+    SCOPED(column_free) struct column batch = {0};
+    stream_begin(&stream, selection);
+    column_init(&batch, &selection->schema->root);
+    int more;
+    while ((more = stream_next(&stream, &batch, err)) > 0)
+        if (sink.take(sink.context, &batch, err) < 0)
+            return -1;
+    return more;
+}
+
+struct rendering {
+    enum row_format format;
+    struct column batch;
+    size_t batch_bytes;
+    struct buffer text;
+    struct task *task;
+};
+
+/* Batches `sent` to `started` - 1 are being rendered, each in `slots[number % size]`. */
+struct renderer {
+    struct rendering slots[BATCHES_IN_FLIGHT];
+    size_t sent, started, bytes;
+    struct sink sink;
+};
+
+static void renderer_free(struct renderer *renderer)
+{
+    struct error ignored;
+    for (size_t i = 0; i < BATCHES_IN_FLIGHT; i++) {
+        if (renderer->slots[i].task)
+            task_finish(renderer->slots[i].task, &ignored);
+        column_free(&renderer->slots[i].batch);
+        buffer_free(&renderer->slots[i].text);
+    }
+}
+
+static int render_batch(void *context, struct error *err)
+{
+    (void)err;
+    struct rendering *slot = context;
+    render_rows(&slot->text, slot->format, &slot->batch);
+    return 0;
+}
+
+static int send_oldest(struct renderer *renderer, struct error *err)
+{
+    struct rendering *slot = &renderer->slots[renderer->sent++ % BATCHES_IN_FLIGHT];
+    if ((slot->task && task_finish(TAKE(slot->task), err) < 0) ||
+        sink_write(renderer->sink, buffer_slice(&slot->text), err) < 0)
+        return -1;
+    renderer->bytes -= slot->batch_bytes;
+    slot->text.size = 0;
+    if (slot->batch_bytes > BYTES_IN_FLIGHT / BATCHES_IN_FLIGHT) {
+        /* Kept for reuse in every slot, such buffers would add up. */
+        const struct type *type = slot->batch.type;
+        buffer_free(&slot->text);
+        column_free(&slot->batch);
+        column_init(&slot->batch, type);
+    }
+    return 0;
+}
+
+/* The first batch goes out alone, for a reader who wants no more. */
+static bool is_full(const struct renderer *renderer)
+{
+    return renderer->started - renderer->sent == BATCHES_IN_FLIGHT ||
+           renderer->bytes > BYTES_IN_FLIGHT || renderer->sent == 0;
+}
+
+int row_stream_render(const struct row_selection *selection, enum row_format format,
+                      struct sink sink, struct error *err)
+{
+    SCOPED(stream_free) struct row_stream stream = {0};
+    SCOPED(renderer_free) struct renderer renderer = {.sink = sink};
+    stream_begin(&stream, selection);
+    for (size_t i = 0; i < BATCHES_IN_FLIGHT; i++) {
+        renderer.slots[i].format = format;
+        column_init(&renderer.slots[i].batch, &selection->schema->root);
+    }
+    /* The header waits for the first rows, so that an unreadable table gives no bytes at all. */
+    struct buffer *header = &renderer.slots[0].text;
+    render_header(header, format, &selection->schema->root);
+
+    struct rendering *slot = renderer.slots;
+    int more;
+    while ((more = stream_next(&stream, &slot->batch, err)) > 0) {
+        slot->batch_bytes = column_bytes(&slot->batch);
+        renderer.bytes += slot->batch_bytes;
+        if (slot->batch_bytes < SMALL_BATCH_BYTES)
+            render_batch(slot, err);
+        else
+            slot->task = task_start(POOL_CPU, render_batch, slot);
+        slot = &renderer.slots[++renderer.started % BATCHES_IN_FLIGHT];
+        while (is_full(&renderer))
+            if (send_oldest(&renderer, err) < 0)
+                return -1;
+    }
+    while (more == 0 && renderer.sent < renderer.started)
+        more = send_oldest(&renderer, err);
+    return more == 0 && header->size ? sink_write(sink, buffer_slice(header), err) : more;
+}

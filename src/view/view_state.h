@@ -1,0 +1,44 @@
+/* The inside of a snapshot view, for the files that implement it. */
+#ifndef BERGFS_VIEW_VIEW_STATE_H
+#define BERGFS_VIEW_VIEW_STATE_H
+
+#include <pthread.h>
+
+#include "format/text/render.h"
+#include "view/snapshot_view.h"
+
+/* What is worked out on first need, and then kept. */
+enum view_part {
+    PART_PLAN,       /* struct plan */
+    PART_DATA,       /* struct data_folder */
+    PART_PARTITIONS, /* struct partition_tree */
+    PART_COUNT,
+};
+
+struct data_folder {
+    const struct plan *plan;
+    struct data_names *names;
+    struct sha256_text columns;
+    /* For each file: its real size once it is known to pass through, else 0. */
+    _Atomic int64_t *stored_sizes;
+};
+
+struct snapshot_view {
+    struct refcount refs;
+    const struct table_version *version;
+    const struct snapshot *snapshot;
+    const struct schema *schema;
+    enum row_format csv_format;
+
+    /* Set once, under `lock`; one thread at a time builds each, while the others wait. */
+    const void *_Atomic parts[PART_COUNT];
+    bool building[PART_COUNT];
+    pthread_mutex_t lock;
+    pthread_cond_t built;
+    atomic_size_t bytes;
+};
+
+/* Lent for the life of the view. A failure is not kept: the next call tries again. */
+const void *view_part(struct snapshot_view *view, enum view_part part, struct error *err);
+
+#endif
