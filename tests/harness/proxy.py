@@ -197,8 +197,8 @@ class Listener(ThreadingHTTPServer):
 
 class Proxy:
     """
-    `with Proxy(server.endpoint, latency=0.03) as proxy` serves `proxy.endpoint`. With no upstream it
-    is a mock that only rules answer. `tls` is an ssl.SSLContext.
+    `with Proxy(server.endpoint, latency=0.03) as proxy` serves `proxy.endpoint`. With no upstream
+    it is a mock that only rules answer. `tls` is an ssl.SSLContext.
     """
 
     def __init__(self, upstream=None, latency=0.0, tls=None):
