@@ -54,7 +54,9 @@ static int size_unopened(struct rendered_file *file, bool is_stat, int64_t *at_m
     struct size_estimate estimate;
     int result = file->renderer->estimate(&file->node, &estimate, err);
     *at_most = result < 0 ? UNKNOWN_SIZE : estimate.at_most;
-    if (result == 0 && is_stat && is_worth_measuring(file, estimate))
+    if (result == 0 && estimate.exact)
+        file->size_plus_one = estimate.at_most + 1;
+    else if (result == 0 && is_stat && is_worth_measuring(file, estimate))
         result = measure(file, err);
     return result < 0 && err->code == EINTR ? -1 : 0;
 }
