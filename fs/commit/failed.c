@@ -14,7 +14,7 @@ struct input_node {
     int64_t size;
 };
 
-static const struct table_state *state_of(struct node *node)
+static const struct state_folder *state_of(struct node *node)
 {
     return intake_state(area_of(node->table)->intake);
 }

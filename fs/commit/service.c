@@ -181,8 +181,8 @@ int commit_start(struct mount *mount, struct error *err)
     pthread_mutex_init(&service->lock, NULL);
     pthread_cond_init(&service->went_idle, NULL);
     mount->commits = service;
-    table_state_each_journal(options->state_dir, catalog_identity(mount->catalog), recover_table,
-                             mount);
+    state_folder_each_journal(options->state_dir, catalog_identity(mount->catalog), recover_table,
+                              mount);
     return 0;
 }
 

@@ -7,23 +7,23 @@ static const char *const temporary_patterns[] = {".*", "tmp_*", "*.tmp", "*.part
 /* The first match counts. */
 static const struct {
     const char *pattern;
-    enum input_kind kind;
+    enum input_role role;
     enum row_action action;
 } meanings[] = {
-    {"append", INPUT_ROWS, ROWS_APPEND},         {"overwrite", INPUT_ROWS, ROWS_OVERWRITE},
-    {"overwrite@*", INPUT_ROWS, ROWS_OVERWRITE}, {"upsert", INPUT_ROWS, ROWS_UPSERT},
-    {"rollback", INPUT_ROLLBACK, ROWS_APPEND},   {ONCE_PREFIX "*", INPUT_ROWS, ROWS_APPEND},
-    {"*.csv", INPUT_ROWS, ROWS_APPEND},          {"*.tsv", INPUT_ROWS, ROWS_APPEND},
-    {"*.jsonl", INPUT_ROWS, ROWS_APPEND},        {"*.ndjson", INPUT_ROWS, ROWS_APPEND},
-    {"*.parquet", INPUT_ROWS, ROWS_APPEND},
+    {"append", ROLE_ROWS, ROWS_APPEND},         {"overwrite", ROLE_ROWS, ROWS_OVERWRITE},
+    {"overwrite@*", ROLE_ROWS, ROWS_OVERWRITE}, {"upsert", ROLE_ROWS, ROWS_UPSERT},
+    {"rollback", ROLE_ROLLBACK, ROWS_APPEND},   {ONCE_PREFIX "*", ROLE_ROWS, ROWS_APPEND},
+    {"*.csv", ROLE_ROWS, ROWS_APPEND},          {"*.tsv", ROLE_ROWS, ROWS_APPEND},
+    {"*.jsonl", ROLE_ROWS, ROWS_APPEND},        {"*.ndjson", ROLE_ROWS, ROWS_APPEND},
+    {"*.parquet", ROLE_ROWS, ROWS_APPEND},
 };
 
 int commit_name_parse(const char *name, struct commit_name *out, struct error *err)
 {
-    *out = (struct commit_name){INPUT_UNDECIDED, ROWS_APPEND, NO_SNAPSHOT, NULL};
-    for (size_t i = 0; i < COUNT_OF(meanings) && out->kind == INPUT_UNDECIDED; i++) {
+    *out = (struct commit_name){ROLE_UNDECIDED, ROWS_APPEND, NO_SNAPSHOT, NULL};
+    for (size_t i = 0; i < COUNT_OF(meanings) && out->role == ROLE_UNDECIDED; i++) {
         if (fnmatch(meanings[i].pattern, name, 0) == 0) {
-            out->kind = meanings[i].kind;
+            out->role = meanings[i].role;
             out->action = meanings[i].action;
         }
     }

@@ -6,15 +6,15 @@
 
 #define ONCE_PREFIX "once/"
 
-enum input_kind {
-    INPUT_ROWS,
-    INPUT_ROLLBACK,
-    INPUT_DOCUMENT, /* only content says so */
-    INPUT_UNDECIDED,
+enum input_role {
+    ROLE_ROWS,
+    ROLE_ROLLBACK,
+    ROLE_DOCUMENT, /* only content says so */
+    ROLE_UNDECIDED,
 };
 
 struct commit_name {
-    enum input_kind kind;
+    enum input_role role;
     enum row_action action; /* if it is rows */
     snapshot_id since;      /* of `overwrite@<id>`, else NO_SNAPSHOT */
     const char *id;         /* of `once/<id>`, inside the name; else NULL */

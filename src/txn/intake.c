@@ -24,8 +24,8 @@ struct intake *intake_new(struct table *table, struct intake_settings *settings)
     struct intake *intake = NEW(struct intake);
     intake->table = table;
     intake->settings = settings;
-    table_state_init(&intake->state, settings->state_dir, catalog_identity(table_catalog(table)),
-                     table_name(table));
+    state_folder_init(&intake->state, settings->state_dir, catalog_identity(table_catalog(table)),
+                      table_name(table));
     intake->queue = commit_queue_new(table, settings->timeout_ms);
     intake->results = results_new();
     pthread_mutex_init(&intake->journal_lock, NULL);
@@ -45,13 +45,13 @@ void intake_free(struct intake *intake)
         journal_close(intake->journal);
     commit_queue_free(intake->queue);
     results_free(intake->results);
-    table_state_free(&intake->state);
+    state_folder_free(&intake->state);
     pthread_mutex_destroy(&intake->journal_lock);
     pthread_mutex_destroy(&intake->unsettled_lock);
     free(intake);
 }
 
-const struct table_state *intake_state(const struct intake *intake)
+const struct state_folder *intake_state(const struct intake *intake)
 {
     return &intake->state;
 }
@@ -76,13 +76,13 @@ int intake_recover(struct intake *intake, struct error *err)
         return 0;
     HOLD(&intake->journal_lock);
     bool accept = intake->settings->journal;
-    if (!intake->journal_looked_for && (accept || table_state_has_journal(&intake->state))) {
+    if (!intake->journal_looked_for && (accept || state_folder_has_journal(&intake->state))) {
         struct journal_options options = {.directory = intake->state.journal,
                                           .accept = accept,
                                           .checkpoint_ms = intake->settings->checkpoint_ms,
                                           .reject = keep_rejected_record,
                                           .context = intake};
-        if (table_state_create(&intake->state, err) < 0 ||
+        if (state_folder_create(&intake->state, err) < 0 ||
             !(intake->journal = journal_open(intake->table, intake->queue, &options, err)))
             return error_wrap(err, "cannot open the journal");
     }
@@ -153,7 +153,7 @@ int intake_run_document(struct intake *intake, const char *name, const struct js
 {
     struct job *job = job_begin(intake, name, author);
     VECTOR_PUSH(&job->inputs, (struct job_input){.name = mem_strdup(name),
-                                                 .meaning.kind = INPUT_DOCUMENT,
+                                                 .meaning.role = ROLE_DOCUMENT,
                                                  .document = json_copy(document)});
     return job_run(job, err);
 }

@@ -38,7 +38,7 @@ bool intake_is_idle(struct intake *intake);
 /* The text of commit/results, after a brief try at settling what is unknown. */
 void intake_write_results(struct intake *intake, struct buffer *out);
 /* Locates the kept inputs, for txn/kept.h. */
-const struct table_state *intake_state(const struct intake *intake);
+const struct state_folder *intake_state(const struct intake *intake);
 
 /* Runs a document that the daemon made. `name` is for the results. */
 int intake_run_document(struct intake *intake, const char *name, const struct json *document,

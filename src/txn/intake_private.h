@@ -10,7 +10,7 @@
 struct intake {
     struct table *table;
     struct intake_settings *settings;
-    struct table_state state;
+    struct state_folder state;
     struct commit_queue *queue;
     struct results *results;
 
@@ -36,7 +36,7 @@ int intake_checkpoint(struct intake *intake, struct error *err);
 /* One complete input. Its job owns all of it. */
 struct job_input {
     char *name;
-    struct commit_name meaning; /* the kind is decided when the job runs, at the latest */
+    struct commit_name meaning; /* the role is decided when the job runs, at the latest */
     struct spool *spool;        /* NULL for a document that the daemon made */
     struct ingest *ingest;      /* may be NULL */
     struct json *document;
@@ -62,8 +62,8 @@ struct job *job_begin(struct intake *intake, const char *name, const struct auth
 /* Takes a reference to the spool. The result is valid until the next input. */
 struct job_input *job_add_input(struct job *job, const char *name, struct spool *spool,
                                 struct error *err);
-/* Reads the input, if its name leaves the kind open. */
-int job_decide_kind(const struct job *job, struct job_input *input, struct error *err);
+/* Reads the input, if its name leaves the role open. */
+int job_decide_role(const struct job *job, struct job_input *input, struct error *err);
 int job_run(struct job *job, struct error *err);
 /* Gives -1. Adds to the message what became of the input. */
 int job_fail(struct job *job, struct error *reason);

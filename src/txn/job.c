@@ -62,7 +62,7 @@ struct job_input *job_add_input(struct job *job, const char *name, struct spool 
 /* A retry that failed leaves its entry, with the new reason. */
 static void update_retried(const struct job *job, const struct error *failure)
 {
-    const struct table_state *state = &job->intake->state;
+    const struct state_folder *state = &job->intake->state;
     struct kept_reason reason;
     struct error err;
     AUTO(json_free) struct json *first = kept_read_reason(state, job->retried, &reason, &err);
@@ -117,13 +117,13 @@ static int blame(const struct job *job, const struct job_input *input, struct er
     return text_equal(input->name, job->name) ? -1 : error_wrap(err, "%s", input->name);
 }
 
-int job_decide_kind(const struct job *job, struct job_input *input, struct error *err)
+int job_decide_role(const struct job *job, struct job_input *input, struct error *err)
 {
-    if (input->meaning.kind != INPUT_UNDECIDED)
+    if (input->meaning.role != ROLE_UNDECIDED)
         return 0;
     if (document_probe_spool(input->spool, &input->document, err) < 0)
         return blame(job, input, err);
-    input->meaning.kind = input->document ? INPUT_DOCUMENT : INPUT_ROWS;
+    input->meaning.role = input->document ? ROLE_DOCUMENT : ROLE_ROWS;
     return 0;
 }
 
@@ -142,9 +142,9 @@ static int add_rollback(struct transaction *transaction, const struct spool *inp
 
 static int add_input(struct transaction *transaction, struct job_input *input, struct error *err)
 {
-    if (input->meaning.kind == INPUT_DOCUMENT)
+    if (input->meaning.role == ROLE_DOCUMENT)
         return transaction_add_document(transaction, input->document, err);
-    if (input->meaning.kind == INPUT_ROLLBACK)
+    if (input->meaning.role == ROLE_ROLLBACK)
         return add_rollback(transaction, input->spool, err);
     transaction_add_rows(transaction, &(struct row_input){.action = input->meaning.action,
                                                           .spool = input->spool,
@@ -164,15 +164,15 @@ static bool only_appends(const struct job *job)
     const struct job_input *input = &job->inputs.items[0];
     if (job->inputs.count != 1)
         return false;
-    if (input->meaning.kind == INPUT_DOCUMENT)
+    if (input->meaning.role == ROLE_DOCUMENT)
         return job->intake->settings->journal && journal_takes_document(input->document);
-    return input->meaning.kind == INPUT_ROWS && input->meaning.action == ROWS_APPEND;
+    return input->meaning.role == ROLE_ROWS && input->meaning.action == ROWS_APPEND;
 }
 
 static int prepare(struct job *job, struct error *err)
 {
     for (size_t i = 0; i < job->inputs.count; i++)
-        if (job_decide_kind(job, &job->inputs.items[i], err) < 0)
+        if (job_decide_role(job, &job->inputs.items[i], err) < 0)
             return -1;
     if (intake_recover(job->intake, err) < 0)
         return -1;

@@ -17,7 +17,7 @@
 /* The least that an entry counts for, which bounds their number. */
 #define ENTRY_BYTES (256 * KIB)
 
-static char *entry_path(const struct table_state *state, const char *folder, const char *entry)
+static char *entry_path(const struct state_folder *state, const char *folder, const char *entry)
 {
     return mem_printf("%s/%s/%s", state->failed, folder, entry);
 }
@@ -32,7 +32,7 @@ static int64_t entry_number(const char *entry)
     return valid ? number : 0;
 }
 
-int kept_list(const struct table_state *state, struct strings *entries, struct error *err)
+int kept_list(const struct state_folder *state, struct strings *entries, struct error *err)
 {
     if (!state->failed)
         return 0;
@@ -47,9 +47,9 @@ int kept_list(const struct table_state *state, struct strings *entries, struct e
 }
 
 /* Makes the folders, and returns a descriptor that holds the lock on them. */
-static int lock_folder(const struct table_state *state, struct error *err)
+static int lock_folder(const struct state_folder *state, struct error *err)
 {
-    if (table_state_create(state, err) < 0)
+    if (state_folder_create(state, err) < 0)
         return -1;
     AUTO(free) char *inputs = path_join(state->failed, INPUTS);
     AUTO(free) char *reasons = path_join(state->failed, REASONS);
@@ -63,7 +63,7 @@ static int lock_folder(const struct table_state *state, struct error *err)
 }
 
 /* The number for a new entry of `size` bytes, if the budget has room for it. */
-static int64_t next_number(const struct table_state *state, int64_t size, int64_t budget,
+static int64_t next_number(const struct state_folder *state, int64_t size, int64_t budget,
                            struct error *err)
 {
     SCOPED(strings_free) struct strings entries = {0};
@@ -111,7 +111,7 @@ static int write_input(const char *incoming, const char *path, const struct spoo
     return file_sync_path(folder, err);
 }
 
-int kept_write_reason(const struct table_state *state, const char *entry,
+int kept_write_reason(const struct state_folder *state, const char *entry,
                       const struct kept_reason *reason, struct error *err)
 {
     AUTO(json_free) struct json *json = json_new_object();
@@ -123,7 +123,7 @@ int kept_write_reason(const struct table_state *state, const char *entry,
     return file_replace(path, slice_of(text), err);
 }
 
-char *kept_add(const struct table_state *state, const struct kept_reason *reason,
+char *kept_add(const struct state_folder *state, const struct kept_reason *reason,
                const struct spool *input, int64_t budget, struct error *err)
 {
     SCOPED(file_close) int lock = lock_folder(state, err);
@@ -149,7 +149,7 @@ static int no_such_entry(const char *entry, struct error *err)
     return error_set(err, ENOENT, "there is no failed/%s", entry);
 }
 
-int kept_open(const struct table_state *state, const char *entry, struct error *err)
+int kept_open(const struct state_folder *state, const char *entry, struct error *err)
 {
     if (!state->failed || !entry_number(entry))
         return no_such_entry(entry, err);
@@ -160,7 +160,7 @@ int kept_open(const struct table_state *state, const char *entry, struct error *
     return errno == ENOENT ? no_such_entry(entry, err) : error_errno(err, "cannot open %s", path);
 }
 
-int kept_claim(const struct table_state *state, const char *entry, struct error *err)
+int kept_claim(const struct state_folder *state, const char *entry, struct error *err)
 {
     int fd = kept_open(state, entry, err);
     if (fd < 0)
@@ -176,7 +176,7 @@ int kept_claim(const struct table_state *state, const char *entry, struct error 
     return -1;
 }
 
-struct json *kept_read_reason(const struct table_state *state, const char *entry,
+struct json *kept_read_reason(const struct state_folder *state, const char *entry,
                               struct kept_reason *out, struct error *err)
 {
     AUTO(free) char *path = entry_path(state, REASONS, entry);
@@ -193,7 +193,7 @@ struct json *kept_read_reason(const struct table_state *state, const char *entry
     return NULL;
 }
 
-int kept_remove(const struct table_state *state, const char *entry, struct error *err)
+int kept_remove(const struct state_folder *state, const char *entry, struct error *err)
 {
     AUTO(free) char *input = entry_path(state, INPUTS, entry);
     AUTO(free) char *reason = entry_path(state, REASONS, entry);

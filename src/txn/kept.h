@@ -11,7 +11,7 @@
 #define BERGFS_TXN_KEPT_H
 
 #include "base/spool.h"
-#include "txn/table_state.h"
+#include "txn/state_folder.h"
 
 struct kept_reason {
     const char *name;
@@ -20,20 +20,20 @@ struct kept_reason {
 };
 
 /* Durably; returns the new entry's name. Nothing is evicted: past `budget` it is EFBIG. */
-char *kept_add(const struct table_state *state, const struct kept_reason *reason,
+char *kept_add(const struct state_folder *state, const struct kept_reason *reason,
                const struct spool *input, int64_t budget, struct error *err);
 /* Adds the entries, oldest first. */
-int kept_list(const struct table_state *state, struct strings *entries, struct error *err);
+int kept_list(const struct state_folder *state, struct strings *entries, struct error *err);
 /* A descriptor of the input. ENOENT if there is no such entry. */
-int kept_open(const struct table_state *state, const char *entry, struct error *err);
+int kept_open(const struct state_folder *state, const char *entry, struct error *err);
 /* The same, but EBUSY while another claim's descriptor is open. */
-int kept_claim(const struct table_state *state, const char *entry, struct error *err);
+int kept_claim(const struct state_folder *state, const char *entry, struct error *err);
 /* `out` points into the JSON that is returned. */
-struct json *kept_read_reason(const struct table_state *state, const char *entry,
+struct json *kept_read_reason(const struct state_folder *state, const char *entry,
                               struct kept_reason *out, struct error *err);
-int kept_write_reason(const struct table_state *state, const char *entry,
+int kept_write_reason(const struct state_folder *state, const char *entry,
                       const struct kept_reason *reason, struct error *err);
 /* Durably, so that an input that has committed does not come back. */
-int kept_remove(const struct table_state *state, const char *entry, struct error *err);
+int kept_remove(const struct state_folder *state, const char *entry, struct error *err);
 
 #endif

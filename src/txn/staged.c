@@ -101,11 +101,11 @@ static int follow_directory_name(struct job *job, const struct commit_name *dire
                                  struct error *err)
 {
     struct job_input *input = &job->inputs.items[job->inputs.count - 1];
-    if (directory->kind == INPUT_ROLLBACK)
+    if (directory->role == ROLE_ROLLBACK)
         return error_set(err, EINVAL, "rollback takes one line, not a directory");
-    if (job_decide_kind(job, input, err) < 0)
+    if (job_decide_role(job, input, err) < 0)
         return -1;
-    if (input->meaning.kind != INPUT_ROWS || input->meaning.action != ROWS_APPEND ||
+    if (input->meaning.role != ROLE_ROWS || input->meaning.action != ROWS_APPEND ||
         directory->action == ROWS_APPEND)
         return 0;
     /* Only the first file of an overwrite replaces anything. */

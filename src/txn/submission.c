@@ -193,17 +193,17 @@ static int follow_rows(struct submission *submission, struct slice bytes, struct
 static int follow(struct submission *submission, struct slice bytes, struct error *err)
 {
     struct job_input *input = submission->input;
-    if (input->meaning.kind == INPUT_ROLLBACK)
+    if (input->meaning.role == ROLE_ROLLBACK)
         return memchr(bytes.data, '\n', bytes.size) ||
                spool_size(input->spool) > LIMIT_ROLLBACK_BYTES;
-    if (input->meaning.kind == INPUT_UNDECIDED) {
+    if (input->meaning.role == ROLE_UNDECIDED) {
         if (document_probe_feed(&submission->probe, bytes, err) < 0)
             return -1;
         if (submission->probe.verdict == PROBE_UNDECIDED)
             return 0;
         if (document_probe_finish(&submission->probe, &input->document, err) < 0)
             return -1;
-        input->meaning.kind = input->document ? INPUT_DOCUMENT : INPUT_ROWS;
+        input->meaning.role = input->document ? ROLE_DOCUMENT : ROLE_ROWS;
     }
     return input->document ? 1 : follow_rows(submission, bytes, err);
 }

@@ -1,4 +1,4 @@
-#include "txn/table_state.h"
+#include "txn/state_folder.h"
 
 #include <unistd.h>
 
@@ -17,10 +17,10 @@ static char *source_directory(const char *state_dir, const char *source)
     return mem_printf("%s/" LAYOUT_VERSION "/%.32s", state_dir, sha256_of(slice_of(source)).text);
 }
 
-void table_state_init(struct table_state *state, const char *state_dir, const char *source,
-                      const struct strings *name)
+void state_folder_init(struct state_folder *state, const char *state_dir, const char *source,
+                       const struct strings *name)
 {
-    *state = (struct table_state){0};
+    *state = (struct state_folder){0};
     if (!state_dir)
         return;
     AUTO(json_free) struct json *description = json_new_object();
@@ -38,7 +38,7 @@ void table_state_init(struct table_state *state, const char *state_dir, const ch
     state->description = json_to_text(description);
 }
 
-void table_state_free(struct table_state *state)
+void state_folder_free(struct state_folder *state)
 {
     free(state->directory);
     free(state->journal);
@@ -46,7 +46,7 @@ void table_state_free(struct table_state *state)
     free(state->description);
 }
 
-int table_state_create(const struct table_state *state, struct error *err)
+int state_folder_create(const struct state_folder *state, struct error *err)
 {
     if (!state->directory)
         return error_set(err, EACCES, "the mount has no state directory: give it -o state_dir=DIR");
@@ -58,7 +58,7 @@ int table_state_create(const struct table_state *state, struct error *err)
     return file_replace(path, slice_of(state->description), err);
 }
 
-bool table_state_has_journal(const struct table_state *state)
+bool state_folder_has_journal(const struct state_folder *state)
 {
     return state->journal && access(state->journal, F_OK) == 0;
 }
@@ -86,17 +86,17 @@ static int read_name(const char *directory, struct strings *name, struct error *
 static int check_name(const char *state_dir, const char *source, const struct strings *name,
                       const char *directory, struct error *err)
 {
-    SCOPED(table_state_free) struct table_state state;
-    table_state_init(&state, state_dir, source, name);
+    SCOPED(state_folder_free) struct state_folder state;
+    state_folder_init(&state, state_dir, source, name);
     if (text_equal(state.directory, directory))
         return 0;
     return error_set(err, EIO, "its " DESCRIPTION_FILE " names another table");
 }
 
-void table_state_each_journal(const char *state_dir, const char *source,
-                              void (*visit)(void *context, const struct strings *name,
-                                            const char *journal),
-                              void *context)
+void state_folder_each_journal(const char *state_dir, const char *source,
+                               void (*visit)(void *context, const struct strings *name,
+                                             const char *journal),
+                               void *context)
 {
     if (!state_dir)
         return;
