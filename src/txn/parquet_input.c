@@ -7,6 +7,7 @@
 #include "model/metadata.h"
 #include "model/name_mapping.h"
 #include "model/projection.h"
+#include "txn/partitioner.h"
 
 #define SEAM "PAR1PAR1"
 #define SEAM_BYTES (sizeof SEAM - 1)
@@ -116,58 +117,14 @@ int parquet_input_read(const struct parquet_input *input, const struct schema *s
     return more < 0 ? blame_input(err) : 0;
 }
 
-/* The partition of the first row, and whether any other row lies elsewhere. */
-struct sole_partition {
-    const struct spec *spec;
-    struct arena *arena;
-    struct value *values; /* NULL before the first row */
-    bool is_mixed;
-};
-
-static struct value partition_value(const struct partition_field *field,
-                                    const struct column *source, size_t row)
+/* Fails, to end the reading, as soon as there is a second partition. */
+static int watch_partitions(void *context, const struct column *batch, struct error *err)
 {
-    if (!source || column_is_null(source, row))
-        return NULL_VALUE;
-    struct value value = column_get(source, row);
-    return transform_apply(field->transform, source->type, &value);
-}
-
-/* Fails, to end the reading, as soon as the rows are mixed. */
-static int watch_partition(void *context, const struct column *batch, struct error *err)
-{
-    struct sole_partition *sole = context;
-    if (!batch->length)
-        return 0;
-    bool is_first = !sole->values;
-    if (is_first)
-        sole->values = ARENA_NEW(sole->arena, struct value, sole->spec->field_count + 1);
-    for (size_t i = 0; i < sole->spec->field_count; i++) {
-        const struct partition_field *field = &sole->spec->fields[i];
-        const struct column *source = column_find_id(batch, field->source_id);
-        for (size_t row = 0; row < batch->length; row++) {
-            struct value value = partition_value(field, source, row);
-            if (is_first && row == 0)
-                sole->values[i] = value_copy(&field->result_type, &value, sole->arena);
-            sole->is_mixed = value_compare(&field->result_type, &value, &sole->values[i]) != 0;
-            if (sole->is_mixed)
-                return error_set(err, ECANCELED, "the rows lie in several partitions");
-        }
-    }
-    return 0;
-}
-
-/* What is wrong with any other spec is for the data writer to say. */
-static bool spec_is_usable(const struct spec *spec, const struct schema *schema)
-{
-    for (size_t i = 0; i < spec->field_count; i++) {
-        const struct partition_field *field = &spec->fields[i];
-        const struct field *source = schema_find_id(schema, field->source_id);
-        if (field->transform.kind != TRANSFORM_VOID &&
-            (!source || !transform_accepts(field->transform, &source->type)))
-            return false;
-    }
-    return true;
+    struct partitioner *partitioner = context;
+    AUTO(free) uint32_t *numbers = mem_zalloc(batch->length + 1, sizeof *numbers);
+    if (partitioner_assign(partitioner, batch, numbers, err) < 0)
+        return -1;
+    return partitioner->partitions.count > 1 ? error_set(err, ECANCELED, "several partitions") : 0;
 }
 
 /* The two have the same shape. */
@@ -198,13 +155,12 @@ static int write_to_upload(void *upload, struct slice bytes, struct error *err)
     return upload_write(upload, bytes, err);
 }
 
-static int copy_to_table(const struct spool *bytes, struct table_io *io, struct data_file *file,
-                         struct new_files *out, struct error *err)
+static int copy_to_table(const struct spool *bytes, struct table_io *io,
+                         struct strings *all_written, char **recorded, struct error *err)
 {
     AUTO(free) char *name = mem_printf("data/%s.parquet", uuid_random().text);
-    AUTO(free) char *recorded = NULL;
     SCOPED(strings_free) struct strings written = {0};
-    struct upload *upload = table_io_create(io, name, &written, &recorded, err);
+    struct upload *upload = table_io_create(io, name, &written, recorded, err);
     if (!upload)
         return -1;
     if (spool_send(bytes, (struct sink){write_to_upload, upload}, err) < 0) {
@@ -215,9 +171,7 @@ static int copy_to_table(const struct spool *bytes, struct table_io *io, struct 
         table_io_discard(io, &written);
         return -1;
     }
-    strings_add_all(&out->written, &written);
-    file->path = arena_strdup(&out->arena, recorded);
-    file->file_size = spool_size(bytes);
+    strings_add_all(all_written, &written);
     return 0;
 }
 
@@ -226,26 +180,29 @@ int parquet_input_store(const struct parquet_input *input, const struct write_ta
 {
     const struct parquet_file *parquet = input->file;
     if (!parquet_row_count(parquet) || !parquet_matches(parquet, &target->schema->root) ||
-        !parquet_is_portable(parquet) || !spec_is_usable(target->spec, target->schema))
+        !parquet_is_portable(parquet))
         return 0;
     SCOPED(arena_free) struct arena scratch = {0};
     struct type type = type_copy(parquet_type(parquet), &scratch);
     if (!parquet_has_ids(parquet) && !map_names(&type, target))
         return 0;
-    struct sole_partition sole = {.spec = target->spec, .arena = &out->arena};
-    if (parquet_input_read(input, target->schema, (struct batch_sink){watch_partition, &sole},
-                           err) < 0)
-        return sole.is_mixed ? 0 : -1;
+    SCOPED(partitioner_free) struct partitioner partitioner = {0};
+    struct batch_sink watcher = {watch_partitions, &partitioner};
+    if (partitioner_init(&partitioner, target->spec, target->schema, err) < 0 ||
+        parquet_input_read(input, target->schema, watcher, err) < 0)
+        return partitioner.partitions.count > 1 ? 0 : -1;
 
-    struct data_file *file = data_file_new(&out->arena);
+    struct data_file *file = data_file_new(&scratch);
     file->spec_id = target->spec->id;
-    file->partition = sole.values;
+    file->partition = partitioner.partitions.items[0];
     file->record_count = parquet_row_count(parquet);
-    file->metrics =
-        parquet_metrics(parquet, &type, target->schema, target->properties, &out->arena);
-    if (copy_to_table(input->bytes, target->io, file, out, err) < 0)
+    file->metrics = parquet_metrics(parquet, &type, target->schema, target->properties, &scratch);
+    file->file_size = spool_size(input->bytes);
+    AUTO(free) char *path = NULL;
+    if (copy_to_table(input->bytes, target->io, &out->written, &path, err) < 0)
         return -1;
-    VECTOR_PUSH(&out->files, file);
+    file->path = path;
+    VECTOR_PUSH(&out->files, data_file_copy(file, target->spec, &out->arena));
     out->rows += file->record_count;
     out->needs_name_mapping |= !parquet_has_ids(parquet);
     return 1;

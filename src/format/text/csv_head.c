@@ -76,12 +76,12 @@ static int scan(struct search *search, struct slice text, char separator)
 }
 
 /* `a, b, c` has a space after every separator, which then belongs to no value. */
-static struct csv_dialect dialect_of(const struct csv_record *record, char separator)
+static bool is_spaced(const struct csv_record *record)
 {
     bool spaced = record->fields.count > 1;
     for (size_t i = 1; i < record->fields.count; i++)
         spaced &= record->fields.items[i].padded;
-    return (struct csv_dialect){separator, spaced};
+    return spaced;
 }
 
 static bool is_separator(char byte)
@@ -159,7 +159,7 @@ static int try_header(struct search *search, struct slice text, struct csv_diale
             return NEED_MORE;
         struct name_count count = scanned ? count_names(search, true) : (struct name_count){0};
         if (count.known && !count.unknown) {
-            *dialect = dialect_of(&search->record, *separator);
+            *dialect = (struct csv_dialect){*separator, is_spaced(&search->record)};
             return YES;
         }
     }
@@ -210,7 +210,7 @@ static int try_row(struct search *search, struct slice text, struct row_fit *fit
         size_t score = fits ? SIZE_MAX : count == width ? SIZE_MAX - 1 : count + !scanned;
         if (score > best) {
             best = score;
-            fit->dialect = dialect_of(&search->record, *separator);
+            fit->dialect = (struct csv_dialect){*separator, is_spaced(&search->record)};
         }
         fit->fitting += fits;
         if (width == 1 || (fits && search->trusts_first && separator == search->separators))
@@ -230,7 +230,7 @@ static bool resembles_header(struct search *search, struct slice text, struct cs
         if (count.known > best.known ||
             (count.known == best.known && count.unknown > best.unknown)) {
             best = count;
-            *dialect = dialect_of(&search->record, *separator);
+            *dialect = (struct csv_dialect){*separator, is_spaced(&search->record)};
         }
     }
     return best.known;
@@ -349,14 +349,18 @@ static int guess_header(struct search *search, struct slice text, struct guess *
         size_t width = search->record.fields.count;
         if (!scanned || (width == 1 && separator != search->separators))
             continue;
-        struct guess other = {dialect_of(&search->record, *separator), width, false,
+        struct guess other = {{*separator, is_spaced(&search->record)},
+                              width,
+                              false,
                               find_first_value(&search->record)};
         int agrees = width > 1 ? next_agrees(search, text, *separator) : NO;
         other.next_agrees = agrees == YES;
         waits |= agrees == NEED_MORE;
         splitting += width > 1;
+        /* Commas lose a tie, as names and numbers hold them more often than the others. */
+        size_t to_beat = guess->width - (guess->dialect.separator == ',');
         if (width == 1 || other.next_agrees > guess->next_agrees ||
-            (other.next_agrees == guess->next_agrees && width > guess->width))
+            (other.next_agrees == guess->next_agrees && width > to_beat))
             *guess = other;
     }
     if (waits && splitting > 1)

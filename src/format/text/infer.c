@@ -17,6 +17,7 @@ struct shape {
     struct type_guess guess;
     VECTOR(struct shape *) children; /* the members, or the one element */
     struct map by_name;
+    bool is_nameless;       /* in every header: it is dropped unless it has a value */
     size_t input;           /* the last one whose header named it */
     int64_t ambiguous_line; /* of the first date like 03/04/2026 */
 };
@@ -27,7 +28,7 @@ struct inference {
     size_t shape_count, input;
     bool has_rows;
 
-    /* For the CSV at hand. Shapes are NULL under an empty name, until a value comes. */
+    /* For the CSV at hand. */
     VECTOR(struct shape *) fields;
     char separator;
     struct buffer scratch;
@@ -113,11 +114,15 @@ static int start_csv(void *context, const struct csv_record *header, char separa
     inference->fields.count = 0;
     for (size_t i = 0; i < header->fields.count; i++) {
         const struct csv_field *field = &header->fields.items[i];
-        struct slice trimmed = slice_trim(field->text);
-        struct shape *shape = NULL;
-        if (trimmed.size &&
-            !(shape = need_csv_column(inference, field->quoted ? field->text : trimmed, err)))
+        struct slice name = field->quoted ? field->text : slice_trim(field->text);
+        struct csv_spare_name spare = csv_spare_name(i);
+        bool is_nameless = !slice_trim(name).size;
+        size_t known = inference->shape_count;
+        struct shape *shape =
+            need_csv_column(inference, is_nameless ? slice_of(spare.text) : name, err);
+        if (!shape)
             return csv_locate(line, i, NULL, err);
+        shape->is_nameless = is_nameless && (shape->is_nameless || inference->shape_count > known);
         VECTOR_PUSH(&inference->fields, shape);
     }
     return 0;
@@ -130,12 +135,8 @@ static int see_csv_row(void *context, const struct csv_record *record, int64_t l
     inference->has_rows = true;
     for (size_t i = 0; i < record->fields.count; i++) {
         struct slice text = record->fields.items[i].text;
-        struct shape **slot = &inference->fields.items[i];
-        if (!*slot && slice_trim(text).size &&
-            !(*slot = need_csv_column(inference, slice_of(csv_spare_name(i).text), err)))
-            return csv_locate(line, i, NULL, err);
-        struct shape *shape = *slot;
-        if (!shape || !text.size)
+        struct shape *shape = inference->fields.items[i];
+        if (!text.size)
             continue;
         if (see_kind(shape, JSON_STRING, err) < 0)
             return csv_locate(line, i, shape->name.data, err);
@@ -219,12 +220,12 @@ static struct type type_of_shape(const struct shape *shape, struct arena *arena)
         return type_guess_result(&shape->guess);
     }
     struct type type = {.kind = shape->kind == JSON_ARRAY ? TYPE_LIST : TYPE_STRUCT};
-    type.field_count = shape->children.count;
-    type.fields = ARENA_NEW(arena, struct field, MAX(type.field_count, 2));
-    for (size_t i = 0; i < type.field_count; i++) {
+    type.fields = ARENA_NEW(arena, struct field, MAX(shape->children.count, 2));
+    for (size_t i = 0; i < shape->children.count; i++) {
         const struct shape *child = shape->children.items[i];
-        type.fields[i] =
-            (struct field){.name = child->name.data, .type = type_of_shape(child, arena)};
+        if (!child->is_nameless || child->guess.forms)
+            type.fields[type.field_count++] =
+                (struct field){.name = child->name.data, .type = type_of_shape(child, arena)};
     }
     if (!type.field_count) {
         /* Parquet has no empty struct, but {} is also a map. */
@@ -270,14 +271,14 @@ struct schema *text_infer_schema(struct spool *const *inputs, const char *const 
             return NULL;
         }
     }
-    if (!inference.has_rows || !inference.root.children.count) {
+    struct type root = type_of_shape(&inference.root, &inference.arena);
+    if (!inference.has_rows || root.kind != TYPE_STRUCT) {
         error_fill(err, EINVAL,
                    "the input has no %s to infer a new table's schema from; send a header and "
                    "rows, or a create action",
                    inference.has_rows ? "columns" : "rows");
         return NULL;
     }
-    struct type root = type_of_shape(&inference.root, &inference.arena);
     type_assign_ids(&root, &(int32_t){0});
     AUTO(schema_unref) struct schema *schema = schema_new(&root);
     return schema_check(schema, err) < 0 ? NULL : TAKE(schema);

@@ -81,7 +81,8 @@ static int take_next(struct json_rows *rows, struct json_scan *scan, struct erro
         if (take_word(scan, SLICE("[")))
             rows->state = JSON_ARRAY_OPENED;
         else if (!take_word(scan, UTF8_BOM))
-            return take_row(rows, scan, err);
+            return scan->hit_end ? error_set(err, EINVAL, "the JSON ends inside a character")
+                                 : take_row(rows, scan, err);
         return 0;
     }
     scan->first = rows->state == JSON_ARRAY_OPENED;

@@ -1,7 +1,7 @@
 #include "format/text/slot.h"
 
 #include "format/text/json_rows.h"
-#include "model/projection.h"
+#include "model/default_value.h"
 #include "model/value_text.h"
 
 #define MOST_WEIGHT (4 * LIMIT_LINE_BYTES)
@@ -45,26 +45,6 @@ int slot_add_null(struct slot *slot, struct error *err)
     return 0;
 }
 
-/* The default is what a projection gives a row that lacks the field. */
-static int make_fallback(struct slot *slot, struct error *err)
-{
-    struct field field = *slot->field;
-    struct type none = {.kind = TYPE_STRUCT};
-    struct type one = {.kind = TYPE_STRUCT, .fields = &field, .field_count = 1};
-    AUTO(projection_free)
-    struct projection *projection = projection_new(&none, &one, MATCH_BY_NAME, NULL, 0, err);
-    SCOPED(column_free) struct column in;
-    SCOPED(column_free) struct column out;
-    column_init(&in, &none);
-    column_init(&out, &one);
-    column_end_nested(&in);
-    if (!projection || projection_apply(projection, &in, 0, &out, err) < 0)
-        return -1;
-    column_init(&slot->fallback, slot->column->type);
-    column_append_range(&slot->fallback, &out.children[0], 0, 1);
-    return 0;
-}
-
 int slot_add_missing(struct slot *slot, struct error *err)
 {
     if (!slot->field->write_default) {
@@ -73,8 +53,11 @@ int slot_add_missing(struct slot *slot, struct error *err)
                              excerpt_of(slot->name).text);
         return slot_add_null(slot, err);
     }
-    if (!slot->fallback.type && make_fallback(slot, err) < 0)
-        return -1;
+    if (!slot->fallback.type) {
+        column_init(&slot->fallback, slot->column->type);
+        if (default_append(&slot->fallback, slot->field, DEFAULT_WRITE, err) < 0)
+            return -1;
+    }
     column_append_range(slot->column, &slot->fallback, 0, 1);
     return 0;
 }
