@@ -17,7 +17,7 @@ static void write_help(struct commit_area *area, struct buffer *out)
 
 static void write_results(struct commit_area *area, struct buffer *out)
 {
-    roster_await_releases(area->roster);
+    roster_await_closes(area->roster);
     intake_write_results(area->intake, out);
 }
 

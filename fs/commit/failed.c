@@ -115,7 +115,7 @@ static struct node *lookup_reason(struct node *directory, const struct request *
 static struct node *failed_lookup(struct node *directory, const struct request *request,
                                   const char *name, struct error *err)
 {
-    roster_await_releases(area_of(directory->table)->roster);
+    roster_await_closes(area_of(directory->table)->roster);
     struct stat status;
     if (!find_entry(directory, name, &status))
         return lookup_reason(directory, request, name, err);

@@ -192,6 +192,9 @@ static void look_for_holders(void *context)
     enum holding own = process_holds(survey->thread, survey->inode);
     survey->flusher_holds = own != HOLDING_NO;
     survey->answer = own == HOLDING_YES ? own : either(own, search_others(survey));
+    /* The opener is done, and what holds on may be only a child on its way to exec. */
+    if (own == HOLDING_NO && survey->answer == HOLDING_YES && survey->process == survey->parties[0])
+        survey->answer = HOLDING_UNKNOWN;
 }
 
 enum holding holders_after_flush(struct holders *holders, pid_t thread)

@@ -23,7 +23,7 @@ void holders_note_write(struct holders *holders, pid_t thread);
 
 /* Fails if this flush comes from the opener or a writer being killed or exiting with an error. */
 int holders_check_ending(const struct holders *holders, pid_t thread, struct error *err);
-/* Whether anyone still holds the file after this flush. */
+/* Whether anyone still holds the file after this flush. Unknown means that the end may be near. */
 enum holding holders_after_flush(struct holders *holders, pid_t thread);
 
 #endif

@@ -55,20 +55,10 @@ void roster_add(struct roster *roster, struct roster_entry *entry)
     LIST_INSERT_HEAD(&roster->entries, entry, link);
 }
 
-static void stop_awaiting(struct roster *roster, struct roster_entry *entry)
-{
-    if (!entry->awaited)
-        return;
-    entry->awaited = 0;
-    roster->awaited_count--;
-    pthread_cond_broadcast(&roster->released);
-}
-
 void roster_remove(struct roster *roster, struct roster_entry *entry)
 {
     HOLD(&roster->lock);
     LIST_REMOVE(entry, link);
-    stop_awaiting(roster, entry);
 }
 
 bool roster_is_empty(struct roster *roster)
@@ -118,13 +108,20 @@ void roster_find(struct roster *roster, const char *name, const struct request *
     }
 }
 
-void roster_set_outlook(struct roster *roster, struct roster_entry *entry,
-                        enum release_outlook outlook)
+static void stop_awaiting(struct roster *roster, struct roster_entry *entry)
 {
-    if (outlook == RELEASE_NOT_DUE && !roster->awaited_count)
+    if (!entry->awaited)
         return;
+    entry->awaited = 0;
+    roster->awaited_count--;
+    pthread_cond_broadcast(&roster->released);
+}
+
+void roster_set_outlook(struct roster *roster, struct roster_entry *entry,
+                        enum close_outlook outlook)
+{
     HOLD(&roster->lock);
-    if (outlook == RELEASE_NOT_DUE) {
+    if (outlook == CLOSE_NOT_DUE) {
         stop_awaiting(roster, entry);
         return;
     }
@@ -132,11 +129,10 @@ void roster_set_outlook(struct roster *roster, struct roster_entry *entry,
         entry->awaited = ++roster->last_awaited;
         roster->awaited_count++;
     }
-    entry->due_ms =
-        outlook == RELEASE_ARRIVED ? INT64_MAX : clock_monotonic_ms() + RELEASE_GRACE_MS;
+    entry->due_ms = outlook == CLOSE_ARRIVED ? INT64_MAX : clock_monotonic_ms() + RELEASE_GRACE_MS;
 }
 
-/* How long the releases expected up to `last` may still take. */
+/* How long the closes expected up to `last` may still take. */
 static int64_t time_to_wait_ms(const struct roster *roster, uint64_t last, int64_t latest_due_ms)
 {
     int64_t now_ms = clock_monotonic_ms(), until_ms = now_ms;
@@ -150,7 +146,7 @@ static int64_t time_to_wait_ms(const struct roster *roster, uint64_t last, int64
     return until_ms - now_ms;
 }
 
-void roster_await_releases(struct roster *roster)
+void roster_await_closes(struct roster *roster)
 {
     if (!roster->awaited_count)
         return;

@@ -24,7 +24,7 @@ struct roster_entry {
     /* The roster's. */
     LIST_ENTRY(roster_entry) link;
     pid_t openers_parent; /* 0 until needed */
-    uint64_t awaited;     /* its place among the expected releases, or 0 */
+    uint64_t awaited;     /* its place among the expected closes, or 0 */
     int64_t due_ms;       /* when to stop expecting it */
 };
 
@@ -37,22 +37,24 @@ void node_list_free(struct node_list *list);
 struct roster *roster_new(void);
 void roster_free(struct roster *roster);
 void roster_add(struct roster *roster, struct roster_entry *entry);
+/* No close may be expected of it. */
 void roster_remove(struct roster *roster, struct roster_entry *entry);
 bool roster_is_empty(struct roster *roster);
 /* Adds a reference to each file of this name that exists for the caller. */
 void roster_find(struct roster *roster, const char *name, const struct request *request,
                  struct node_list *found);
 
-enum release_outlook {
-    RELEASE_NOT_DUE,
-    RELEASE_MAY_FOLLOW, /* a flush may have been the last */
-    RELEASE_ARRIVED,
+/* Of a last close whose writer does not wait for it, as with a release. */
+enum close_outlook {
+    CLOSE_NOT_DUE,
+    CLOSE_MAY_FOLLOW, /* a flush may have been the last */
+    CLOSE_ARRIVED,
 };
 
 void roster_set_outlook(struct roster *roster, struct roster_entry *entry,
-                        enum release_outlook outlook);
-/* Waits for the releases that have arrived, and briefly for those that may follow. */
-void roster_await_releases(struct roster *roster);
+                        enum close_outlook outlook);
+/* Waits for the closes that have arrived, and briefly for those that may follow. */
+void roster_await_closes(struct roster *roster);
 
 /*
  * A name that is gone may linger for one thread, which is about to use it again: to set the mode of

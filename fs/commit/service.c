@@ -94,7 +94,7 @@ void area_leave(struct commit_area *area)
 int area_begin_rename(struct commit_area *area, const struct request *request, const char *name,
                       bool no_replace, struct error *err)
 {
-    roster_await_releases(area->roster);
+    roster_await_closes(area->roster);
     pthread_mutex_lock(&area->staging_lock);
     AUTO(free)
     struct refusal *last =
@@ -195,7 +195,7 @@ void commit_drain(struct mount *mount)
     for (size_t i = 0; i < service->areas.count; i++) {
         struct roster *roster = service->areas.items[i]->roster;
         pthread_mutex_unlock(&service->lock);
-        roster_await_releases(roster);
+        roster_await_closes(roster);
         pthread_mutex_lock(&service->lock);
     }
     while (service->busy)
@@ -224,7 +224,7 @@ void commit_settle(struct mounted_table *table)
     struct commit_area *area = table->commits;
     if (!area)
         return;
-    roster_await_releases(area->roster);
+    roster_await_closes(area->roster);
     intake_before_read(area->intake);
 }
 

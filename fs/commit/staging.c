@@ -99,7 +99,7 @@ struct node *staging_create(struct node *directory, const struct request *reques
     struct place place = place_from(directory);
     if (area_enter(place.area, WORK_BEGINNING, err) < 0)
         return NULL;
-    roster_await_releases(place.area->roster);
+    roster_await_closes(place.area->roster);
     struct staged_node *staged = staged_file_new(directory, name, err);
     area_leave(place.area);
     handle->direct_io = true;

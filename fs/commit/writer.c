@@ -20,6 +20,7 @@ struct writer {
     size_t handles;                /* more than one after an open of /dev/stdout */
     struct submission *submission; /* while there are handles */
     struct holders holders;
+    enum close_outlook outlook;
     bool redirected; /* it was flushed before its first byte, as shells do */
 };
 
@@ -41,13 +42,20 @@ static void publish_state(struct writer *writer)
         writer->entry.nameless = true;
 }
 
+static void expect_close(struct writer *writer, enum close_outlook outlook)
+{
+    if (outlook != CLOSE_NOT_DUE || writer->outlook != CLOSE_NOT_DUE)
+        roster_set_outlook(writer->area->roster, &writer->entry, outlook);
+    writer->outlook = outlook;
+}
+
 static int begin_transaction(struct writer *writer, const struct request *request,
                              struct error *err)
 {
     struct commit_area *area = writer->area;
     if (area_enter(area, WORK_BEGINNING, err) < 0)
         return -1;
-    roster_await_releases(area->roster); /* so that commands commit in their order */
+    roster_await_closes(area->roster); /* so that commands commit in their order */
     struct author author = area_author(area, request);
     writer->submission = submission_open(area->intake, writer->name, &author, err);
     area_leave(area);
@@ -121,7 +129,7 @@ static int writer_write(struct handle *handle, const struct request *request, in
     struct commit_area *area = writer->area;
     HOLD(&writer->lock);
     holders_note_write(&writer->holders, request->pid);
-    roster_set_outlook(area->roster, &writer->entry, RELEASE_NOT_DUE);
+    expect_close(writer, CLOSE_NOT_DUE);
     int result = area_enter(area, WORK_BEGINNING, err);
     if (result == 0) {
         result = submission_write(
@@ -138,12 +146,16 @@ static int writer_write(struct handle *handle, const struct request *request, in
 static int close_input(struct writer *writer, struct error *err)
 {
     writer->entry.nameless = true;
-    if (area_enter(writer->area, WORK_FINISHING, err) < 0) {
+    if (writer->outlook == CLOSE_MAY_FOLLOW)
+        expect_close(writer, CLOSE_ARRIVED);
+    int result = area_enter(writer->area, WORK_FINISHING, err);
+    if (result == 0) {
+        result = submission_close(writer->submission, err);
+        area_leave(writer->area);
+    } else {
         submission_abandon(writer->submission, err, true);
-        return -1;
     }
-    int result = submission_close(writer->submission, err);
-    area_leave(writer->area);
+    expect_close(writer, CLOSE_NOT_DUE);
     return result;
 }
 
@@ -164,8 +176,7 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
     enum holding holding = holders_after_flush(&writer->holders, thread);
     if (holding == HOLDING_NO)
         return close_input(writer, err);
-    roster_set_outlook(writer->area->roster, &writer->entry,
-                       holding == HOLDING_YES ? RELEASE_NOT_DUE : RELEASE_MAY_FOLLOW);
+    expect_close(writer, holding == HOLDING_YES ? CLOSE_NOT_DUE : CLOSE_MAY_FOLLOW);
     return 0;
 }
 
@@ -192,12 +203,13 @@ static void end_transaction(struct writer *writer)
 {
     struct error err;
     if (submission_is_pending(writer->submission)) {
-        roster_set_outlook(writer->area->roster, &writer->entry, RELEASE_ARRIVED);
+        expect_close(writer, CLOSE_ARRIVED);
         if (close_input(writer, &err) < 0) {
             AUTO(free) char *path = node_path(&writer->node, NULL);
             log_failure(path, &err);
         }
     }
+    expect_close(writer, CLOSE_NOT_DUE);
     roster_remove(writer->area->roster, &writer->entry);
     submission_free(TAKE(writer->submission));
     holders_free(&writer->holders);

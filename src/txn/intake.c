@@ -70,22 +70,29 @@ static int keep_rejected_record(void *context, const char *name, struct spool *i
     return 0;
 }
 
+static int open_journal(struct intake *intake, struct error *err)
+{
+    struct journal_options options = {.directory = intake->state.journal,
+                                      .accept = intake->settings->journal,
+                                      .checkpoint_ms = intake->settings->checkpoint_ms,
+                                      .reject = keep_rejected_record,
+                                      .context = intake};
+    if (state_folder_create(&intake->state, err) < 0)
+        return -1;
+    struct journal *journal = journal_open(intake->table, intake->queue, &options, err);
+    intake->journal = journal;
+    return journal ? 0 : -1;
+}
+
 int intake_recover(struct intake *intake, struct error *err)
 {
     if (intake->journal_looked_for)
         return 0;
     HOLD(&intake->journal_lock);
-    bool accept = intake->settings->journal;
-    if (!intake->journal_looked_for && (accept || state_folder_has_journal(&intake->state))) {
-        struct journal_options options = {.directory = intake->state.journal,
-                                          .accept = accept,
-                                          .checkpoint_ms = intake->settings->checkpoint_ms,
-                                          .reject = keep_rejected_record,
-                                          .context = intake};
-        if (state_folder_create(&intake->state, err) < 0 ||
-            !(intake->journal = journal_open(intake->table, intake->queue, &options, err)))
-            return error_wrap(err, "cannot open the journal");
-    }
+    if (!intake->journal_looked_for &&
+        (intake->settings->journal || state_folder_has_journal(&intake->state)) &&
+        open_journal(intake, err) < 0)
+        return error_wrap(err, "cannot open the journal");
     intake->journal_looked_for = true;
     return 0;
 }

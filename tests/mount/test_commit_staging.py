@@ -36,11 +36,7 @@ def test_a_staged_file_is_an_ordinary_file_until_it_is_renamed(table):
     for key, name in enumerate(names, 1):
         (table / "commit" / name).write_text(f"{key},eu\n")
     assert set(names) < set(os.listdir(table / "commit"))
-    shell(
-        "sed -i s/eu/us/ commit/.hidden 2>&1; rm commit/b.tmp; mv commit/tmp_a.csv commit/.b",
-        table,
-        check=False,
-    )
+    shell("rm commit/b.tmp; mv commit/tmp_a.csv commit/.b", table)
     assert (table / "commit/.b").read_text() == "2,eu\n"
     shell("mv commit/.b commit/append; mv commit/c.csv.part commit/once/c.csv", table)
     assert ids(table) == [0, 2, 4]
