@@ -1,0 +1,16 @@
+"""Conditions on the columns of tests/unit/support/sample_table.h."""
+
+CONDITIONS = [
+    "i = 1 and (l < -5 or not s >= 'it''s')",
+    "d is not nan or f in (1.5e3, 'NaN', null)",
+    "price not between -1.25 and .5",
+    "day = date '2026-01-05' or '2026-01-05 10:00' <= ts",
+    '"the place".zip <> 3 and `tags` is null',
+    "b or b = false or true",
+    "u not in ('f79c3e09-677c-4bbd-a479-3f349cb785e7')",
+]
+
+
+def seeds():
+    for condition in CONDITIONS:
+        yield condition.encode()
