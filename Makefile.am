@@ -14,5 +14,6 @@ include src/sources.am
 bin_PROGRAMS = bergfs
 bergfs_LDADD = $(CORE) $(FUSE_LIBS)
 include fs/sources.am
+dist_man_MANS = docs/bergfs.1
 
 include tests/tests.am

@@ -59,8 +59,13 @@ void call_end_with_status(struct call *call, int result)
 
 int call_check_change(struct call *call, bool has_handler)
 {
-    if (call->node->table->mount->options->read_only)
+    const struct options *options = call->node->table->mount->options;
+    if (options->read_only)
         return error_set(&call->err, EROFS, "the mount is read-only");
+    /* The kernel checks this first, unless the parent of /dev/fd/N left out default_permissions. */
+    bool owner_only = options->shared && (options->umask & 022) == 022;
+    if (owner_only && call->request.uid != 0 && call->request.uid != options->uid)
+        return error_set(&call->err, EACCES, "only the mount's owner may make changes");
     if (!has_handler)
         return error_set(&call->err, EPERM, "a table changes only through its commit/ directory");
     return 0;

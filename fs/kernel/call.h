@@ -29,7 +29,7 @@ void call_begin(struct call *call, fuse_req_t req, fuse_ino_t id, const char *na
 bool call_end(struct call *call, int result);
 /* Ends a call whose reply is only a status. */
 void call_end_with_status(struct call *call, int result);
-/* Fails with EROFS on a read-only mount, and with EPERM where the kind has no such handler. */
+/* EROFS on a read-only mount, EACCES for a stranger, EPERM where the kind has no such handler. */
 int call_check_change(struct call *call, bool has_handler);
 
 /* Asks the kind, and applies the mount's owner and umask. */
