@@ -36,9 +36,12 @@ static bool is_word(struct slice text, const char *word)
 
 static const char *parse_boolean(struct slice text, int64_t *out)
 {
-    static const char *const words[] = {"false", "true", "0", "1", "f", "t", "no", "yes"};
+    static const char words[][8] = {"false", "true", "0", "1", "f", "t", "no", "yes"};
+    uint64_t lower = 0;
+    for (size_t i = 0; i < text.size && text.size < sizeof lower; i++)
+        lower |= (uint64_t)(uint8_t)(text.data[i] > ' ' ? text.data[i] | 0x20 : '?') << 8 * i;
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (is_word(text, words[i])) {
+        if (memcmp(&lower, words[i], sizeof lower) == 0) {
             *out = (int64_t)(i % 2);
             return NULL;
         }

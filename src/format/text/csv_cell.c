@@ -1,7 +1,6 @@
 #include "format/text/csv_cell.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "model/moment_text.h"
 #include "model/number_parse.h"
@@ -117,8 +116,10 @@ int cell_reader_check(const struct cell_reader *reader, bool last, struct error 
 
 bool cell_is_boolean(struct slice text)
 {
-    return (text.size == 4 && strncasecmp(text.data, "true", 4) == 0) ||
-           (text.size == 5 && strncasecmp(text.data, "false", 5) == 0);
+    static const struct type boolean = {.kind = TYPE_BOOLEAN};
+    struct value value;
+    /* The other words for the two are shorter. */
+    return (text.size == 4 || text.size == 5) && !value_try_parse(&value, &boolean, text, NULL);
 }
 
 bool cell_looks_like_value(struct slice text)

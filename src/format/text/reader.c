@@ -103,9 +103,16 @@ static int start_csv(void *context, const struct csv_record *header, char separa
     return 0;
 }
 
-static inline int add_cell(struct text_reader *reader, struct slot *slot,
-                           const struct csv_field *field, struct cell_place place,
-                           struct error *err)
+/* Whether the field means what it would in any other file: decimal marks are a file's own. */
+static inline bool is_plain(const struct text_reader *reader, const struct slot *slot,
+                            struct slice text)
+{
+    return text.size && (reader->cells.separator == ',' || !type_is_number(slot->column->type) ||
+                         !memchr(text.data, '.', text.size));
+}
+
+static int add_cell(struct text_reader *reader, struct slot *slot, const struct csv_field *field,
+                    struct cell_place place, struct error *err)
 {
     if (!slot) {
         if (!slice_trim(field->text).size)
@@ -118,9 +125,8 @@ static inline int add_cell(struct text_reader *reader, struct slot *slot,
         return slot_add_null(slot, err);
     if (type_is_nested(type))
         return slot_add_json_text(slot, field->text, &reader->work, err);
-    struct value value = {.bytes = field->text};
-    if (type->kind != TYPE_STRING &&
-        cell_read(&reader->cells, &value, type, field->text, place, err) < 0)
+    struct value value;
+    if (cell_read(&reader->cells, &value, type, field->text, place, err) < 0)
         return -1;
     column_append_value(slot->column, &value);
     return 0;
@@ -144,10 +150,13 @@ static int add_csv_row(void *context, const struct csv_record *record, int64_t l
     struct text_reader *reader = context;
     if (slot_work_add(&reader->work, reader->root.weight, err) < 0)
         return csv_locate(line, 0, NULL, err);
-    for (size_t i = 0; i < record->fields.count; i++)
-        if (add_cell(reader, reader->targets[i], &record->fields.items[i],
-                     (struct cell_place){line, i + 1}, err) < 0)
+    for (size_t i = 0; i < record->fields.count; i++) {
+        struct slot *slot = reader->targets[i];
+        const struct csv_field *field = &record->fields.items[i];
+        if (!(slot && is_plain(reader, slot, field->text) && slot_add_quickly(slot, field->text)) &&
+            add_cell(reader, slot, field, (struct cell_place){line, i + 1}, err) < 0)
             return refuse_cell(reader, line, i, err);
+    }
     for (size_t i = 0; i < reader->missing.count; i++)
         if (slot_add_missing(reader->missing.items[i], err) < 0)
             return -1;

@@ -10,7 +10,8 @@ void slot_init(struct slot *slot, const struct field *field, struct column *colu
 {
     const struct type *type = column->type;
     *slot = (struct slot){.field = field, .column = column, .name = slice_of(field->name)};
-    slot->weight = 1 + MAX(type_width(type), sizeof(uint32_t));
+    slot->width = type_width(type);
+    slot->weight = 1 + MAX(slot->width, sizeof(uint32_t));
     if (type->field_count)
         slot->children = mem_zalloc(type->field_count, sizeof *slot->children);
     for (size_t i = 0; i < type->field_count; i++) {
@@ -113,9 +114,10 @@ static int add_items(struct slot *element, struct json_scan *scan, struct slot_w
 
 static int add_text(struct slot *slot, struct slice text, struct slot_work *work, struct error *err)
 {
-    struct value value = {.bytes = text};
-    if (slot->column->type->kind != TYPE_STRING &&
-        value_parse(&value, slot->column->type, text, &work->scratch, err) < 0)
+    if (slot_add_quickly(slot, text))
+        return 0;
+    struct value value;
+    if (value_parse(&value, slot->column->type, text, &work->scratch, err) < 0)
         return -1;
     column_append_value(slot->column, &value);
     return 0;

@@ -4,11 +4,14 @@
 
 #include "base/map.h"
 #include "model/column.h"
+#include "model/number_parse.h"
+#include "model/value_text.h"
 
 struct slot {
     const struct field *field;
     struct column *column;
     struct slice name;
+    size_t width;           /* type_width */
     size_t weight;          /* about the bytes that a row takes even when it is null */
     struct slot *children;  /* one for each of the column's */
     struct map by_name;     /* the children; filled when keys come out of order */
@@ -22,6 +25,47 @@ void slot_free(struct slot *slot);
 /* Both fail for a required field, unless a default stands in for a missing value. */
 int slot_add_null(struct slot *slot, struct error *err);
 int slot_add_missing(struct slot *slot, struct error *err);
+
+/*
+ * The short way for the usual types: appends the value in valid UTF-8 text and returns true, or
+ * leaves it to value_parse, which also knows the cause if it does not fit.
+ */
+static inline bool slot_add_quickly(struct slot *slot, struct slice text)
+{
+    struct column *column = slot->column;
+    struct value value;
+    switch (column->type->kind) {
+    case TYPE_STRING:
+        buffer_add_slice(&column->values, text);
+        buffer_add(&column->offsets, &(uint32_t){column->values.size}, sizeof(uint32_t));
+        break;
+    case TYPE_LONG:
+        if (parse_integer(text, &value.integer))
+            return false;
+        buffer_add(&column->values, &value.integer, sizeof(int64_t));
+        break;
+    case TYPE_DOUBLE:
+        if (parse_real(text, false, &value.real))
+            return false;
+        buffer_add(&column->values, &value.real, sizeof(double));
+        break;
+    case TYPE_BOOLEAN:
+    case TYPE_INT:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        if (value_try_parse(&value, column->type, text, NULL))
+            return false;
+        /* The low bytes come first. */
+        memcpy(buffer_reserve(&column->values, sizeof(int64_t)), &value.integer, sizeof(int64_t));
+        column->values.size += slot->width;
+        break;
+    default:
+        return false;
+    }
+    column_count_row(column);
+    return true;
+}
 
 /* Shared by the slots of a batch. */
 struct slot_work {
