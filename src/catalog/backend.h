@@ -48,6 +48,10 @@ void *catalog_new(size_t size, const struct catalog_ops *ops, const struct path_
 
 struct catalog *path_catalog_open(const char *source, const struct path_policy *policy,
                                   struct error *err);
+struct catalog *sql_catalog_open(const char *source, const struct path_policy *policy,
+                                 struct error *err);
+struct catalog *rest_catalog_open(const char *source, const struct path_policy *policy,
+                                  struct error *err);
 
 /* All but the last level, sharing the strings of `name`, which is not empty. */
 static inline struct strings name_parent(const struct strings *name)
@@ -60,6 +64,8 @@ static inline const char *name_last(const struct strings *name)
     return name->items[name->count - 1];
 }
 
+/* Whether each level can be a step of a path. */
+bool name_is_path(const struct strings *name);
 /* Fails with ENOENT. `what` is "table", say. */
 int name_not_found(const struct strings *name, const char *what, struct error *err);
 

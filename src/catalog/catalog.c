@@ -7,6 +7,9 @@ static const struct {
     const char *prefix;
     struct catalog *(*open)(const char *source, const struct path_policy *, struct error *);
 } kinds[] = {
+    {"sqlite:", sql_catalog_open},
+    {"http://", rest_catalog_open},
+    {"https://", rest_catalog_open},
     {"", path_catalog_open},
 };
 
@@ -80,12 +83,18 @@ static bool level_is_usable(const char *level)
     return *level && !text_equal(level, ".") && !text_equal(level, "..") && !strchr(level, '/');
 }
 
-static int check_name(const struct catalog *catalog, const struct strings *name, struct error *err)
+bool name_is_path(const struct strings *name)
 {
     for (size_t i = 0; i < name->count; i++)
-        if (!(catalog->ops->any_names ? *name->items[i] : level_is_usable(name->items[i])))
-            return name_not_found(name, "folder or table", err);
-    return 0;
+        if (!level_is_usable(name->items[i]))
+            return false;
+    return true;
+}
+
+static int check_name(const struct catalog *catalog, const struct strings *name, struct error *err)
+{
+    bool usable = catalog->ops->any_names ? !strings_contain(name, "") : name_is_path(name);
+    return usable ? 0 : name_not_found(name, "folder or table", err);
 }
 
 int catalog_probe(struct catalog *catalog, const struct strings *name, enum catalog_entry *entry,

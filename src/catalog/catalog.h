@@ -23,9 +23,11 @@ struct table_version {
     char *staged_uuid;      /* while there is no metadata: the UUID to create the table with */
 
     /* For src/catalog alone. */
-    struct file_stamp stamp; /* of `metadata_file`, in a table found by path */
-    uint64_t folder_hash;    /* of the listing that chose that file, or 0 */
-    bool create_first;       /* staged, but the REST catalog cannot create by a commit */
+    struct file_stamp
+        stamp;            /* of `metadata_file`, in a table found by path; over REST, only a hash */
+    uint64_t folder_hash; /* of the listing that chose that file, or 0 */
+    char *etag;           /* from a REST catalog, or NULL */
+    bool create_first;    /* staged, but the REST catalog cannot create by a commit */
 };
 
 const struct table_version *table_version_ref(const struct table_version *version);

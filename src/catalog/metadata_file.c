@@ -39,6 +39,13 @@ bool metadata_name_parse(const char *path, struct metadata_name *out)
     return true;
 }
 
+char *metadata_file_table_root(const char *file)
+{
+    AUTO(free) char *directory = path_parent(file);
+    return text_equal(path_base_name(directory), "metadata") ? path_parent(directory)
+                                                             : TAKE(directory);
+}
+
 int metadata_file_fetch(struct store *store, const char *path, struct buffer *text,
                         struct error *err)
 {

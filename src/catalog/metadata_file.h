@@ -23,6 +23,8 @@ struct metadata_name {
 
 /* False unless the last step of `path` names a metadata file. */
 bool metadata_name_parse(const char *path, struct metadata_name *out);
+/* The folder above metadata/, or else the file's own. */
+char *metadata_file_table_root(const char *file);
 
 /* Never from the cache, since a name may be used again. Errors name the path. */
 int metadata_file_fetch(struct store *store, const char *path, struct buffer *text,

@@ -68,5 +68,6 @@ void table_version_unref(const struct table_version *version)
     free(version->metadata_file);
     free(version->read_only_reason);
     free(version->staged_uuid);
+    free(version->etag);
     free((void *)version);
 }

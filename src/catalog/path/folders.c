@@ -212,13 +212,6 @@ static char *locate_source(const char *source, struct error *err)
     return real;
 }
 
-static char *table_root_of_file(const char *file)
-{
-    AUTO(free) char *directory = path_parent(file);
-    return text_equal(path_base_name(directory), "metadata") ? path_parent(directory)
-                                                             : TAKE(directory);
-}
-
 static struct store *open_store(const struct path_catalog *path, struct error *err)
 {
     if (location_is_s3(path->root))
@@ -268,7 +261,7 @@ struct catalog *path_catalog_open(const char *source, const struct path_policy *
     struct metadata_name name;
     bool is_file = metadata_name_parse(location, &name) ||
                    text_equal(path_base_name(location), "metadata.json");
-    path->root = is_file ? table_root_of_file(location) : mem_strdup(location);
+    path->root = is_file ? metadata_file_table_root(location) : mem_strdup(location);
     if (!(path->store = open_store(path, err)) ||
         (is_file ? pin_file(path, location, err) : prove_folder(path, err)) < 0)
         return NULL;

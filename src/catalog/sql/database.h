@@ -1,0 +1,38 @@
+/* The SQLite file of a SQL catalog, shared live with other processes. Thread-safe. */
+#ifndef BERGFS_CATALOG_SQL_DATABASE_H
+#define BERGFS_CATALOG_SQL_DATABASE_H
+
+#include "base/buffer.h"
+
+/*
+ * An empty file gets the catalog's two tables. `catalog_name` (may be NULL) picks one of the
+ * catalogs in the file; without it, the only one does, or `default`.
+ */
+struct database *database_open(const char *path, const char *catalog_name, bool read_only,
+                               struct error *err);
+void database_close(struct database *database);
+bool database_is_read_only(const struct database *database);
+
+/* In every statement ?1 is the catalog's name, and `arguments` start at ?2. */
+struct statement {
+    const char *sql;
+    const char *typed_sql; /* used instead, unless NULL, where rows have an `iceberg_type` */
+    const char *arguments[4];
+};
+
+/* Adds every column of every row to `cells`; NULL is "". A database that stays locked is EBUSY. */
+int database_query(struct database *database, const struct statement *statement,
+                   struct strings *cells, struct error *err);
+
+enum change_outcome {
+    CHANGE_DONE,
+    CHANGE_NONE, /* the first statement changed no row, so the others did not run */
+    CHANGE_FAILED,
+    CHANGE_UNKNOWN,
+};
+
+/* Runs the statements in one durable transaction. */
+enum change_outcome database_change(struct database *database, const struct statement *statements,
+                                    size_t count, struct error *err);
+
+#endif

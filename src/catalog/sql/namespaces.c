@@ -1,0 +1,192 @@
+/* Opens a SQL catalog, and shows its namespaces as folders. */
+#include "catalog/sql/sql.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* The names that start with ?2 and a dot; a slash is the next character after the dot. */
+#define BELOW(column) "(" column " > ?2 || '.' AND " column " < ?2 || '/')"
+#define NAMESPACES_WHERE(tables, properties)                                                       \
+    "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1 AND " tables               \
+    " UNION SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 "           \
+    "AND " properties
+
+char *sql_namespace(const struct strings *levels)
+{
+    for (size_t i = 0; i < levels->count; i++)
+        if (strchr(levels->items[i], '.'))
+            return NULL;
+    return strings_join(levels, ".");
+}
+
+/* 1 if the query gives a row, else 0, or -1. */
+static int has_row(struct sql_catalog *sql, const char *query, const char *namespace,
+                   struct error *err)
+{
+    SCOPED(strings_free) struct strings cells = {0};
+    struct statement statement = {.sql = query, .arguments = {namespace}};
+    return database_query(sql->database, &statement, &cells, err) < 0 ? -1 : cells.count > 0;
+}
+
+/* Views count, although they are not shown. */
+static int holds_anything(struct sql_catalog *sql, const char *namespace, struct error *err)
+{
+    return has_row(sql,
+                   "SELECT table_namespace " TABLES_OF_NAMESPACE " UNION ALL " NAMESPACES_WHERE(
+                       BELOW("table_namespace"), BELOW("namespace")) " LIMIT 1",
+                   namespace, err);
+}
+
+static int sql_probe(struct catalog *catalog, const struct strings *name, enum catalog_entry *entry,
+                     struct error *err)
+{
+    struct sql_catalog *sql = (struct sql_catalog *)catalog;
+    *entry = CATALOG_FOLDER;
+    if (name->count == 0)
+        return 0;
+    AUTO(free) char *location = NULL;
+    AUTO(free) char *namespace = sql_namespace(name);
+    int found = sql_find_table(sql, name, &location, err);
+    if (found)
+        *entry = CATALOG_TABLE;
+    if (!found && namespace)
+        found = holds_anything(sql, namespace, err);
+    if (!found && namespace) {
+        found = has_row(sql, "SELECT 1 " PROPERTIES_OF_NAMESPACE " LIMIT 1", namespace, err);
+        if (name->count > 1)
+            *entry = CATALOG_EMPTY_FOLDER;
+    }
+    /* A rival's first commit may have turned the namespace into a table meanwhile. */
+    if (!found && (found = sql_find_table(sql, name, &location, err)))
+        *entry = CATALOG_TABLE;
+    return found ? MIN(found, 0) : name_not_found(name, "namespace or table", err);
+}
+
+static int sql_list(struct catalog *catalog, const struct strings *name, struct strings *children,
+                    struct error *err)
+{
+    struct sql_catalog *sql = (struct sql_catalog *)catalog;
+    AUTO(free) char *namespace = sql_namespace(name);
+    if (!namespace)
+        return name_not_found(name, "namespace", err);
+    struct statement tables = {"SELECT table_name " TABLES_OF_NAMESPACE,
+                               "SELECT table_name " TABLES_OF_NAMESPACE AND_NOT_A_VIEW,
+                               {namespace}};
+    struct statement namespaces = {
+        .sql = name->count ? NAMESPACES_WHERE(BELOW("table_namespace"), BELOW("namespace"))
+                           : NAMESPACES_WHERE("1", "1"),
+        .arguments = {namespace}};
+    SCOPED(strings_free) struct strings below = {0};
+    if (database_query(sql->database, &namespaces, &below, err) < 0 ||
+        database_query(sql->database, &tables, children, err) < 0)
+        return -1;
+    for (size_t i = 0; i < below.count; i++) {
+        const char *level = below.items[i] + (name->count ? strlen(namespace) + 1 : 0);
+        strings_add_owned(children, mem_strndup(level, strcspn(level, ".")));
+    }
+    return 0;
+}
+
+#define MARK_NAMESPACE                                                                             \
+    "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "  \
+    "property_value) SELECT ?1, ?2, 'exists', 'true' WHERE ?2 != ''"
+
+static int sql_make_folder(struct catalog *catalog, const struct strings *name, struct error *err)
+{
+    struct sql_catalog *sql = (struct sql_catalog *)catalog;
+    AUTO(free) char *namespace = sql_namespace(name);
+    if (!namespace)
+        return error_set(err, EINVAL,
+                         "in a SQL catalog a dot separates namespaces, so a folder "
+                         "cannot be named \"%s\"",
+                         name_last(name));
+    struct statement insert = {.sql = MARK_NAMESPACE, .arguments = {namespace}};
+    enum change_outcome outcome = database_change(sql->database, &insert, 1, err);
+    if (outcome == CHANGE_NONE)
+        return error_set(err, EEXIST, "namespace %s exists already", namespace);
+    return outcome == CHANGE_DONE ? 0 : -1;
+}
+
+static int sql_remove_folder(struct catalog *catalog, const struct strings *name, struct error *err)
+{
+    struct sql_catalog *sql = (struct sql_catalog *)catalog;
+    struct strings parent_name = name_parent(name);
+    AUTO(free) char *namespace = sql_namespace(name);
+    AUTO(free) char *parent = sql_namespace(&parent_name);
+    /* The parent may have existed only through this child. */
+    struct statement statements[] = {
+        {.sql =
+             "DELETE " PROPERTIES_OF_NAMESPACE " AND NOT EXISTS (SELECT 1 " TABLES_OF_NAMESPACE ")",
+         .arguments = {namespace}},
+        {.sql = MARK_NAMESPACE, .arguments = {parent}},
+    };
+    enum change_outcome outcome =
+        database_change(sql->database, statements, COUNT_OF(statements), err);
+    if (outcome == CHANGE_NONE)
+        return error_set(err, ENOTEMPTY, "namespace %s holds tables or views", namespace);
+    return outcome == CHANGE_DONE ? 0 : -1;
+}
+
+static void sql_free(struct catalog *catalog)
+{
+    struct sql_catalog *sql = (struct sql_catalog *)catalog;
+    database_close(sql->database);
+    stores_free(&sql->stores);
+    settings_free(&sql->settings);
+    free(sql->directory);
+}
+
+static const struct catalog_ops sql_ops = {
+    .probe = sql_probe,
+    .list = sql_list,
+    .make_folder = sql_make_folder,
+    .remove_folder = sql_remove_folder,
+    .load = sql_load,
+    .stage = sql_stage,
+    .commit = sql_commit,
+    .free = sql_free,
+    .any_names = true,
+};
+
+/* Also takes SQLAlchemy's sqlite:///relative and sqlite:////absolute. Sets errno for NULL. */
+static char *real_file_of(const char *uri)
+{
+    errno = ENOENT;
+    if (!text_starts_with(uri, "sqlite") || !strchr(uri, ':'))
+        return NULL;
+    const char *file = strchr(uri, ':') + 1;
+    char *relative = text_starts_with(file, "///") ? realpath(file + strlen("///"), NULL) : NULL;
+    return relative ? relative : realpath(file, NULL);
+}
+
+static bool names_file(const char *uri, const char *file)
+{
+    AUTO(free) char *plain = mem_strndup(uri, strcspn(uri, "?"));
+    AUTO(free) char *real = real_file_of(plain);
+    return text_equal(real, file);
+}
+
+struct catalog *sql_catalog_open(const char *source, const struct path_policy *policy,
+                                 struct error *err)
+{
+    AUTO(free) char *file = real_file_of(source);
+    if (!file) {
+        error_fill_errno(err, "cannot open the SQL catalog %s (an empty file starts a new one)",
+                         source + strlen("sqlite:"));
+        return NULL;
+    }
+    struct sql_catalog *sql = catalog_new(sizeof *sql, &sql_ops, policy);
+    AUTO(catalog_close) struct catalog *catalog = &sql->catalog;
+    stores_init(&sql->stores);
+    sql->directory = path_parent(file);
+    if (settings_load(&sql->settings, names_file, file, err) < 0 ||
+        !(sql->database = database_open(file, sql->settings.name, catalog->policy.read_only, err)))
+        return NULL;
+    catalog->identity = mem_printf("sqlite:%s", file);
+    /* SQLite keeps its journal beside the file. */
+    if (!catalog->read_only_reason &&
+        (database_is_read_only(sql->database) || access(sql->directory, W_OK) < 0))
+        catalog->read_only_reason = "the catalog's database file or its directory is read-only";
+    return TAKE(catalog);
+}
