@@ -6,7 +6,10 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 CORE = libbergfs.a $(CORE_LIBS) -lm
 
-EXTRA_DIST = README.md
+EXTRA_DIST = README.md contrib docs
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 noinst_LIBRARIES = libbergfs.a
 include src/sources.am
@@ -15,5 +18,15 @@ bin_PROGRAMS = bergfs
 bergfs_LDADD = $(CORE) $(FUSE_LIBS)
 include fs/sources.am
 dist_man_MANS = docs/bergfs.1
+
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = contrib/completion/bergfs
+
+unitdir = $(prefix)/lib/systemd/system
+unit_DATA = bergfs@.service
+CLEANFILES = bergfs@.service
+
+bergfs@.service: contrib/systemd/bergfs@.service.in Makefile
+	$(AM_V_GEN)sed 's|@bindir[@]|$(bindir)|' $< >$@
 
 include tests/tests.am

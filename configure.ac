@@ -32,7 +32,6 @@ AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST])],
   [AC_SUBST([SANITIZERS],
             ["-fsanitize=$enableval -fno-sanitize-recover=all -fno-omit-frame-pointer"])])
-AM_CONDITIONAL([FUZZING], [case "$enable_sanitizers" in *fuzzer*) true ;; *) false ;; esac])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
