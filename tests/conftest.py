@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import machine  # noqa: E402
+from harness.faults import build_interposer  # noqa: E402
 from harness.java import Java  # noqa: E402
 from harness.lakes import LocalLake, S3Lake  # noqa: E402
 from harness.mounts import Mounter  # noqa: E402
@@ -77,6 +78,12 @@ def java(tmp_path_factory):
         tmp_path_factory.mktemp("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"
     ) as peer:
         yield peer
+
+
+@pytest.fixture(scope="session")
+def interposer(tmp_path_factory):
+    """The library for a FaultyDisk."""
+    return build_interposer(tmp_path_factory.mktemp("interposer"))
 
 
 @pytest.fixture
