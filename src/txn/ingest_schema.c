@@ -37,8 +37,8 @@ static void merge_type(struct type *type, const struct type *other, bool widens,
         struct error ignored;
         int index = type_match_name(&before, slice_of(field->name), &ignored);
         /* Names that one input tells apart by letter case stay apart. */
-        if (index >= 0 && strcmp(before.fields[index].name, field->name) != 0 &&
-            type_index_of_name(other, before.fields[index].name) >= 0)
+        if (index >= 0 && strcmp(type->fields[index].name, field->name) != 0 &&
+            type_index_of_name(other, type->fields[index].name) >= 0)
             index = -1;
         if (index >= 0)
             merge_type(&type->fields[index].type, &field->type, widens, arena);

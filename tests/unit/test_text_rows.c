@@ -384,6 +384,7 @@ static void inference_refuses_what_it_cannot_know(void **state)
     static const char *const cases[][2] = {
         {"4,eu\n5,us\n", "line 1, column 1: \"4\" looks like a value"},
         {"id,name\n", "no rows"},
+        {"tags\nred\na|b\nc|d\n", "line 1: \"tags\" is ambiguous"},
         {"{}", "no columns"},
         {"a,a\n1,2\n", "given twice"},
         {"a,b\n1,2\n3\n", "line 3"},

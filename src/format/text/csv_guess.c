@@ -1,0 +1,149 @@
+/* Finds the header of a CSV that makes a new table. */
+#include <inttypes.h>
+
+#include "format/text/csv_cell.h"
+#include "format/text/csv_search.h"
+
+/* How a line would do as the header of a new table. */
+struct guess {
+    struct csv_dialect dialect;
+    size_t width;
+    bool next_agrees;    /* the record after it is as wide */
+    bool next_has_value; /* and has a number, a date or the like */
+    size_t first_value;  /* the first field that is hardly a name; else `width` */
+};
+
+/* The years in `country,2024,2025` are names. */
+static bool is_year_in_run(const struct csv_record *record, size_t index)
+{
+    int64_t year, other;
+    if (!slice_to_int64(record->fields.items[index].text, &year) || year < 1800 || year > 2200)
+        return false;
+    for (size_t i = index ? index - 1 : 0; i <= index + 1 && i < record->fields.count; i++)
+        if (slice_to_int64(record->fields.items[i].text, &other) &&
+            (other == year - 1 || other == year + 1))
+            return true;
+    return false;
+}
+
+static size_t find_first_value(const struct csv_record *record)
+{
+    size_t i = 0;
+    for (; i < record->fields.count; i++) {
+        const struct csv_field *field = &record->fields.items[i];
+        if (!field->quoted && cell_looks_like_value(field->text) && !is_year_in_run(record, i))
+            break;
+    }
+    return i;
+}
+
+/* Whether the record after the one just scanned from `text` has as many fields. */
+static int next_agrees(struct search *search, struct slice text, char separator)
+{
+    size_t width = search->record.fields.count;
+    struct position next = {.rest = slice_after(text, search->record.size)};
+    int found = csv_find_filled_line(search, &next);
+    if (found == YES)
+        found = csv_try_scan(search, next.rest, separator);
+    return found == YES ? search->record.fields.count == width : found;
+}
+
+/* NEED_MORE leaves in `guess` what the line tells by itself, if only one separator splits it. */
+static int guess_header(struct search *search, struct slice text, struct guess *guess)
+{
+    *guess =
+        (struct guess){.dialect = {search->separators[0], false}, .width = 1, .first_value = 1};
+    size_t splitting = 0;
+    bool waits = false;
+    for (const char *separator = search->separators; *separator; separator++) {
+        int scanned = csv_try_scan(search, text, *separator);
+        if (scanned == NEED_MORE) {
+            guess->first_value = guess->width;
+            return NEED_MORE;
+        }
+        size_t width = search->record.fields.count;
+        if (!scanned || (width == 1 && separator != search->separators))
+            continue;
+        struct guess other = {{*separator, csv_is_spaced(&search->record)},
+                              width,
+                              false,
+                              false,
+                              find_first_value(&search->record)};
+        int agrees = width > 1 ? next_agrees(search, text, *separator) : NO;
+        other.next_agrees = agrees == YES;
+        other.next_has_value = other.next_agrees && find_first_value(&search->record) < width;
+        waits |= agrees == NEED_MORE;
+        splitting += width > 1;
+        /* Commas lose a tie, as names and numbers hold them more often than the others. */
+        size_t to_beat = guess->width - (guess->dialect.separator == ',');
+        if (width == 1 || other.next_agrees > guess->next_agrees ||
+            (other.next_agrees == guess->next_agrees && width > to_beat))
+            *guess = other;
+    }
+    if (waits && splitting > 1)
+        guess->first_value = guess->width;
+    return waits ? NEED_MORE : YES;
+}
+
+static int refuse_nameless(struct search *search, const struct position *at,
+                           const struct guess *guess, struct error *err)
+{
+    csv_try_scan(search, at->rest, guess->dialect.separator);
+    error_fill(err, EINVAL,
+               "%s looks like a value, but a new table needs a header; put the column names "
+               "first, in quotes if they look like values",
+               excerpt_of(search->record.fields.items[guess->first_value].text).text);
+    return csv_locate(at->number, guess->first_value, NULL, err);
+}
+
+/* A word above `a|b` and `c|d` may as well be the name of one column that holds them. */
+static int settle_below_titles(struct csv_head *head, const struct position *first,
+                               const struct position *at, const struct guess *guess,
+                               struct error *err)
+{
+    bool is_word = !memchr(first->line.data, ' ', first->line.size) &&
+                   !memchr(first->line.data, guess->dialect.separator, first->line.size);
+    bool has_blank_line = at->number > (int64_t)head->title_count + 1;
+    if (is_word && !has_blank_line && guess->dialect.separator != ',' && !guess->next_has_value)
+        return error_set(err, EINVAL,
+                         "line %" PRId64 ": %s is ambiguous, as it may be a title or the only "
+                         "column's name; put a blank line below a title, or values in quotes",
+                         first->number, excerpt_of(first->line).text);
+    head->dialect = guess->dialect;
+    return csv_settle(head, at, true);
+}
+
+int csv_guess_head(struct csv_head *head, struct search *search, struct position first,
+                   struct error *err)
+{
+    int found = csv_find_filled_line(search, &first);
+    if (found != YES)
+        return found == NO ? error_set(err, EINVAL, "the input has neither a header nor rows") : 0;
+    size_t fixed_titles = head->title_count;
+    struct guess guess;
+    struct position at = first;
+    for (; found == YES && head->title_count < CSV_MOST_TITLES;
+         found = csv_find_filled_line(search, &at)) {
+        found = guess_header(search, at.rest, &guess);
+        if (!csv_is_title(at.line, guess.next_agrees ? guess.width : 0)) {
+            if (at.number == first.number)
+                break;
+            if (found == YES && guess.next_agrees && guess.first_value == guess.width)
+                return settle_below_titles(head, &first, &at, &guess, err);
+            if (found == YES)
+                break;
+        }
+        if (found == NEED_MORE)
+            return 0;
+        head->titles[head->title_count++] = at.line;
+        csv_pass_line(&at);
+    }
+    if (found == NEED_MORE && at.number != first.number)
+        return 0;
+    head->title_count = fixed_titles;
+    found = guess_header(search, first.rest, &guess);
+    if (guess.first_value < guess.width)
+        return refuse_nameless(search, &first, &guess, err);
+    head->dialect = guess.dialect;
+    return found == NEED_MORE ? 0 : csv_settle(head, &first, true);
+}

@@ -1,0 +1,88 @@
+#include "format/text/csv_search.h"
+
+#include <ctype.h>
+
+#include "model/number_parse.h"
+
+void csv_search_free(struct search *search)
+{
+    csv_record_free(&search->record);
+}
+
+int csv_find_line(const struct search *search, struct position *at)
+{
+    const char *data = at->rest.data;
+    size_t size = 0;
+    while (size < at->rest.size && data[size] != '\n' && data[size] != '\r')
+        size++;
+    at->line = (struct slice){data, size};
+    if (!search->last &&
+        (size == at->rest.size || (size + 1 == at->rest.size && data[size] == '\r')))
+        return NEED_MORE;
+    return at->rest.size ? YES : NO;
+}
+
+void csv_pass_line(struct position *at)
+{
+    struct slice rest = slice_after(at->rest, at->line.size);
+    at->rest = slice_after(rest, slice_starts_with(rest, SLICE("\r\n")) ? 2 : rest.size > 0);
+    at->number++;
+}
+
+int csv_find_filled_line(const struct search *search, struct position *at)
+{
+    int found;
+    while ((found = csv_find_line(search, at)) == YES && !slice_trim(at->line).size)
+        csv_pass_line(at);
+    return found;
+}
+
+int csv_try_scan(struct search *search, struct slice text, char separator)
+{
+    struct error ignored;
+    int result = csv_scan(&search->record, (struct csv_dialect){separator, true}, text,
+                          search->last, &ignored);
+    return result < 0 ? NO : result ? YES : NEED_MORE;
+}
+
+bool csv_is_spaced(const struct csv_record *record)
+{
+    bool spaced = record->fields.count > 1;
+    for (size_t i = 1; i < record->fields.count; i++)
+        spaced &= record->fields.items[i].padded;
+    return spaced;
+}
+
+static bool is_separator(char byte)
+{
+    return byte == ',' || byte == ';' || byte == '\t' || byte == '|';
+}
+
+bool csv_is_title(struct slice line, size_t width)
+{
+    while (line.size && (is_separator(line.data[line.size - 1]) || line.data[line.size - 1] == ' '))
+        line.size--;
+    if (!line.size)
+        return true;
+    bool quoted = false, has_words = false;
+    size_t commas = 0;
+    for (size_t i = 0; i < line.size; i++) {
+        unsigned char byte = line.data[i];
+        quoted ^= byte == '"';
+        has_words |= byte >= 0x80 || isalpha(byte);
+        if (quoted || !is_separator((char)byte))
+            continue;
+        if (byte != ',' || line.data[i + 1] != ' ' || is_digit(line.data[0]))
+            return false;
+        commas++;
+    }
+    return has_words && !quoted && (!commas || commas + 1 != width);
+}
+
+int csv_settle(struct csv_head *head, const struct position *at, bool has_header)
+{
+    head->rest = at->rest;
+    head->line = at->number;
+    head->has_header = has_header;
+    return 1;
+}

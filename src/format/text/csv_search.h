@@ -1,0 +1,55 @@
+/*
+ * The steps of the search for a CSV's head. Every choice rests on whole lines alone, tried in a
+ * fixed order, so it comes out the same however the text arrives.
+ */
+#ifndef BERGFS_FORMAT_TEXT_CSV_SEARCH_H
+#define BERGFS_FORMAT_TEXT_CSV_SEARCH_H
+
+#include "format/text/csv_head.h"
+
+enum { NO, YES, NEED_MORE };
+
+/* A line, and the text from it on. */
+struct position {
+    struct slice line, rest;
+    int64_t number;
+};
+
+struct search {
+    const struct type *columns;
+    bool last;
+    char separators[5]; /* the candidates, the likeliest first */
+    bool trusts_first;  /* it wins a tie */
+    struct csv_record record;
+};
+
+static inline struct slice slice_after(struct slice text, size_t count)
+{
+    return (struct slice){text.data + count, text.size - count};
+}
+
+void csv_search_free(struct search *search);
+
+/* Sets `line`. NO at the end of the input. */
+int csv_find_line(const struct search *search, struct position *at);
+/* The same, after any blank lines. */
+int csv_find_filled_line(const struct search *search, struct position *at);
+void csv_pass_line(struct position *at);
+/* Fills in the search's record. NO if the text is malformed with this separator. */
+int csv_try_scan(struct search *search, struct slice text, char separator);
+
+/* `a, b, c` has a space after every separator, which then belongs to no value. */
+bool csv_is_spaced(const struct csv_record *record);
+/*
+ * A title is words in the first cell alone. It may have the commas of prose, unless they give it
+ * the `width` of a row. A line of bare separators counts too.
+ */
+bool csv_is_title(struct slice line, size_t width);
+/* Ends the search at this line, and returns 1. */
+int csv_settle(struct csv_head *head, const struct position *at, bool has_header);
+
+/* csv_head_find where there are no column names to go by. */
+int csv_guess_head(struct csv_head *head, struct search *search, struct position first,
+                   struct error *err);
+
+#endif
