@@ -1,0 +1,79 @@
+/* The actions. Adding one takes a function and a row in table.c. */
+#ifndef BERGFS_TXN_ACTIONS_ACTIONS_H
+#define BERGFS_TXN_ACTIONS_ACTIONS_H
+
+#include "txn/draft/draft.h"
+
+/* One that documents may name, or NULL. */
+const struct action *action_find(const char *name);
+
+/* document.c: from what a writer sends to steps. `document` must outlive the intent. */
+int intent_add_document(struct intent *intent, const struct json *document, struct error *err);
+void intent_add_rows(struct intent *intent, const struct row_input *input);
+/* See transaction_add_written and transaction_add_described. */
+void intent_add_files(struct intent *intent, const struct new_files *files,
+                      const struct schema *schema, bool described);
+/* The document that a line in commit/rollback stands for. */
+struct json *rollback_document(struct slice line, struct error *err);
+/* Refuses what is not an object, unknown keys, missing ones, and values of the wrong kind. */
+int keys_check(const struct json *object, const struct key keys[MOST_KEYS], const char *also_known,
+               struct error *err);
+
+typedef int action_function(struct draft *draft, struct step *step, struct error *err);
+action_function action_create, action_append, action_overwrite, action_truncate, action_upsert,
+    action_delete, action_revert, action_rollback, action_add_files, action_remove_files,
+    action_add_column, action_drop_column, action_rename_column, action_alter_column,
+    action_set_schema, action_primary_key, action_set_spec, action_add_partition,
+    action_drop_partition, action_add_index, action_drop_index, action_set_properties,
+    action_remove_properties, action_set_ref, action_drop_ref, action_fast_forward,
+    action_expire_snapshots, action_remove_orphans, action_compact;
+
+int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err);
+int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct error *err);
+
+/* arguments.c: the keys of a step, whose kinds have been checked. Absent ones give NULL or false.
+ */
+const struct json *argument(const struct step *step, const char *key);
+const char *argument_string(const struct step *step, const char *key);
+bool argument_is_true(const struct step *step, const char *key);
+/* A string as it is; a number or a boolean as it is spelled. */
+const char *scalar_text(const struct json *value);
+/* A snapshot id or a ref. */
+const struct snapshot *argument_snapshot(const struct draft *draft, const struct step *step,
+                                         const char *key, struct error *err);
+/* A time; also an age such as `3d`. An absent key leaves `*time_ms` alone. */
+int argument_time(const struct intent *intent, const struct step *step, const char *key,
+                  int64_t *time_ms, struct error *err);
+/* Of a ref or an index: not empty, not too long, no control characters. */
+int check_name(const char *name, struct error *err);
+
+/* Shared between actions. */
+
+/* rows.c: the step's rows as files, written on first need and whenever they cannot be reused. */
+struct ingested {
+    struct output *output;
+    const struct schema *refused_by; /* with this error, so that bad input is read only once */
+    struct error refusal;
+};
+
+void ingested_free(void *ingested);
+int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
+                    struct error *err);
+/* add_files.c: applies the steps of intent_add_files. */
+void lent_files_attach(struct step *step, const struct new_files *files,
+                       const struct schema *schema);
+action_function action_append_written, action_add_described;
+/* revive.c: copies a data file under a new name, and returns the path to record, from `output`. */
+const char *revive_file(struct output *output, const struct data_file *file, struct error *err);
+/* properties.c: sets the members of a user's object. */
+int properties_set_all(struct draft *draft, const struct json *properties, struct error *err);
+/* spec.c: the spec that a `partition-by` array describes. */
+struct spec *spec_from_terms(const struct metadata *metadata, const struct schema *schema,
+                             const struct json *terms, struct error *err);
+/* partitions.c: the values of a `partition` object; `given` is set for the fields that it names. */
+int partition_from_json(const struct spec *spec, const struct json *object, struct value *values,
+                        bool *given, struct arena *arena, struct error *err);
+/* indexes.c: makes a new version if an indexed column has been renamed. */
+void indexes_follow_names(struct draft *draft);
+
+#endif

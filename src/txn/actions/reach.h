@@ -1,0 +1,27 @@
+/* The files that some snapshots need, by real path. */
+#ifndef BERGFS_TXN_ACTIONS_REACH_H
+#define BERGFS_TXN_ACTIONS_REACH_H
+
+#include "txn/draft/draft.h"
+
+/* Zero is empty. */
+struct reach {
+    struct map paths;
+    /* Of those outside the table: a link may lead back into it. */
+    struct map outside_base_names;
+    struct strings lists, manifests, files; /* those inside the table, by kind; only if `gone` */
+    VECTOR(struct manifest_file) unread;
+    struct arena arena;
+    bool gone; /* of expired snapshots, so what cannot be read is passed over */
+};
+
+void reach_free(struct reach *reach);
+/* Adds the snapshots' lists and manifests, but for those in `except`, which may be NULL. */
+int reach_add_snapshots(struct reach *reach, const struct table_version *version,
+                        const struct snapshot *const *snapshots, size_t count,
+                        const struct reach *except, struct error *err);
+/* Adds the live files of the manifests added so far. */
+int reach_add_files(struct reach *reach, const struct table_version *version, struct error *err);
+bool reach_has(const struct reach *reach, const char *real_path);
+
+#endif

@@ -1,0 +1,224 @@
+/*
+ * The queue has no thread. One of the waiting writers leads: it takes the tickets that wait, makes
+ * one attempt for all of them, and hands back their verdicts. Whoever is still open then leads the
+ * next attempt. A ticket belongs to the leader while it is in flight, else to its writer.
+ */
+#include "txn/commit/queue.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "txn/commit/batch.h"
+
+#define MOST_IN_BATCH 64
+#define STREAK_ATTEMPTS 32 /* and at least STREAK_MS: how long before rivals get a gap */
+#define STREAK_MS 500
+
+struct waiter {
+    struct ticket *ticket;
+    struct waiter *next;
+    bool in_flight;
+    pthread_cond_t wake;
+};
+
+struct commit_queue {
+    struct table *table;
+    int64_t timeout_ms;
+
+    pthread_mutex_t lock;
+    struct waiter *waiters; /* oldest first; under `lock`, as are the next three */
+    bool has_leader;
+    struct cancel_token shared_token; /* of an attempt for several writers */
+    int64_t not_before_ms;            /* the next attempt */
+
+    /* The leader's. */
+    struct built_list last_list;
+    int setbacks; /* in a row */
+    int64_t contended_until_ms, streak_began_ms, last_ended_ms;
+
+    pthread_mutex_t keeper_lock;
+    orphan_keeper *keeper;
+    void *keeper_context;
+};
+
+struct commit_queue *commit_queue_new(struct table *table, int64_t timeout_ms)
+{
+    struct commit_queue *queue = NEW(struct commit_queue);
+    queue->table = table;
+    queue->timeout_ms = timeout_ms;
+    pthread_mutex_init(&queue->lock, NULL);
+    pthread_mutex_init(&queue->keeper_lock, NULL);
+    return queue;
+}
+
+void commit_queue_free(struct commit_queue *queue)
+{
+    if (!queue)
+        return;
+    built_list_free(&queue->last_list);
+    pthread_mutex_destroy(&queue->lock);
+    pthread_mutex_destroy(&queue->keeper_lock);
+    free(queue);
+}
+
+struct table *commit_queue_table(const struct commit_queue *queue)
+{
+    return queue->table;
+}
+
+int64_t commit_queue_timeout_ms(const struct commit_queue *queue)
+{
+    return queue->timeout_ms;
+}
+
+void commit_queue_set_keeper(struct commit_queue *queue, orphan_keeper *keeper, void *context)
+{
+    HOLD(&queue->keeper_lock);
+    queue->keeper = keeper;
+    queue->keeper_context = context;
+}
+
+int commit_queue_list_kept(struct commit_queue *queue, struct strings *paths, struct error *err)
+{
+    HOLD(&queue->keeper_lock);
+    return queue->keeper ? queue->keeper(queue->keeper_context, paths, err) : 0;
+}
+
+static int64_t jitter(int64_t most)
+{
+    return (int64_t)(random_u64() % (uint64_t)(most + 1));
+}
+
+/*
+ * How long to wait after an attempt. A writer that has just won starts its next attempt ahead of
+ * every rival, and would win for ever. So it is the winner who steps back: always while rivals are
+ * about, and now and then in a long streak, since a rival that has never won cannot be seen.
+ */
+static int64_t pause_after(struct commit_queue *queue, enum batch_outcome outcome, int64_t began_ms,
+                           int64_t now_ms)
+{
+    int64_t took_ms = now_ms - began_ms + 1;
+    int64_t streak_ms = MAX(STREAK_MS, STREAK_ATTEMPTS * took_ms);
+    if (began_ms - queue->last_ended_ms > 2 * took_ms)
+        queue->streak_began_ms = began_ms;
+    queue->last_ended_ms = now_ms;
+    queue->setbacks = outcome == BATCH_LOST || outcome == BATCH_TROUBLED ? queue->setbacks + 1 : 0;
+    int doublings = MIN(queue->setbacks, 8);
+    if (outcome == BATCH_TROUBLED)
+        return jitter((int64_t)4 << doublings);
+    if (outcome == BATCH_LOST) {
+        queue->contended_until_ms = now_ms + streak_ms;
+        return jitter(MIN(took_ms, 1000) * MIN(doublings - 1, 2) / 2);
+    }
+    if (outcome == BATCH_COMMITTED && now_ms < queue->contended_until_ms)
+        return jitter(MIN(took_ms, 1000));
+    if (outcome == BATCH_COMMITTED && now_ms - queue->streak_began_ms > streak_ms) {
+        queue->streak_began_ms = now_ms;
+        return 3 * MIN(took_ms, 1000);
+    }
+    return 0;
+}
+
+static bool is_cancelled(const struct ticket *ticket)
+{
+    return ticket->token && atomic_load(&ticket->token->requested);
+}
+
+/* A table is created by one transaction; the others follow once it is there. */
+static bool goes_alone(const struct ticket *ticket)
+{
+    return ticket->alone || (!ticket->intent->base->metadata && !ticket->attempts);
+}
+
+static void gather(struct commit_queue *queue, struct waiter *leader, struct batch *batch)
+{
+    for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
+        struct ticket *ticket = waiter->ticket;
+        bool joins = !goes_alone(leader->ticket) && !goes_alone(ticket) && !is_cancelled(ticket) &&
+                     ticket->verdict == VERDICT_OPEN && batch->tickets.count < MOST_IN_BATCH;
+        if (waiter == leader || joins) {
+            waiter->in_flight = true;
+            VECTOR_PUSH(&batch->tickets, ticket);
+        }
+    }
+}
+
+static void hand_back(struct commit_queue *queue, int64_t now_ms)
+{
+    for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
+        struct ticket *ticket = waiter->ticket;
+        if (waiter->in_flight && ticket->verdict == VERDICT_OPEN && now_ms >= ticket->deadline_ms &&
+            ticket->error.code != EINTR) {
+            error_prepend(&ticket->error, "gave up after %d attempts", ticket->attempts);
+            ticket_give_up(ticket);
+        }
+        waiter->in_flight = false;
+        pthread_cond_signal(&waiter->wake);
+    }
+}
+
+/* Called and returns with the lock held. */
+static void lead(struct commit_queue *queue, struct waiter *leader)
+{
+    int64_t began_ms = clock_monotonic_ms();
+    struct batch batch = {
+        .table = queue->table,
+        .reload = queue->setbacks || began_ms < queue->contended_until_ms ||
+                  began_ms - queue->last_ended_ms > STREAK_MS,
+        .last_list = &queue->last_list,
+    };
+    gather(queue, leader, &batch);
+    queue->has_leader = true;
+    atomic_store(&queue->shared_token.requested, false);
+    pthread_mutex_unlock(&queue->lock);
+
+    struct cancel_token *own = leader->ticket->token;
+    cancel_enter(batch.tickets.count > 1 ? &queue->shared_token : own);
+    enum batch_outcome outcome = batch_run(&batch);
+    cancel_enter(own);
+    free(batch.tickets.items);
+
+    pthread_mutex_lock(&queue->lock);
+    int64_t now_ms = clock_monotonic_ms();
+    queue->not_before_ms = now_ms + pause_after(queue, outcome, began_ms, now_ms);
+    queue->has_leader = false;
+    hand_back(queue, now_ms);
+}
+
+/* One writer's Ctrl-C ends a shared attempt that is slow. The others are then tried again. */
+static void watch_for_cancel(struct commit_queue *queue)
+{
+    for (const struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next)
+        if (waiter->in_flight && is_cancelled(waiter->ticket))
+            cancel_request(&queue->shared_token);
+}
+
+static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
+{
+    struct ticket *ticket = waiter->ticket;
+    while (waiter->in_flight || ticket->verdict == VERDICT_OPEN) {
+        int64_t pause_ms = queue->not_before_ms - clock_monotonic_ms();
+        if (!waiter->in_flight && cancel_check(&ticket->error) < 0)
+            ticket_give_up(ticket);
+        else if (!queue->has_leader && pause_ms <= 0)
+            lead(queue, waiter);
+        else if (!lock_wait_ms(&waiter->wake, &queue->lock,
+                               queue->has_leader ? CANCEL_POLL_MS : MIN(pause_ms, CANCEL_POLL_MS)))
+            watch_for_cancel(queue);
+    }
+}
+
+void commit_queue_run(struct commit_queue *queue, struct ticket *ticket)
+{
+    struct waiter waiter = {.ticket = ticket, .wake = PTHREAD_COND_INITIALIZER};
+    ticket->verdict = VERDICT_OPEN;
+    HOLD(&queue->lock);
+    struct waiter **link = &queue->waiters;
+    while (*link)
+        link = &(*link)->next;
+    *link = &waiter;
+    wait_for_verdict(queue, &waiter);
+    for (link = &queue->waiters; *link != &waiter;)
+        link = &(*link)->next;
+    *link = waiter.next;
+    pthread_cond_destroy(&waiter.wake);
+}

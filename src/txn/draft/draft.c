@@ -1,0 +1,221 @@
+#include "txn/draft/draft.h"
+
+#include "base/cancel.h"
+#include "model/extensions.h"
+#include "txn/draft/ids.h"
+
+void draft_begin(struct draft *draft, struct intent *intent, struct attempt *attempt, bool may_work)
+{
+    *draft = (struct draft){
+        .intent = intent,
+        .attempt = attempt,
+        .branch = intent->branch ? intent->branch : MAIN_BRANCH,
+        .may_work = may_work,
+        .snapshot = NO_SNAPSHOT,
+        .details = json_new_object(),
+    };
+    if (attempt->edit)
+        draft->edit = edit_copy(attempt->edit);
+    else if (attempt->head->metadata)
+        draft->edit = edit_begin(attempt->head->metadata);
+    else
+        draft->edit = edit_begin_create(attempt->head->staged_uuid, attempt->head->location);
+    draft_follow_branch(draft);
+}
+
+void draft_free(struct draft *draft)
+{
+    for (size_t i = 0; i < draft->plans.count; i++)
+        plan_unref(draft->plans.items[i]);
+    for (size_t i = 0; i < draft->versions.count; i++)
+        table_version_unref(draft->versions.items[i]);
+    free(draft->plans.items);
+    free(draft->versions.items);
+    free(draft->late_refs.items);
+    file_list_free(&draft->added);
+    map_free(&draft->removed);
+    strings_free(&draft->reverted);
+    json_free(draft->partitions);
+    json_free(draft->details);
+    arena_free(&draft->arena);
+    if (draft->edit)
+        edit_free(draft->edit);
+}
+
+bool draft_makes_snapshot(const struct draft *draft)
+{
+    return draft->added.count || draft->removed.count || draft->reshaped || draft->rolled_back ||
+           draft->reverted.count || draft->late_refs.count;
+}
+
+bool draft_changes_table(const struct draft *draft)
+{
+    return draft->edited || draft_makes_snapshot(draft);
+}
+
+const struct metadata *draft_view(const struct draft *draft)
+{
+    return edit_view(draft->edit);
+}
+
+struct edit *draft_edit(struct draft *draft)
+{
+    draft->edited = true;
+    draft->version = NULL;
+    draft->plan = NULL;
+    return draft->edit;
+}
+
+void draft_follow_branch(struct draft *draft)
+{
+    const struct ref *ref = metadata_find_ref(draft_view(draft), draft->branch);
+    draft->head = ref ? metadata_snapshot(draft_view(draft), ref->snapshot) : NULL;
+    draft_start_from(draft, draft->head);
+}
+
+void draft_start_from(struct draft *draft, const struct snapshot *snapshot)
+{
+    const struct metadata *view = draft_view(draft);
+    draft->source = snapshot;
+    draft->plan = NULL;
+    draft->added.count = 0;
+    map_free(&draft->removed);
+    draft->removed = (struct map){0};
+    strings_free(&draft->reverted);
+    draft->reverted = (struct strings){0};
+    draft->indexes_version = snapshot ? indexes_version_of(view, snapshot) : 0;
+    json_free(draft->partitions);
+    draft->partitions = snapshot ? declared_partitions_of(view, snapshot) : json_new_array();
+}
+
+int draft_may_work(struct draft *draft, struct error *err)
+{
+    if (draft->may_work)
+        return 0;
+    draft->needs_work = true;
+    return error_set(err, EBUSY, "other writers keep changing the files that it needs");
+}
+
+void draft_mark_dry_run(struct draft *draft)
+{
+    draft->dry_run = true;
+    json_set(draft->details, "dry-run", json_new_bool(true));
+}
+
+static bool is_on_main(const struct draft *draft)
+{
+    return text_equal(draft->branch, MAIN_BRANCH);
+}
+
+static int check_table(const struct draft *draft, struct error *err)
+{
+    const struct table_version *head = draft->attempt->head;
+    const struct metadata *base = draft->intent->base->metadata;
+    if (head->read_only_reason)
+        return error_set(err, EROFS, "%s", head->read_only_reason);
+    if (base && (!head->metadata || !text_equal(base->table_uuid, head->metadata->table_uuid)))
+        return error_set(err, EBUSY, "the table was dropped or replaced meanwhile");
+    return 0;
+}
+
+static int check_branch(const struct draft *draft, struct error *err)
+{
+    const struct ref *ref = metadata_find_ref(draft_view(draft), draft->branch);
+    if (!ref && !is_on_main(draft))
+        return error_set(err, ENOENT, "there is no branch '%s'; set-ref makes one", draft->branch);
+    if (ref && ref->type != REF_BRANCH)
+        return error_set(err, EINVAL, "'%s' is a tag, and only a branch takes commits", ref->name);
+    if (ref && !draft->head)
+        return error_set(err, EIO, "branch '%s' names snapshot %s, which the table does not have",
+                         ref->name, snapshot_id_text(ref->snapshot).text);
+    return 0;
+}
+
+static int check_expectation(const struct draft *draft, struct error *err)
+{
+    const struct intent *intent = draft->intent;
+    snapshot_id head = draft->head ? draft->head->id : NO_SNAPSHOT;
+    if (!intent->has_expectation || intent->expected == head)
+        return 0;
+    return error_set(err, EBUSY, "expect-snapshot is %s, but the head of %s is %s",
+                     intent->expected == NO_SNAPSHOT ? "null"
+                                                     : snapshot_id_text(intent->expected).text,
+                     draft->branch, draft->head ? snapshot_id_text(head).text : "absent");
+}
+
+static int check_id(struct draft *draft, struct error *err)
+{
+    const struct intent *intent = draft->intent;
+    struct id_record taken;
+    if (!intent->id || !id_find(draft_view(draft), draft->branch, intent->id, &taken))
+        return 0;
+    if (id_check_input(intent->id, &taken, &intent->digest, err) < 0)
+        return -1;
+    draft->is_duplicate = true;
+    draft->snapshot = taken.snapshot;
+    return 0;
+}
+
+static int apply_step(struct draft *draft, struct step *step, struct error *err)
+{
+    const struct action *action = step->action;
+    if (cancel_check(err) < 0)
+        return -1;
+    if (!draft_view(draft)->schema && !(action->flags & ACTION_CREATES))
+        return error_set(err, ENOENT, "there is no table here yet; create it, or append rows");
+    if ((action->flags & ACTION_MAIN_ONLY) && !is_on_main(draft))
+        return error_set(err, EINVAL, "schemas and specs are table-wide, and change only on main");
+    if ((action->flags & ACTION_ON_BRANCH) && check_branch(draft, err) < 0)
+        return -1;
+    size_t file_changes = draft->file_changes;
+    if (action->apply(draft, step, err) < 0)
+        return -1;
+    if (draft->file_changes != file_changes && !(action->flags & ACTION_KEEPS_ROWS))
+        draft->rows_changed = true;
+    return 0;
+}
+
+static int apply_steps(struct draft *draft, struct error *err)
+{
+    const struct intent *intent = draft->intent;
+    for (size_t i = 0; i < intent->steps.count; i++) {
+        struct step *step = &intent->steps.items[i];
+        if (apply_step(draft, step, err) == 0)
+            continue;
+        if (intent->steps.count == 1)
+            return step->arguments ? error_wrap(err, "%s", step->action->name) : -1;
+        if (step->arguments)
+            return error_wrap(err, "action %zu (%s)", i + 1, step->action->name);
+        return step->rows.name ? error_wrap(err, "%s", step->rows.name) : -1;
+    }
+    return 0;
+}
+
+static void apply_properties(struct draft *draft)
+{
+    JSON_EACH (property, draft->intent->properties) {
+        if (json_string(property))
+            edit_set_property(draft_edit(draft), json_key(property), json_string(property));
+        else if (metadata_property(draft_view(draft), json_key(property)))
+            edit_remove_property(draft_edit(draft), json_key(property));
+    }
+}
+
+int draft_apply(struct draft *draft, struct error *err)
+{
+    const struct intent *intent = draft->intent;
+    if (check_table(draft, err) < 0 || check_id(draft, err) < 0)
+        return -1;
+    if (draft->is_duplicate)
+        return 0;
+    if (intent->guard && intent->guard(intent->guard_context, draft_view(draft), err) < 0)
+        return -1;
+    if (check_expectation(draft, err) < 0 || apply_steps(draft, err) < 0)
+        return -1;
+    if (!draft_view(draft)->schema)
+        return 0;
+    apply_properties(draft);
+    if (!draft_makes_snapshot(draft) && !draft->dry_run)
+        ids_record_without_snapshot(draft);
+    return 0;
+}

@@ -1,0 +1,149 @@
+/* The files of a draft: those of its source, less the removed ones, plus the added ones. */
+#include "base/file.h"
+#include "txn/draft/draft.h"
+
+const struct table_version *draft_version(struct draft *draft, struct error *err)
+{
+    const struct table_version *head = draft->attempt->head;
+    if (attempt_flush(draft->attempt, err) < 0)
+        return NULL;
+    if (head->metadata && edit_is_empty(draft->edit))
+        return head;
+    if (!draft->version) {
+        SCOPED(strings_free) struct strings dropped = {0};
+        struct table_version *version = NEW(struct table_version);
+        version->metadata = edit_finish(draft->edit, head->metadata_file, &dropped);
+        version->io = table_io_ref(head->io);
+        version->location = mem_strdup(head->location);
+        version->number = -1;
+        VECTOR_PUSH(&draft->versions, version);
+        draft->version = version;
+    }
+    return draft->version;
+}
+
+const struct plan *draft_plan_of(struct draft *draft, const struct snapshot *snapshot,
+                                 enum manifest_detail detail, struct error *err)
+{
+    const struct table_version *version = draft_version(draft, err);
+    const struct plan *plan = version ? plan_load(version, snapshot, detail, err) : NULL;
+    if (plan)
+        VECTOR_PUSH(&draft->plans, plan);
+    return plan;
+}
+
+const struct plan *draft_plan(struct draft *draft, enum manifest_detail detail, struct error *err)
+{
+    if (!draft->plan || detail > draft->plan_detail) {
+        draft->plan_detail = MAX(detail, draft->plan_detail);
+        draft->plan = draft_plan_of(draft, draft->source, draft->plan_detail, err);
+    }
+    return draft->plan;
+}
+
+static bool is_removed(const struct draft *draft, const struct data_file *file)
+{
+    return draft->removed.count && map_get(&draft->removed, slice_of(file->path));
+}
+
+const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
+                                    struct file_list *out, struct error *err)
+{
+    const struct plan *plan = draft_plan(draft, detail, err);
+    if (!plan)
+        return NULL;
+    for (size_t i = 0; i < plan->data.count; i++)
+        if (!is_removed(draft, plan->data.items[i]))
+            VECTOR_PUSH(out, plan->data.items[i]);
+    for (size_t i = 0; i < draft->added.count; i++)
+        VECTOR_PUSH(out, draft->added.items[i]);
+    return plan;
+}
+
+void draft_deletes_for(const struct plan *plan, const struct data_file *file, struct file_list *out)
+{
+    if (plan->deletes.count && file->sequence_number != NO_SEQUENCE_NUMBER)
+        plan_deletes_for(plan, file, out);
+}
+
+void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struct data_file *file)
+{
+    SCOPED(file_list_free) struct file_list deletes = {0};
+    SCOPED(strings_free) struct strings paths = {0};
+    draft_deletes_for(plan, file, &deletes);
+    for (size_t i = 0; i < deletes.count; i++)
+        strings_add(&paths, deletes.items[i]->path);
+    strings_sort(&paths);
+    buffer_add_text(key, file->path);
+    for (size_t i = 0; i < paths.count; i++) {
+        buffer_add_char(key, '\0');
+        buffer_add_text(key, paths.items[i]);
+    }
+}
+
+void draft_add_file(struct draft *draft, const struct data_file *file, int32_t spec_id)
+{
+    struct data_file *entry = ARENA_NEW(&draft->arena, struct data_file, 1);
+    *entry = *file;
+    entry->spec_id = spec_id;
+    entry->status = ENTRY_ADDED;
+    entry->sequence_number = entry->file_sequence_number = NO_SEQUENCE_NUMBER;
+    VECTOR_PUSH(&draft->added, entry);
+    draft->file_changes++;
+}
+
+void draft_remove_file(struct draft *draft, const struct data_file *file)
+{
+    draft->file_changes++;
+    if (file->sequence_number != NO_SEQUENCE_NUMBER) {
+        map_put(&draft->removed, slice_of(file->path), file);
+        return;
+    }
+    size_t left = 0;
+    for (size_t i = 0; i < draft->added.count; i++)
+        if (draft->added.items[i] != file)
+            draft->added.items[left++] = draft->added.items[i];
+    draft->added.count = left;
+}
+
+int draft_drop_dangling_deletes(struct draft *draft, struct error *err)
+{
+    const struct plan *plan = draft_plan(draft, WITHOUT_METRICS, err);
+    if (!plan || !plan->deletes.count)
+        return plan ? 0 : -1;
+    /* Bounds on the path tell which files a position delete is for. */
+    plan = draft_plan(draft, WITH_METRICS, err);
+    if (!plan)
+        return -1;
+    SCOPED(map_free) struct map needed = {0};
+    SCOPED(file_list_free) struct file_list deletes = {0};
+    for (size_t i = 0; i < plan->data.count && needed.count < plan->deletes.count; i++) {
+        deletes.count = 0;
+        if (!is_removed(draft, plan->data.items[i]))
+            plan_deletes_for(plan, plan->data.items[i], &deletes);
+        for (size_t j = 0; j < deletes.count; j++)
+            map_put(&needed, slice_of(deletes.items[j]->path), deletes.items[j]);
+    }
+    for (size_t i = 0; i < plan->deletes.count; i++)
+        if (!map_get(&needed, slice_of(plan->deletes.items[i]->path)))
+            draft_remove_file(draft, plan->deletes.items[i]);
+    return 0;
+}
+
+static void list_if_added(const struct map *added, const struct strings *paths, struct strings *out)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        if (map_get(added, slice_of(path_base_name(paths->items[i]))))
+            strings_add(out, paths->items[i]);
+}
+
+void draft_list_written(const struct draft *draft, struct strings *out)
+{
+    /* What bergfs writes has a unique base name. */
+    SCOPED(map_free) struct map added = {0};
+    for (size_t i = 0; i < draft->added.count; i++)
+        map_put(&added, slice_of(path_base_name(draft->added.items[i]->path)), draft);
+    for (size_t i = 0; i < draft->intent->outputs.count; i++)
+        list_if_added(&added, &draft->intent->outputs.items[i]->files.written, out);
+    list_if_added(&added, &draft->intent->lent_files, out);
+}

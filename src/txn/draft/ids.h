@@ -1,0 +1,37 @@
+/*
+ * Transaction ids. An id is taken on a branch while the commit that carried it is among the head's
+ * ancestors and not reverted; a rollback's parent is its target, so what it undid is not.
+ *
+ * A summary has `bergfs.id.<id>` with the digest of the input, and `bergfs.reverts`. What has no
+ * summary to stand in lies in the property `bergfs.ids.<snapshot>`, which continues the ancestry
+ * after that snapshot (-1: before the first one):
+ *
+ *   {"commits": [{"snapshot": 7, "since": <ms>, "ids": {<id>: <digest>}, "reverts": "3"}], "next":
+ * 2}
+ *
+ * `commits` are expired ancestors and commits that made no snapshot, newest first. `next` is the
+ * nearest ancestor that has not expired, where that is not the parent.
+ */
+#ifndef BERGFS_TXN_DRAFT_IDS_H
+#define BERGFS_TXN_DRAFT_IDS_H
+
+#include "txn/draft/draft.h"
+
+#define ID_MEMORY_MS ((int64_t)7 * 24 * 3600 * 1000) /* past expiry */
+
+void ids_add_to_summary(const struct draft *draft, struct json *summary);
+void ids_record_without_snapshot(struct draft *draft);
+/* Call before removing the snapshots in `expired`, a set keyed by snapshot_key. */
+void ids_outlive_expiry(struct draft *draft, const struct map *expired);
+
+enum standing { SNAPSHOT_STANDS, SNAPSHOT_REVERTED, SNAPSHOT_ELSEWHERE };
+/* Whether a snapshot's changes are part of `head`. */
+enum standing snapshot_standing(const struct metadata *metadata, const struct snapshot *head,
+                                snapshot_id id);
+
+static inline struct slice snapshot_key(const struct snapshot *snapshot)
+{
+    return (struct slice){(const char *)&snapshot->id, sizeof snapshot->id};
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* What a writer asked for, and the work on it that lasts from one application to the next. */
+#ifndef BERGFS_TXN_DRAFT_INTENT_H
+#define BERGFS_TXN_DRAFT_INTENT_H
+
+#include "txn/fold.h"
+
+struct draft;
+struct step;
+
+/* What is left to do once the metadata is committed: removing files. */
+struct aftermath {
+    const struct intent *intent;
+    struct commit_queue *queue;
+    const struct table_version *version; /* as the commit left it */
+    struct json *details;                /* for `results` */
+};
+
+/* The values that a key of an action may have. */
+enum key_kind {
+    KEY_STRING = 1 << JSON_STRING,
+    KEY_NUMBER = 1 << JSON_NUMBER,
+    KEY_BOOL = 1 << JSON_BOOL,
+    KEY_ARRAY = 1 << JSON_ARRAY,
+    KEY_OBJECT = 1 << JSON_OBJECT,
+    KEY_NULL = 1 << JSON_NULL,
+    KEY_SCALAR = KEY_STRING | KEY_NUMBER, /* a snapshot id, a time or a size */
+    KEY_OF_STRINGS = 1 << 8,              /* an array holds only strings */
+    KEY_STRINGS = KEY_ARRAY | KEY_OF_STRINGS,
+    KEY_NEEDED = 1 << 9,
+};
+
+struct key {
+    const char *name;
+    unsigned kind;
+};
+
+#define MOST_KEYS 6
+
+enum action_flag {
+    ACTION_CREATES = 1,    /* may be the first thing that a table sees */
+    ACTION_ON_BRANCH = 2,  /* reads or changes the branch, which must exist */
+    ACTION_MAIN_ONLY = 4,  /* changes the table-wide schema or spec */
+    ACTION_KEEPS_ROWS = 8, /* whatever it does to files, the rows stay */
+};
+
+/*
+ * `apply` may run many times, each time on another head, so it keeps what was costly to work out in
+ * the step's state. It asks draft_may_work before it reads or writes rows.
+ */
+struct action {
+    const char *name;
+    int (*apply)(struct draft *draft, struct step *step, struct error *err);
+    unsigned flags;
+    struct key keys[MOST_KEYS];
+    /* May be NULL. Runs once, after the commit and outside the queue. */
+    int (*finish)(struct aftermath *aftermath, struct step *step, struct error *err);
+};
+
+struct step {
+    const struct action *action;
+    const struct json *arguments; /* NULL unless it came from a document */
+    struct row_input rows;        /* owns its members; `spool` is NULL unless the action has rows */
+    void *state;
+    void (*free_state)(void *state);
+};
+
+/* The step's state, zeroed on first use. `release` (may be NULL) frees what it points to. */
+void *step_state(struct step *step, size_t size, void (*release)(void *state));
+
+/* Data files that a transaction wrote, and what it took for granted in writing them. */
+struct output {
+    struct new_files files;
+    struct write_target target; /* holds references, but `properties` is the draft's */
+    int32_t last_settled_id; /* higher field ids were not committed yet, so a rival may take them */
+    bool spec_settled;
+};
+
+struct intent {
+    const struct table_version *base;
+    int64_t began_ms; /* what `90m-ago` counts from */
+    char *input_name, *writer, *message;
+    char *branch; /* NULL for `main` */
+    char *id;
+    struct sha256_text digest; /* set before the first application, if there is an id */
+    struct json *recorded_ids; /* id -> digest; or NULL */
+    struct json *properties;   /* to set, or with null to remove; or NULL */
+    bool has_expectation;
+    snapshot_id expected;
+    transaction_guard *guard;
+    void *guard_context;
+    void (*report)(void *context, const char *progress);
+    void *report_context;
+
+    VECTOR(struct step) steps;
+    VECTOR(struct json *) documents; /* that the steps point into */
+    VECTOR(struct output *) outputs;
+    struct strings lent_files; /* real paths: to be made durable, but never removed */
+};
+
+/* Frees the memory and leaves the files. */
+void intent_free(struct intent *intent);
+/* Removes the files that it wrote, but for those in `kept`, which may be NULL. */
+void intent_discard_files(struct intent *intent, const struct strings *kept);
+void intent_report(const struct intent *intent, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif
