@@ -51,6 +51,9 @@ struct handle {
     void *state; /* the kind's */
     /* For open and create to set. */
     bool direct_io, keep_cache;
+    /* -1, or a local file with the same bytes that the kernel may read itself. All handles or none.
+     */
+    int stored_fd;
 };
 
 /* The answer to a read: `size` bytes, from `data` or else from a descriptor. Fewer mean the end. */

@@ -4,6 +4,7 @@
 #include "base/metrics.h"
 #include "fs/kernel/call.h"
 #include "fs/kernel/mount_point.h"
+#include "fs/kernel/passthrough.h"
 
 #define HANDLES_GAUGE "bergfs_open_files"
 
@@ -24,7 +25,8 @@ static void register_file(struct open_file *file, struct fuse_file_info *info)
 {
     info->fh = (uintptr_t)file;
     info->direct_io = file->handle.direct_io;
-    info->keep_cache = file->handle.keep_cache;
+    bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(&file->handle);
+    info->keep_cache = file->handle.keep_cache && !passes_through;
 #if FUSE_USE_VERSION >= 312
     info->noflush = !file->handle.node->kind->flush;
 #endif
@@ -36,6 +38,8 @@ static void register_file(struct open_file *file, struct fuse_file_info *info)
 static void release_file(struct open_file *file)
 {
     struct node *node = file->handle.node;
+    if (file->handle.stored_fd >= 0)
+        passthrough_release(&file->handle);
     if (node->kind->release)
         node->kind->release(&file->handle);
     node_unref(node);
@@ -58,7 +62,7 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
     mount_point_widen_read_ahead();
     const struct node_kind *kind = call.node->kind;
     struct open_file *file = NEW(struct open_file);
-    file->handle = (struct handle){.node = call.node, .flags = info->flags};
+    file->handle = (struct handle){.node = call.node, .flags = info->flags, .stored_fd = -1};
     bool changes = (info->flags & O_ACCMODE) != O_RDONLY || info->flags & O_TRUNC;
     int result = changes ? call_check_change(&call, kind->write) : 0;
     if (result == 0 && kind->open)
@@ -81,7 +85,7 @@ static struct open_file *create_file(struct call *call, struct fuse_file_info *i
     if (call_check_change(call, kind->create) < 0)
         return NULL;
     AUTO(free) struct open_file *file = NEW(struct open_file);
-    file->handle.flags = info->flags;
+    file->handle = (struct handle){.flags = info->flags, .stored_fd = -1};
     struct node *node =
         kind->create(call->node, &call->request, call->name, &file->handle, &call->err);
     if (!node)

@@ -8,6 +8,7 @@
 #include "fs/commit/commit.h"
 #include "fs/kernel/call.h"
 #include "fs/kernel/mount_point.h"
+#include "fs/kernel/passthrough.h"
 
 #define MAX_BACKGROUND_REQUESTS 128
 
@@ -54,6 +55,7 @@ static void op_init(void *data, struct fuse_conn_info *connection)
     connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_CACHE_SYMLINKS);
     connection->max_background = MAX_BACKGROUND_REQUESTS;
     connection->max_read = (unsigned)link->root->table->mount->options->max_read;
+    passthrough_negotiate();
     link->on_ready(link->context);
 }
 
@@ -114,6 +116,8 @@ struct session *session_mount(struct node *root, void (*on_ready)(void *context)
         return NULL;
     }
     mount_point_identify(mount_point);
+    if (!session->mount->options->no_passthrough)
+        passthrough_attach(session->fuse);
     return TAKE(session);
 }
 

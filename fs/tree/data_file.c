@@ -152,6 +152,7 @@ static int data_open(struct handle *handle, const struct request *request, struc
         return rendered_open(handle, request, err);
     handle->state = stored;
     handle->keep_cache = true;
+    handle->stored_fd = object_fd(stored);
     return 0;
 }
 

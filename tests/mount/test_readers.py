@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import mmap
 import os
 import random
 import shutil
@@ -185,3 +186,19 @@ def test_csv_guard_changes_only_csv(lake):
     guarded = lake.mount("csv_guard") / "t/current"
     assert (guarded / "rows.csv").read_text() == "text,n\n'=1+1,-1\n"
     assert json_lines(guarded / "rows.jsonl") == [{"text": "=1+1", "n": -1}]
+
+
+@pytest.mark.parametrize("options", [[], ["no_passthrough"]], ids=["direct", "by the daemon"])
+def test_a_stored_file_reads_the_same_through_every_handle(big, mount, options):
+    fresh = mount(big.source, *options)
+    [added] = json_lines(fresh / "snapshots/2/changes.jsonl")
+    [stored] = big.source.rglob(Path(added["path"]).name)
+    for _ in range(2):
+        with (
+            open(fresh / "snapshots/2/data" / stored.name, "rb") as first,
+            open(fresh / "current/data" / stored.name, "rb") as second,
+            mmap.mmap(second.fileno(), 0, prot=mmap.PROT_READ) as mapped,
+        ):
+            assert first.read() == second.read() == mapped[:] == stored.read_bytes()
+    assert fresh.metric("renders_total") == 1, "only changes.jsonl"
+    assert fresh.metric("passthrough_opens") in ([0] if options else [0, 4])

@@ -1,0 +1,23 @@
+/*
+ * Has the kernel read a stored file directly, with no request and no second copy in its cache.
+ * That takes Linux 6.9, libfuse 3.14 and root; elsewhere reads come to the daemon. Thread-safe.
+ */
+#ifndef BERGFS_FS_KERNEL_PASSTHROUGH_H
+#define BERGFS_FS_KERNEL_PASSTHROUGH_H
+
+#include <fuse_lowlevel.h>
+
+#include "fs/node.h"
+
+/* Call once mounted, before any request is served. */
+void passthrough_attach(struct fuse_session *session);
+/* Call in `init`, whose reply then asks for it. */
+void passthrough_negotiate(void);
+/*
+ * For each handle with a `stored_fd`: before the reply to its open, on the same thread, and at its
+ * release. If the first gives true, that reply passes the file through.
+ */
+bool passthrough_open(const struct handle *handle);
+void passthrough_release(const struct handle *handle);
+
+#endif
