@@ -73,7 +73,6 @@ static int keep_rejected_record(void *context, const char *name, struct spool *i
 static int open_journal(struct intake *intake, struct error *err)
 {
     struct journal_options options = {.directory = intake->state.journal,
-                                      .accept = intake->settings->journal,
                                       .checkpoint_ms = intake->settings->checkpoint_ms,
                                       .reject = keep_rejected_record,
                                       .context = intake};

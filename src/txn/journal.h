@@ -6,7 +6,6 @@
 
 struct journal_options {
     const char *directory; /* this table's, under state_dir; made on first need */
-    bool accept;           /* take new records; else only publish what earlier mounts left */
     int64_t checkpoint_ms;
     /* Keeps, durably, the input of a record that can no longer apply. Failing keeps the record. */
     int (*reject)(void *context, const char *name, struct spool *input, const struct error *reason,

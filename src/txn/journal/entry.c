@@ -1,0 +1,103 @@
+#include "txn/journal/entry.h"
+
+#include "base/limits.h"
+#include "txn/fold.h"
+
+/* Larger input is worth a data file of its own. */
+#define MOST_INLINE_BYTES MIB
+
+bool journal_takes_document(const struct json *document)
+{
+    const struct json *branch = json_get(document, "branch");
+    if (json_get(document, "expect-snapshot") ||
+        (branch && !text_equal(json_string(branch), MAIN_BRANCH)))
+        return false;
+    JSON_EACH (action, json_get(document, "actions")) {
+        const char *name = json_string(json_get(action, "action"));
+        if (!text_equal(name, "append") && !text_equal(name, "add-files"))
+            return false;
+    }
+    return json_first(json_get(document, "actions"));
+}
+
+static int count_rows(void *entry, const struct column *batch, struct error *err)
+{
+    (void)err;
+    ((struct entry *)entry)->rows += (int64_t)batch->length;
+    return 0;
+}
+
+static int prepare_document(struct entry *entry, const struct journal_append *append,
+                            struct error *err)
+{
+    struct record *record = &entry->record;
+    if (document_check(append->document, err) < 0)
+        return -1;
+    record->kind = RECORD_DOCUMENT;
+    json_write(&entry->input, append->document, JSON_COMPACT);
+    if (!record->id)
+        record->id = json_string(json_get(append->document, "id"));
+    if (record->id)
+        record->digest = id_digest_document(append->document);
+    JSON_EACH (action, json_get(append->document, "actions"))
+        if (json_get(action, "files") &&
+            add_files_describe(append->base, action, &entry->files, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int prepare_rows(struct entry *entry, const struct journal_append *append,
+                        struct ingest **ingest, struct error *err)
+{
+    if (append->id && id_digest_rows(append->rows, &entry->record.digest, err) < 0)
+        return -1;
+    if (spool_size(append->rows) <= MOST_INLINE_BYTES)
+        return spool_send(append->rows, sink_to_buffer(&entry->input), err);
+
+    entry->record.kind = RECORD_FILES;
+    const struct metadata *metadata = append->base->metadata;
+    struct write_target target = {append->base->io, metadata->schema, metadata->spec,
+                                  metadata->properties, 0};
+    if (!*ingest && !(*ingest = ingest_new(&target, append->rows, append->name, err)))
+        return -1;
+    if (ingest_finish(*ingest, &entry->files, err) < 0)
+        return -1;
+    entry->rows = entry->files.rows;
+    return store_sync(table_io_store(target.io), &entry->files.written, err);
+}
+
+int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err)
+{
+    AUTO(ingest_free) struct ingest *ingest = append->ingest;
+    const struct metadata *metadata = append->base->metadata;
+    struct record *record = &entry->record;
+    *record = (struct record){RECORD_ROWS,
+                              append->name,
+                              append->writer,
+                              append->id,
+                              .schema_id = metadata->schema->id,
+                              .spec_id = metadata->spec->id};
+    if ((append->document ? prepare_document(entry, append, err)
+                          : prepare_rows(entry, append, &ingest, err)) < 0)
+        return -1;
+    record->input = buffer_slice(&entry->input);
+    /* Exactly as the checkpoint will read them, so that it finds nothing new to object to. */
+    if (record_read_rows(record, metadata->schema, (struct batch_sink){count_rows, entry}, err) < 0)
+        return -1;
+    for (size_t i = 0; i < entry->files.files.count; i++) {
+        const struct data_file *file = entry->files.files.items[i];
+        char *path = table_io_resolve(append->base->io, file->path, file->file_size, err);
+        if (!path)
+            return -1;
+        strings_add_owned(&entry->paths, path);
+    }
+    return record_set_files(record, &entry->manifest, metadata, &entry->files, err);
+}
+
+void entry_free(struct entry *entry)
+{
+    buffer_free(&entry->input);
+    buffer_free(&entry->manifest);
+    new_files_free(&entry->files);
+    strings_free(&entry->paths);
+}

@@ -1,0 +1,21 @@
+/* Checks an append and makes it ready to be a record. */
+#ifndef BERGFS_TXN_JOURNAL_ENTRY_H
+#define BERGFS_TXN_JOURNAL_ENTRY_H
+
+#include "txn/journal.h"
+#include "txn/journal/record.h"
+
+/* Zero is empty. */
+struct entry {
+    struct record record; /* borrows from the append and from the buffers below */
+    struct buffer input, manifest;
+    struct new_files files; /* written, or added in place; durable */
+    struct strings paths;   /* the real paths of those files */
+    int64_t rows;
+};
+
+/* Takes over `append->ingest`. If no record follows, discard `files.written`. */
+int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err);
+void entry_free(struct entry *entry);
+
+#endif
