@@ -43,9 +43,9 @@ class FaultyDisk:
     @contextmanager
     def failing(self, mode, nth=1):
         """
-        "error" fails the nth call, "short" halves the nth write, "full" gives ENOSPC from the nth on,
-        "lost" makes the nth but reports EIO, "kill" kills the daemon before it, and "hang" stalls
-        calls until the block ends. Only "error" and "hang" count reads.
+        "error" fails the nth call, "short" halves the nth write, "full" gives ENOSPC from the nth
+        on, "lost" makes the nth but reports EIO, "kill" kills the daemon before it, and "hang"
+        stalls calls until the block ends. Only "error" and "hang" count reads.
         """
         self.control[:] = [0, nth, 0, 0]
         self.control[MODE] = MODES[mode]

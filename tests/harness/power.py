@@ -88,7 +88,7 @@ class Disk:
             self.find(path.parent).unsynced.append({path.name: new})
 
     def image(self, survives):
-        """The disk after a loss of power. `survives("data" or "name")` decides each unsynced change."""
+        """The disk after a loss of power. `survives("data" or "name")` decides each change."""
         return self.top.image(survives)
 
 
