@@ -18,15 +18,17 @@ static struct slice without_mark(struct slice text)
     return mark ? (struct slice){text.data + mark, text.size - mark} : text;
 }
 
-/* Whether the text holds nothing yet that tells one format from another. */
-static bool is_blank(struct slice text)
-{
-    return slice_starts_with(BYTE_ORDER_MARK, text) || !slice_trim(without_mark(text)).size;
-}
+enum start { START_BLANK, START_OBJECT, START_OTHER };
 
-static bool cannot_be_object(struct slice text)
+static enum start start_of(struct slice text)
 {
-    return !is_blank(text) && slice_trim(without_mark(text)).data[0] != '{';
+    if (slice_starts_with(BYTE_ORDER_MARK, text))
+        return START_BLANK;
+    text = without_mark(text);
+    for (const char *at = text.data; at < text.data + text.size; at++)
+        if (*at != ' ' && *at != '\t' && *at != '\r' && *at != '\n')
+            return *at == '{' ? START_OBJECT : START_OTHER;
+    return START_BLANK;
 }
 
 /* Counts brackets in the new text. True where a check must follow: the object closed, or a line
@@ -72,8 +74,9 @@ static int check(struct document_probe *probe, bool complete, struct error *err)
 {
     struct slice text = buffer_slice(&probe->text);
     probe->checked_bytes += text.size;
-    if (cannot_be_object(text) || is_blank(text)) {
-        probe->verdict = complete || !is_blank(text) ? PROBE_ROWS : PROBE_UNDECIDED;
+    enum start start = start_of(text);
+    if (start != START_OBJECT) {
+        probe->verdict = complete || start == START_OTHER ? PROBE_ROWS : PROBE_UNDECIDED;
         return 0;
     }
     SCOPED(json_scan_free) struct json_scan scan = json_scan_begin(without_mark(text));
@@ -86,7 +89,7 @@ static int check(struct document_probe *probe, bool complete, struct error *err)
 
 int document_probe_feed(struct document_probe *probe, struct slice bytes, struct error *err)
 {
-    if (!probe->text.size && cannot_be_object(bytes)) {
+    if (!probe->text.size && start_of(bytes) == START_OTHER) {
         probe->verdict = PROBE_ROWS;
         return 0;
     }

@@ -8,7 +8,7 @@ import resource
 import pytest
 
 from harness.mounts import act, commit, head, results, shell
-from harness.orders import create_orders, ids, kept, last_result, make_orders, reason
+from harness.orders import create_orders, ids, kept, last_result, make_orders, parquet_bytes, reason
 
 
 @pytest.fixture
@@ -118,9 +118,10 @@ def test_failed_inputs_outlast_the_mount(lake):
     table = first / "t"
     table.mkdir()
     create_orders(table)
-    shell("""printf '{"id": 1, "note": "a"}' > commit/once/a.json""", table, check=False)
+    with fails_with(errno.EINVAL):
+        commit(table, parquet_bytes([1], note=["a"]), "once/a.parquet")
     shell("printf x,eu > commit/append", table, check=False)
-    assert [r["kept"] for r in results(table)[1:]] == ["000001-a.json", "000002-append"]
+    assert [r["kept"] for r in results(table)[1:]] == ["000001-a.parquet", "000002-append"]
     first.kill()
 
     table = lake.mount() / "t"
@@ -135,7 +136,7 @@ def test_failed_inputs_outlast_the_mount(lake):
     act(table, {"action": "add-column", "name": "note", "type": "string"})
     shell("mv commit/failed/* commit/", table)
     assert os.listdir(table / "commit/failed") == []
-    assert (last_result(table)["name"], ids(table)) == ("once/a.json", [0, 1])
+    assert (last_result(table)["name"], ids(table)) == ("once/a.parquet", [0, 1])
 
 
 def test_an_incomplete_input_commits_only_when_asked_by_name(table):
