@@ -15,7 +15,7 @@ struct commit_area {
 
     pthread_mutex_t staging_lock;   /* for every map of staged names */
     struct map staged, staged_once; /* in commit/ and in once/ */
-    struct refusal *refusal;        /* the last one; under the staging lock */
+    struct refusal *refusal;        /* of the last rename; under the staging lock */
 };
 
 /* Makes the table's area on first use. */
@@ -29,12 +29,6 @@ enum work { WORK_BEGINNING, WORK_FINISHING };
  */
 int area_enter(struct commit_area *area, enum work work, struct error *err);
 void area_leave(struct commit_area *area);
-
-/* area_enter and area_leave for the rename of `name` that runs a transaction. Gives `result`. */
-int area_begin_rename(struct commit_area *area, const struct request *request, const char *name,
-                      bool no_replace, struct error *err);
-int area_end_rename(struct commit_area *area, const struct request *request, const char *name,
-                    bool no_replace, int result, const struct error *err);
 
 /* The user's name lasts until commit_stop. */
 struct author area_author(struct commit_area *area, const struct request *request);

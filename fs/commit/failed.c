@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "fs/commit/area.h"
+#include "fs/commit/rename.h"
 #include "fs/commit/roster.h"
 
 #define REASON_SUFFIX ".error"
@@ -166,29 +166,30 @@ static int failed_unlink(struct node *directory, const struct request *request, 
     return 0;
 }
 
+static int retry(const struct rename *rename, const char *transaction_name, struct error *err)
+{
+    struct stat status;
+    if (!find_entry(rename->directory, rename->name, &status))
+        return remove_reason(rename->directory, rename->request, rename->name, err);
+    /* Under its own name it is the transaction that it was, be that an overwrite. */
+    const char *name = text_equal(transaction_name, rename->name) ? NULL : transaction_name;
+    struct author author = area_author(rename->to.area, rename->request);
+    if (intake_retry(rename->to.area->intake, rename->name, name, &author, err) < 0)
+        return -1;
+    let_reason_linger(rename->directory, rename->request, rename->name);
+    return 0;
+}
+
 static int failed_rename(struct node *directory, const struct request *request, const char *name,
                          struct node *new_directory, const char *new_name, bool no_replace,
                          struct error *err)
 {
-    struct stat status;
-    if (!find_entry(directory, name, &status))
-        return remove_reason(directory, request, name, err);
-    struct commit_area *area = area_of(directory->table);
     struct place to;
-    if (!place_of(new_directory, &to) || to.area != area || !to.prefix ||
+    if (!place_of(new_directory, &to) || to.area != area_of(directory->table) || !to.prefix ||
         commit_name_is_temporary(new_name))
         return error_set(err, EXDEV, "a kept input goes there only as a copy");
-    /* Under its own name it is the transaction that it was, be that an overwrite. */
-    bool as_before = text_equal(new_name, name) && !*to.prefix;
-    AUTO(free) char *transaction_name = place_transaction_name(&to, new_name, err);
-    if (!transaction_name || area_begin_rename(area, request, name, no_replace, err) < 0)
-        return -1;
-    struct author author = area_author(area, request);
-    int result =
-        intake_retry(area->intake, name, as_before ? NULL : transaction_name, &author, err);
-    if (result == 0)
-        let_reason_linger(directory, request, name);
-    return area_end_rename(area, request, name, no_replace, result, err);
+    return rename_run(&(struct rename){directory, request, name, to, new_name, no_replace}, retry,
+                      err);
 }
 
 const struct node_kind failed_directory_kind = {

@@ -3,7 +3,6 @@
 
 #include <pwd.h>
 
-#include "base/clock.h"
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -17,19 +16,6 @@ struct user {
     uid_t uid;
     char *name;
 };
-
-/*
- * mv tries RENAME_NOREPLACE first, and takes EINVAL or EEXIST as a reason to try a plain rename.
- * That one gets the same answer, without the transaction running twice.
- */
-struct refusal {
-    pid_t thread;
-    int64_t until_ms;
-    struct error error;
-    char name[];
-};
-
-#define REFUSAL_MS 1000
 
 struct commit_service {
     struct intake_settings settings;
@@ -89,39 +75,6 @@ void area_leave(struct commit_area *area)
     HOLD(&service->lock);
     if (!--service->busy)
         pthread_cond_broadcast(&service->went_idle);
-}
-
-int area_begin_rename(struct commit_area *area, const struct request *request, const char *name,
-                      bool no_replace, struct error *err)
-{
-    roster_await_closes(area->roster);
-    pthread_mutex_lock(&area->staging_lock);
-    AUTO(free)
-    struct refusal *last =
-        area->refusal && area->refusal->thread == request->pid ? TAKE(area->refusal) : NULL;
-    pthread_mutex_unlock(&area->staging_lock);
-    if (!last || no_replace || last->until_ms < clock_monotonic_ms() ||
-        !text_equal(last->name, name))
-        return area_enter(area, WORK_BEGINNING, err);
-    *err = last->error;
-    return -1;
-}
-
-int area_end_rename(struct commit_area *area, const struct request *request, const char *name,
-                    bool no_replace, int result, const struct error *err)
-{
-    area_leave(area);
-    mounted_table_touch(area->table);
-    if (result == 0 || !no_replace)
-        return result;
-    size_t size = strlen(name) + 1;
-    struct refusal *refusal = mem_alloc(sizeof(*refusal) + size);
-    *refusal = (struct refusal){request->pid, clock_monotonic_ms() + REFUSAL_MS, *err};
-    memcpy(refusal->name, name, size);
-    HOLD(&area->staging_lock);
-    free(area->refusal);
-    area->refusal = refusal;
-    return result;
 }
 
 static const char *known_user(struct commit_service *service, uid_t uid)

@@ -1,6 +1,7 @@
 #include "fs/commit/staging.h"
 
 #include "base/lock.h"
+#include "fs/commit/rename.h"
 #include "fs/commit/roster.h"
 #include "fs/commit/staged_file.h"
 
@@ -204,14 +205,14 @@ static int commit_directory_files(struct commit_area *area, const struct request
     return 0;
 }
 
-static int commit(struct node *directory, const struct request *request, const char *name,
-                  const char *transaction_name, struct error *err)
+static int commit(const struct rename *rename, const char *transaction_name, struct error *err)
 {
-    struct commit_area *area = area_of(directory->table);
+    const struct request *request = rename->request;
+    struct commit_area *area = rename->to.area;
     SCOPED(node_list_free) struct node_list source = {0};
-    struct node *node = staging_lookup(directory, request, name, err);
+    struct node *node = staging_lookup(rename->directory, request, rename->name, err);
     if (!node)
-        return error_set(err, ENOENT, "%s is not staged", name);
+        return error_set(err, ENOENT, "%s is not staged", rename->name);
     VECTOR_PUSH(&source.nodes, node);
     int result = staging_children(node)
                      ? commit_directory_files(area, request, transaction_name,
@@ -219,7 +220,7 @@ static int commit(struct node *directory, const struct request *request, const c
                      : commit_files(area, request, transaction_name, &source, NULL, err);
     struct error gone_already;
     if (result == 0)
-        staging_remove(directory, request, name, &gone_already);
+        staging_remove(rename->directory, request, rename->name, &gone_already);
     return result;
 }
 
@@ -232,11 +233,8 @@ int staging_rename(struct node *directory, const struct request *request, const 
         return error_set(err, EXDEV, "a staged file leaves its table's commit/ only as a copy");
     if (!to.prefix || commit_name_is_temporary(new_name))
         return move(&from, name, &to, new_name, no_replace, err);
-    AUTO(free) char *transaction_name = place_transaction_name(&to, new_name, err);
-    if (!transaction_name || area_begin_rename(to.area, request, name, no_replace, err) < 0)
-        return -1;
-    int result = commit(directory, request, name, transaction_name, err);
-    return area_end_rename(to.area, request, name, no_replace, result, err);
+    return rename_run(&(struct rename){directory, request, name, to, new_name, no_replace}, commit,
+                      err);
 }
 
 static const struct node_kind directory_kind = {

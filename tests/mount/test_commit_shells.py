@@ -279,3 +279,26 @@ def test_a_daemon_in_a_pid_namespace_of_its_own(lake, mount, tmp_path, flags):
     *lines, result = shell(outer, env=mount.environment()).stdout.splitlines()
     assert lines == ["id", "7"]
     assert (json.loads(result)["pid"], json.loads(result)["snapshot-id"]) == (0, count + 2)
+
+
+def test_a_child_is_found_after_the_pids_wrap_around(lake, mount, tmp_path):
+    can_unshare()
+    (tmp_path / "inner").mkdir()
+    os.mkfifo(tmp_path / "gate")
+    (tmp_path / "script").write_text(
+        f"""set -e
+        {BERGFS} -f {lake.source} inner &
+        until [ -e inner/.bergfs ]; do kill -0 $!; sleep 0.01; done
+        mkdir inner/t
+        echo 20000 > /proc/sys/kernel/ns_last_pid
+        exec 3> inner/t/commit/append
+        echo id >&3
+        echo 300 > /proc/sys/kernel/ns_last_pid
+        (read x < gate; echo 1 >&3) &
+        exec 3>&-
+        echo > gate; wait $!
+        cat inner/t/current/rows.csv
+        fusermount3 -u inner; wait"""
+    )
+    done = shell("unshare -pf --mount-proc bash script", tmp_path, env=mount.environment())
+    assert done.stdout == "id\n1\n"
