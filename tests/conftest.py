@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import machine  # noqa: E402
+from harness.catalogs import RestLake, RestServer, Seaweed, SeaweedLake, SqliteLake  # noqa: E402
 from harness.faults import build_interposer  # noqa: E402
 from harness.java import Java  # noqa: E402
 from harness.lakes import LocalLake, S3Lake  # noqa: E402
@@ -15,7 +16,7 @@ from harness.proxy import Proxy  # noqa: E402
 from harness.servers import Minio  # noqa: E402
 
 # Each kind has a fixture named <kind>_lake.
-LAKE_KINDS = ["local", "s3"]
+LAKE_KINDS = ["local", "s3", "sqlite", "rest", "seaweed"]
 
 
 def pytest_addoption(parser):
@@ -109,6 +110,33 @@ def proxied_lake(proxy, s3_lake):
     s3_lake.env["AWS_ENDPOINT_URL"] = proxy.endpoint
     yield s3_lake
     proxy.clear()
+
+
+@pytest.fixture
+def sqlite_lake(mount, tmp_path):
+    return SqliteLake(mount, tmp_path / "sql-lake")
+
+
+@pytest.fixture(scope="session")
+def rest_server(tmp_path_factory):
+    with RestServer(tmp_path_factory.mktemp("rest")) as server:
+        yield server
+
+
+@pytest.fixture
+def rest_lake(rest_server, mount, tmp_path):
+    return RestLake(mount, rest_server, tmp_path / "rest-lake")
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
+
+
+@pytest.fixture
+def seaweed_lake(seaweed, mount):
+    return SeaweedLake(mount, seaweed)
 
 
 @pytest.fixture
