@@ -79,7 +79,7 @@ def rest_catalog(uri, **properties):
 
 
 class RestLake(CatalogLake):
-    """`options` are those of rest_server.py, and `client` are settings for PyIceberg."""
+    """`options` are those of rest_server.py, and `client_settings` are for PyIceberg."""
 
     kind = "rest"
 

@@ -72,9 +72,9 @@ class Refusal(Exception):
 
 class Faults:
     """
-    Each fault has a `route`, and strikes the next `times` requests for it. It may `hold` the request
-    until `release`, `apply` it that many times, and then answer with `status` and `body`, or hang
-    up if `status` is 0. With no `status` the last real answer is given.
+    Each fault has a `route`, and strikes the next `times` requests for it. It may `hold` the
+    request until `release`, `apply` it that many times, and then answer with `status` and `body`,
+    or hang up if `status` is 0. With no `status` the last real answer is given.
     """
 
     def __init__(self):
