@@ -51,6 +51,7 @@ struct handle {
     void *state; /* the kind's */
     /* For open and create to set. */
     bool direct_io, keep_cache;
+    int64_t size_at_most; /* unless 0: sendfile must not stop before, whatever getattr guessed */
     /* -1, or a local file with the same bytes that the kernel may read itself. All handles or none.
      */
     int stored_fd;
@@ -62,6 +63,7 @@ struct read_reply {
     const char *data; /* lives as long as the handle, or lies in `scratch` */
     int fd;           /* lives as long as the handle */
     int64_t fd_offset;
+    bool past_end;         /* the read starts beyond the end, not just at it */
     struct buffer scratch; /* freed after the reply */
 };
 

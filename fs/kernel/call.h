@@ -18,6 +18,7 @@ struct call {
 
 /* The session's user data. */
 struct kernel_link {
+    struct fuse_session *fuse;
     struct node *root;
     void (*on_ready)(void *context);
     void *context;

@@ -55,6 +55,17 @@ void files_release_all(void)
         release_file(LIST_FIRST(&open_files));
 }
 
+/*
+ * sendfile and splice stop at the size that the kernel last heard, without asking again. Storing no
+ * bytes at an offset raises that size, and takes no lock that the open could hold.
+ */
+static void raise_size(fuse_req_t req, fuse_ino_t id, int64_t size)
+{
+    const struct kernel_link *link = fuse_req_userdata(req);
+    struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
+    fuse_lowlevel_notify_store(link->fuse, id, size, &nothing, 0);
+}
+
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     struct call call;
@@ -72,6 +83,8 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
         return;
     }
     node_ref(call.node);
+    if (file->handle.size_at_most)
+        raise_size(req, id, file->handle.size_at_most);
     register_file(file, info);
     if (fuse_reply_open(req, info) != 0)
         release_file(file);
@@ -135,6 +148,12 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
     const struct node_kind *kind = call.node->kind;
     struct read_reply reply = {.fd = -1};
     int result = kind->read ? kind->read(handle_of(info), offset, size, &reply, &call.err) : 0;
+    /*
+     * Read-ahead, which has no lock owner, takes the first short answer for the end of the file and
+     * ignores later ones. An answer from beyond the end would leave a run of zeros before it.
+     */
+    if (reply.past_end && !info->lock_owner)
+        result = error_set(&call.err, EIO, "%s", "");
     if (call_end(&call, result))
         reply_read(req, &reply);
     buffer_free(&reply.scratch);

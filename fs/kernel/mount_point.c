@@ -71,7 +71,7 @@ static int check_apart(const struct options *options, struct error *err)
     bool is_sqlite = text_starts_with(options->source, "sqlite:");
     AUTO(free)
     char *source = location_normalise(options->source + (is_sqlite ? strlen("sqlite:") : 0));
-    AUTO(free) char *resolved = realpath(source, NULL);
+    AUTO(free) char *resolved = realpath(*source ? source : ".", NULL);
     if (check_outside("source", resolved, mount_point, err) < 0)
         return -1;
     if (resolved && location_below(mount_point, resolved))

@@ -15,7 +15,6 @@
 struct session {
     struct kernel_link link;
     struct mount *mount;
-    struct fuse_session *fuse;
     pthread_t serving_thread;
     atomic_bool ended;
 };
@@ -97,27 +96,27 @@ struct session *session_mount(struct node *root, void (*on_ready)(void *context)
     fuse_set_log_func(log_from_libfuse);
 
     AUTO(free) struct session *session = NEW(struct session);
-    session->link = (struct kernel_link){root, on_ready, context};
+    session->link = (struct kernel_link){.root = root, .on_ready = on_ready, .context = context};
     session->mount = root->table->mount;
     AUTO(free) char *options = libfuse_options(session->mount);
     char *words[] = {"bergfs", "-o", options};
     struct fuse_args arguments = FUSE_ARGS_INIT(COUNT_OF(words), words);
-    session->fuse = fuse_session_new(&arguments, &ops, sizeof(ops), &session->link);
+    session->link.fuse = fuse_session_new(&arguments, &ops, sizeof(ops), &session->link);
     fuse_opt_free_args(&arguments);
-    if (!session->fuse) {
+    if (!session->link.fuse) {
         error_fill(err, EINVAL, "libfuse refused the options");
         return NULL;
     }
     const char *mount_point = session->mount->options->mount_point;
     catch_signals();
-    if (fuse_session_mount(session->fuse, mount_point) != 0) {
-        fuse_session_destroy(session->fuse);
+    if (fuse_session_mount(session->link.fuse, mount_point) != 0) {
+        fuse_session_destroy(session->link.fuse);
         error_fill(err, EIO, "cannot mount on %s", mount_point);
         return NULL;
     }
     mount_point_identify(mount_point);
     if (!session->mount->options->no_passthrough)
-        passthrough_attach(session->fuse);
+        passthrough_attach(session->link.fuse);
     return TAKE(session);
 }
 
@@ -133,7 +132,7 @@ static void *stop_when_wanted(void *context)
     interruptible_cancel_all();
     /* The loop sleeps until a signal wakes it, and may miss one that comes too early. */
     while (!session->ended) {
-        fuse_session_exit(session->fuse);
+        fuse_session_exit(session->link.fuse);
         pthread_kill(session->serving_thread, SIGUSR1);
         nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
     }
@@ -151,12 +150,12 @@ static int run_loop(struct session *session)
     fuse_loop_cfg_set_clone_fd(config, options->clone_fd);
     fuse_loop_cfg_set_max_threads(config, (unsigned)options->max_threads);
     fuse_loop_cfg_set_idle_threads(config, idle);
-    int result = fuse_session_loop_mt(session->fuse, config);
+    int result = fuse_session_loop_mt(session->link.fuse, config);
     fuse_loop_cfg_destroy(config);
     return result;
 #else
     struct fuse_loop_config config = {.clone_fd = options->clone_fd, .max_idle_threads = idle};
-    return fuse_session_loop_mt(session->fuse, &config);
+    return fuse_session_loop_mt(session->link.fuse, &config);
 #endif
 }
 
@@ -182,8 +181,8 @@ int session_serve(struct session *session, struct error *err)
 
 void session_close(struct session *session)
 {
-    fuse_session_unmount(session->fuse);
-    fuse_session_destroy(session->fuse);
+    fuse_session_unmount(session->link.fuse);
+    fuse_session_destroy(session->link.fuse);
     node_forget_all();
     free(session);
 }

@@ -4,6 +4,7 @@
 
 /* Shown where not even an estimate can be had. Opening the file then tells why. */
 #define UNKNOWN_SIZE (1024 * GIB)
+#define LARGEST_SIZE (INT64_MAX / 2)
 
 struct reader {
     struct render_run *shared;
@@ -66,8 +67,7 @@ int rendered_getattr(struct node *node, const struct request *request, struct at
 {
     struct rendered_file *file = (struct rendered_file *)node;
     if (known_size(file) < 0) {
-        bool must_be_exact = request->is_stat && file->readers;
-        if ((must_be_exact ? measure(file, err)
+        if ((file->readers ? measure(file, err)
                            : size_unopened(file, request->is_stat, &out->size, err)) < 0)
             return error_as_damage(err);
     }
@@ -104,7 +104,9 @@ int rendered_open(struct handle *handle, const struct request *request, struct e
     pthread_mutex_init(&reader->own_lock, NULL);
     file->readers++;
     handle->state = reader;
-    handle->keep_cache = known_size(file) >= 0;
+    int64_t size = known_size(file);
+    handle->size_at_most = size >= 0 ? size : LARGEST_SIZE;
+    handle->keep_cache = size >= 0;
     handle->direct_io = !handle->keep_cache;
     return 0;
 }
@@ -125,13 +127,9 @@ static bool prefers_shared(struct reader *reader, int64_t offset, size_t size)
     return !reader->own;
 }
 
-int rendered_read(struct handle *handle, int64_t offset, size_t size, struct read_reply *reply,
-                  struct error *err)
+static int read_range(struct rendered_file *file, struct reader *reader, int64_t offset,
+                      size_t size, struct read_reply *reply, struct error *err)
 {
-    struct rendered_file *file = (struct rendered_file *)handle->node;
-    struct reader *reader = handle->state;
-    if (known_size(file) >= 0 && offset >= known_size(file))
-        return 0;
     int result = 0;
     if (prefers_shared(reader, offset, size))
         result = read_run(file, reader->shared, offset, size, reply, err);
@@ -144,6 +142,17 @@ int rendered_read(struct handle *handle, int64_t offset, size_t size, struct rea
         reader->own = render_run_new(file->renderer->render, &file->node, false);
     }
     return MIN(result, 0);
+}
+
+int rendered_read(struct handle *handle, int64_t offset, size_t size, struct read_reply *reply,
+                  struct error *err)
+{
+    struct rendered_file *file = (struct rendered_file *)handle->node;
+    if ((known_size(file) < 0 || offset < known_size(file)) &&
+        read_range(file, handle->state, offset, size, reply, err) < 0)
+        return -1;
+    reply->past_end = !reply->size && offset > known_size(file);
+    return 0;
 }
 
 void rendered_release(struct handle *handle)

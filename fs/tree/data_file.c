@@ -152,6 +152,7 @@ static int data_open(struct handle *handle, const struct request *request, struc
         return rendered_open(handle, request, err);
     handle->state = stored;
     handle->keep_cache = true;
+    handle->size_at_most = object_size(stored);
     handle->stored_fd = object_fd(stored);
     return 0;
 }
@@ -167,6 +168,7 @@ static int data_read(struct handle *handle, int64_t offset, size_t size, struct 
     if (is_rendered(handle))
         return rendered_read(handle, offset, size, reply, err);
     struct object *stored = handle->state;
+    reply->past_end = offset > object_size(stored);
     if (offset >= object_size(stored))
         return 0;
     reply->size = MIN(size, (size_t)(object_size(stored) - offset));

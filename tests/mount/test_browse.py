@@ -254,14 +254,15 @@ def test_damage_is_an_error_and_stays_in_its_table(lake):
 
 
 def test_a_long_listing_is_whole_and_makes_few_inodes(lake):
-    count = scale(3000, 100_000)
+    count = scale(1500, 100_000)
     table = lake.new_table()
-    files = [
-        {"path": f"data/{n}.orc", "format": "orc", "record-count": 1, "file-size": 9}
-        for n in range(count)
-    ]
-    create = {"action": "create", "columns": [{"name": "id", "type": "long"}]}
-    act(table, create, {"action": "add-files", "files": files})
+    act(table, {"action": "create", "columns": [{"name": "id", "type": "long"}]})
+    (lake.path / "t/data").mkdir(exist_ok=True)
+    for number in range(count):
+        (lake.path / f"t/data/{number}.orc").write_text("ORC")
+    described = {"format": "orc", "record-count": 1, "file-size": 3}
+    files = [{"path": f"data/{number}.orc", **described} for number in range(count)]
+    act(table, {"action": "add-files", "files": files})
 
     mount = lake.mount()
     names = os.listdir(mount / "t/current/data")

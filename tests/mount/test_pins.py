@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import time
 
 import pytest
 
@@ -48,13 +49,14 @@ def test_two_mounts_of_one_pin_give_the_same_names_and_bytes(any_lake):
     table = any_lake.new_table()
     make_history(table)
     one_table = "table=" + f"{any_lake.namespace}.t".lstrip(".")
-    early = any_lake.mount(one_table, "snapshot=2", "refresh=0")
+    early = any_lake.mount(one_table, "snapshot=2", "refresh=0.2")
     expected = tree_of(early.path)
     assert expected["current"] == "snapshots/2"
     assert expected["snapshots/2/rows.csv"] == b"id\n1\n2\n"
     assert "commit" not in expected
 
     go_on(table)
+    time.sleep(0.2)
     assert tree_of(early.path) == expected
     assert tree_of(any_lake.mount(one_table, "snapshot=2").path) == expected
     assert tree_of(any_lake.mount("ref=v2").folder / "t") == expected

@@ -77,9 +77,20 @@ def test_filters_see_the_same_as_in_a_plain_file(big, mount, command):
     assert done.stdout == shell(f"{command} {big.csv} | sha256sum").stdout
 
 
-@pytest.mark.parametrize("command", ["diff", "diff -q", "cmp -s"])
-def test_comparing_finds_no_difference(big, mount, command):
-    shell(f"{command} {mount(big.source) / 'current/rows.csv'} {big.csv}")
+@pytest.mark.parametrize(
+    "command, option", [("diff", "ro"), ("cmp -s", "ro"), ("diff -q", "exact_sizes")]
+)
+def test_comparing_finds_no_difference(big, mount, command, option):
+    shell(f"{command} {mount(big.source, option) / 'current/rows.csv'} {big.csv}")
+
+
+def test_read_ahead_past_the_end_adds_no_bytes(big, mount):
+    """sendfile never asks for the size, so only a short read tells it where the file ends."""
+    expected = shell(f"cksum < {big.csv}").stdout
+    for _ in range(scale(3, 100)):
+        fresh = mount(big.source)
+        assert shell("busybox cat current/rows.csv | cksum", fresh.path).stdout == expected
+        fresh.unmount()
 
 
 def read_with_duckdb(path):
