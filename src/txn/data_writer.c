@@ -5,6 +5,7 @@
  * partition that has most of the rows, as in a table with no others, skips the spill.
  */
 #include "txn/data_writer.h"
+#include "txn/open_files.h"
 
 #include "base/cancel.h"
 #include "base/limits.h"
@@ -42,8 +43,16 @@ void new_files_free(struct new_files *files)
 {
     arena_free(&files->arena);
     file_list_free(&files->files);
+    open_files_release(&files->written);
     strings_free(&files->written);
     *files = (struct new_files){0};
+}
+
+void new_files_discard(struct new_files *files, struct table_io *io)
+{
+    open_files_release(&files->written);
+    table_io_discard(io, &files->written);
+    new_files_free(files);
 }
 
 struct data_writer *data_writer_new(const struct write_target *target, struct error *err)
@@ -76,8 +85,7 @@ void data_writer_free(struct data_writer *writer)
         return;
     struct write_target *target = &writer->output.target;
     file_roller_free(&writer->direct);
-    table_io_discard(target->io, &writer->output.made.written);
-    new_files_free(&writer->output.made);
+    new_files_discard(&writer->output.made, target->io);
     pthread_mutex_destroy(&writer->output.lock);
     partitioner_free(&writer->partitioner);
     free(writer->partitions.items);

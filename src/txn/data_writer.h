@@ -24,8 +24,10 @@ struct new_files {
     bool needs_name_mapping; /* one of them has no field ids */
 };
 
-/* Frees the memory and leaves the files. */
+/* Frees the memory and leaves the files. Until then, remove-orphans leaves them too. */
 void new_files_free(struct new_files *files);
+/* The same, and removes the files. */
+void new_files_discard(struct new_files *files, struct table_io *io);
 
 /* Takes references to what it needs of the target. For one thread at a time. */
 struct data_writer *data_writer_new(const struct write_target *target, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "format/parquet/writer.h"
+#include "txn/open_files.h"
 
 #define CHECKS_PER_FILE 8 /* at least so often is a file's size compared with the target */
 #define MIN_ROWS_PER_CHECK 100
@@ -25,6 +26,8 @@ static int open_file(struct file_roller *roller, struct error *err)
                             output->uuid.text, ++roller->file_count);
     SCOPED(strings_free) struct strings written = {0};
     roller->upload = table_io_create(target->io, name, &written, &roller->recorded_path, err);
+    if (roller->upload)
+        open_files_hold(written.items[0]);
     HOLD(&output->lock);
     strings_add_all(&output->made.written, &written);
     return roller->upload ? 0 : -1;

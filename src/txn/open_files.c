@@ -1,11 +1,13 @@
 #include "txn/open_files.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/map.h"
 
 struct open_file {
     char *path;
     size_t holds;
+    int64_t since_ms;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,6 +20,7 @@ void open_files_hold(const char *path)
     if (!file) {
         file = NEW(struct open_file);
         file->path = mem_strdup(path);
+        file->since_ms = clock_now_ms();
         map_put(&files, slice_of(file->path), file);
     }
     file->holds++;
@@ -40,4 +43,11 @@ bool open_files_contain(const char *path)
 {
     HOLD(&lock);
     return map_get(&files, slice_of(path));
+}
+
+bool open_files_at_risk(const char *path)
+{
+    HOLD(&lock);
+    const struct open_file *file = map_get(&files, slice_of(path));
+    return file && clock_now_ms() - file->since_ms > ORPHAN_AGE_FLOOR_MS / 2;
 }

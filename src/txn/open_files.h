@@ -12,5 +12,7 @@ void open_files_hold(const char *path);
 /* Gives up one hold on each of the paths that has one. */
 void open_files_release(const struct strings *paths);
 bool open_files_contain(const char *path);
+/* Whether it has been held for so long that another process may take it for an orphan. */
+bool open_files_at_risk(const char *path);
 
 #endif

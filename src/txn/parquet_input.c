@@ -7,6 +7,7 @@
 #include "model/metadata.h"
 #include "model/name_mapping.h"
 #include "model/projection.h"
+#include "txn/open_files.h"
 #include "txn/partitioner.h"
 
 #define SEAM "PAR1PAR1"
@@ -171,6 +172,7 @@ static int copy_to_table(const struct spool *bytes, struct table_io *io,
         table_io_discard(io, &written);
         return -1;
     }
+    open_files_hold(written.items[0]);
     strings_add_all(all_written, &written);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "txn/commit/ticket.h"
 
 #include "txn/commit/builder.h"
+#include "txn/open_files.h"
 
 static void forget_application(struct ticket *ticket)
 {
@@ -46,18 +47,33 @@ bool ticket_rehearse(struct ticket *ticket, const struct table_version *head)
     return ticket->verdict == VERDICT_COMMITTED && draft_changes_table(&draft);
 }
 
+static int check_still_there(const struct strings *files, struct table_io *io, struct error *err)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        struct store_entry entry;
+        if (open_files_at_risk(files->items[i]) &&
+            store_stat(table_io_store(io), files->items[i], &entry, err) < 0)
+            return error_wrap(err, "it was open for long, and may have lost a file to upkeep");
+    }
+    return 0;
+}
+
 void ticket_apply(struct ticket *ticket, struct attempt *attempt)
 {
     SCOPED(draft_free) struct draft draft;
     draft_begin(&draft, ticket->intent, attempt, ticket->may_work);
+    SCOPED(strings_free) struct strings files = {0};
     int result = draft_apply(&draft, &ticket->error);
+    draft_list_written(&draft, &files);
+    if (result == 0)
+        result = check_still_there(&files, attempt->head->io, &ticket->error);
     if (result == 0 && draft_makes_snapshot(&draft))
         result = draft_build_snapshot(&draft, &ticket->error);
     take_result(ticket, &draft, result);
     if (result < 0 || !draft_changes_table(&draft))
         return;
     ticket->mark = mark_draft(&draft);
-    draft_list_written(&draft, &ticket->files);
+    strings_add_all(&ticket->files, &files);
     if (draft.intent->has_expectation)
         edit_require_ref(draft.edit, draft.branch);
     if (attempt->edit)
