@@ -106,6 +106,8 @@ int job_fail(struct job *job, struct error *reason)
 {
     if (reason->code == ETIMEDOUT)
         reason->code = EIO; /* that errno is for unknown outcomes alone */
+    if (reason->code == EINTR)
+        reason->code = ECANCELED; /* programs repeat a write on EINTR, and ignore it from close */
     job->result.status = COMMIT_FAILED;
     conclude(job, reason);
     return -1;

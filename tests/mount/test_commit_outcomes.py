@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -75,6 +76,22 @@ def test_sigterm_finishes_a_commit_under_way(proxy, proxied_lake):
     subprocess.run(["sh", "-c", "echo 1,eu > commit/append"], cwd=table, check=True)
     assert mount.process.wait(60) == 0
     assert ids(proxied_lake.mount() / "t") == [0, 1]
+
+
+def test_ctrl_c_gets_a_writer_out_of_a_stalled_commit(proxy, proxied_lake):
+    table = orders_on(proxied_lake.mount())
+    stall = proxy.inject("stall", when=lambda request: request.path.endswith(".parquet"))
+    program = (
+        "import signal; signal.signal(signal.SIGINT, lambda *_: None)\n"
+        "with open('commit/append', 'w') as file: file.write('1,eu')"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program], cwd=table, stderr=subprocess.PIPE
+    ) as writer:
+        wait_until(lambda: stall.fired, "the commit to stall")
+        writer.send_signal(signal.SIGINT)
+        assert os.strerror(errno.ECANCELED).encode() in writer.stderr.read()
+    assert (head(table), kept(table)[0].read_text()) == (1, "1,eu")
 
 
 def test_a_mount_publishes_journals_that_nobody_visits(lake):

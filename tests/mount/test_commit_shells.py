@@ -6,11 +6,13 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
-from harness.machine import BERGFS, need_program, scale, wait_until
+from harness.machine import BERGFS, need_program, need_root, scale, wait_until
 from harness.mounts import commit, head, results, rows, shell
 from harness.orders import create_orders, ids, kept, last_result, make_orders, parquet_bytes, reason
 
@@ -302,3 +304,33 @@ def test_a_child_is_found_after_the_pids_wrap_around(lake, mount, tmp_path):
     )
     done = shell("unshare -pf --mount-proc bash script", tmp_path, env=mount.environment())
     assert done.stdout == "id\n1\n"
+
+
+def test_a_daemon_without_privileges_sees_its_users_writers():
+    need_root()
+    need_program("setpriv")
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        shutil.copy(BERGFS, home)
+        (home / "use").write_text(
+            """./bergfs -f lake m &
+            until [ -e m/.bergfs ]; do kill -0 $! || exit; sleep 0.01; done
+            { echo id; /bin/echo 1; sleep 0.05; } > m/commit/append
+            sh -c 'echo 2; kill -9 $$' > m/commit/append
+            (echo 3; exit 3) > m/commit/append
+            printf x | cat > m/commit/append || echo heard
+            cat m/current/rows.csv m/commit/failed/*.error
+            fusermount3 -u m; wait"""
+        )
+        (home / "script").write_text(
+            """set -e
+            mkdir lake m dev && chown 65534 . lake m
+            mount -t tmpfs none dev && mknod -m 666 dev/fuse c 10 229
+            mount --bind dev/fuse /dev/fuse
+            setpriv --reuid=65534 --regid=65534 --clear-groups bash use"""
+        )
+        env = {"PATH": os.environ["PATH"], "HOME": name}
+        lines = shell("unshare -m bash script", home, env=env).stdout.splitlines()
+    assert lines[:3] == ["heard", "id", "1"]
+    assert "killed by signal 9" in lines[3]
+    assert "exited with status 3" in lines[4]
