@@ -3,7 +3,6 @@
 import math
 import re
 import struct
-import uuid
 from datetime import date
 from decimal import Decimal
 
@@ -18,7 +17,8 @@ PRIMITIVES = [
 TEXTS = ["", " ", "NULL", "007", "a,b", 'say "hi"', "a\r\nb", "\r", "\0", "\ufeffx", " é😀 ", "=1"]
 REALS = [0.0, 1.0, 0.1, -2.5, 1e16, 1e-7, math.inf, -math.inf, math.nan]
 EPOCH = date(1970, 1, 1).toordinal()
-FIRST_DAY, LAST_DAY = date.min.toordinal() - EPOCH, date.max.toordinal() - EPOCH
+# A day short of what Python holds, as PyIceberg steps past a literal.
+FIRST_DAY, LAST_DAY = date.min.toordinal() - EPOCH + 1, date.max.toordinal() - EPOCH - 1
 DAY_MICROS = 86400 * 10**6
 
 
@@ -111,15 +111,15 @@ def random_table(rng, fields, count):
     return pa.Table.from_pylist(values, pa.schema(arrow_type(root)))
 
 
-def with_uuids(value, kind):
-    """A value from `arrow_rows`, with dashes in the UUIDs that came as plain bytes."""
+def each_value(change, value, kind):
+    """Applies `change(value, kind)` at every depth of a value in the form of rows.jsonl."""
     if value is None or not isinstance(kind, dict):
-        return str(uuid.UUID(value)) if value and kind == "uuid" else value
+        return change(value, kind)
     if kind["type"] == "struct":
-        return {f["name"]: with_uuids(value[f["name"]], f["type"]) for f in kind["fields"]}
+        return {f["name"]: each_value(change, value[f["name"]], f["type"]) for f in kind["fields"]}
     if kind["type"] == "list":
-        return [with_uuids(item, kind["element"]) for item in value]
-    return {with_uuids(k, kind["key"]): with_uuids(v, kind["value"]) for k, v in value.items()}
+        return [each_value(change, item, kind["element"]) for item in value]
+    return {change(k, kind["key"]): each_value(change, v, kind["value"]) for k, v in value.items()}
 
 
 def csv_text(rows):

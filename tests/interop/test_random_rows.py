@@ -2,13 +2,14 @@
 
 import io
 import random
+import uuid
 from datetime import date
 
 import pytest
 
 from harness.machine import scale
 from harness.mounts import act, commit, rows, shell
-from harness.random_rows import PRIMITIVES, csv_text, random_fields, random_table, with_uuids
+from harness.random_rows import PRIMITIVES, csv_text, each_value, random_fields, random_table
 from harness.values import arrow_rows, canonical, pyiceberg_rows
 
 duckdb = pytest.importorskip("duckdb")
@@ -48,8 +49,20 @@ def load(table, data, expected):
     commit(table, parquet.getvalue())
 
 
-def shown(found, fields):
-    return [with_uuids(row, {"type": "struct", "fields": fields}) for row in found]
+def dash_uuid(value, kind):
+    return str(uuid.UUID(value)) if value and kind == "uuid" else value
+
+
+def empty_null_collection(value, kind):
+    """PyIceberg 0.11 turns a null list or map of structs into an empty one, whoever wrote it."""
+    item = isinstance(kind, dict) and kind.get("element", kind.get("value"))
+    if isinstance(item, dict) and item["type"] == "struct":
+        return [] if kind["type"] == "list" else {}
+    return value
+
+
+def shown(found, fields, change=dash_uuid):
+    return [each_value(change, row, {"type": "struct", "fields": fields}) for row in found]
 
 
 @pytest.mark.parametrize("seed", range(scale(4, 100)))
@@ -63,7 +76,8 @@ def test_nested_rows_come_out_as_they_went_in(lake, seed):
     load(table, data, expected)
 
     assert canonical(rows(table)) == canonical(expected)
-    assert canonical(shown(pyiceberg_rows(lake.pyiceberg()), fields)) == canonical(expected)
+    by_pyiceberg = shown(pyiceberg_rows(lake.pyiceberg()), fields)
+    assert canonical(by_pyiceberg) == canonical(shown(expected, fields, empty_null_collection))
     by_duckdb = duckdb.sql(f"from '{table}/current/data/*.parquet'").arrow().read_all()
     assert canonical(shown(arrow_rows(by_duckdb), fields)) == canonical(expected)
     for view in ["rows.csv", "rows.jsonl"]:

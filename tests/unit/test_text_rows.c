@@ -384,6 +384,8 @@ static void inference_refuses_what_it_cannot_know(void **state)
     static const char *const cases[][2] = {
         {"4,eu\n5,us\n", "line 1, column 1: \"4\" looks like a value"},
         {"id,name\n", "no rows"},
+        {"Who,,What,\nid,name,price,day\n1,a,2,\n", "headings above it"},
+        {"```json\n{\"id\":1}\n```\n", "line 1: \"```json\" is a code fence"},
         {"tags\nred\na|b\nc|d\n", "line 1: \"tags\" is ambiguous"},
         {"{}", "no columns"},
         {"a,a\n1,2\n", "given twice"},

@@ -8,9 +8,10 @@
 struct guess {
     struct csv_dialect dialect;
     size_t width;
-    bool next_agrees;    /* the record after it is as wide */
-    bool next_has_value; /* and has a number, a date or the like */
-    size_t first_value;  /* the first field that is hardly a name; else `width` */
+    bool next_agrees;     /* the record after it is as wide */
+    bool next_has_value;  /* and has a number, a date or the like */
+    bool next_fills_gaps; /* and has words below fields of this line that are empty */
+    size_t first_value;   /* the first field that is hardly a name; else `width` */
 };
 
 /* The years in `country,2024,2025` are names. */
@@ -35,6 +36,15 @@ static size_t find_first_value(const struct csv_record *record)
             break;
     }
     return i;
+}
+
+/* The first field does not count: it is empty above the row names of pandas and R. */
+static bool has_gaps(const struct csv_record *record)
+{
+    for (size_t i = 1; i < record->fields.count; i++)
+        if (!record->fields.items[i].text.size)
+            return true;
+    return false;
 }
 
 /* Whether the record after the one just scanned from `text` has as many fields. */
@@ -64,14 +74,15 @@ static int guess_header(struct search *search, struct slice text, struct guess *
         size_t width = search->record.fields.count;
         if (!scanned || (width == 1 && separator != search->separators))
             continue;
-        struct guess other = {{*separator, csv_is_spaced(&search->record)},
-                              width,
-                              false,
-                              false,
-                              find_first_value(&search->record)};
+        struct guess other = {.dialect = {*separator, csv_is_spaced(&search->record)},
+                              .width = width,
+                              .first_value = find_first_value(&search->record)};
+        bool had_gaps = has_gaps(&search->record);
         int agrees = width > 1 ? next_agrees(search, text, *separator) : NO;
         other.next_agrees = agrees == YES;
         other.next_has_value = other.next_agrees && find_first_value(&search->record) < width;
+        other.next_fills_gaps =
+            had_gaps && other.next_agrees && !other.next_has_value && !has_gaps(&search->record);
         waits |= agrees == NEED_MORE;
         splitting += width > 1;
         /* Commas lose a tie, as names and numbers hold them more often than the others. */
@@ -96,6 +107,18 @@ static int refuse_nameless(struct search *search, const struct position *at,
     return csv_locate(at->number, guess->first_value, NULL, err);
 }
 
+static int settle_on(struct csv_head *head, const struct position *at, const struct guess *guess,
+                     struct error *err)
+{
+    if (guess->next_fills_gaps)
+        return error_set(err, EINVAL,
+                         "line %" PRId64 ": %s is ambiguous, as it may be the header or headings "
+                         "above it; remove it, or give every column a name",
+                         at->number, excerpt_of(at->line).text);
+    head->dialect = guess->dialect;
+    return csv_settle(head, at, true);
+}
+
 /* A word above `a|b` and `c|d` may as well be the name of one column that holds them. */
 static int settle_below_titles(struct csv_head *head, const struct position *first,
                                const struct position *at, const struct guess *guess,
@@ -109,8 +132,7 @@ static int settle_below_titles(struct csv_head *head, const struct position *fir
                          "line %" PRId64 ": %s is ambiguous, as it may be a title or the only "
                          "column's name; put a blank line below a title, or values in quotes",
                          first->number, excerpt_of(first->line).text);
-    head->dialect = guess->dialect;
-    return csv_settle(head, at, true);
+    return settle_on(head, at, guess, err);
 }
 
 int csv_guess_head(struct csv_head *head, struct search *search, struct position first,
@@ -144,6 +166,5 @@ int csv_guess_head(struct csv_head *head, struct search *search, struct position
     found = guess_header(search, first.rest, &guess);
     if (guess.first_value < guess.width)
         return refuse_nameless(search, &first, &guess, err);
-    head->dialect = guess.dialect;
-    return found == NEED_MORE ? 0 : csv_settle(head, &first, true);
+    return found == NEED_MORE ? 0 : settle_on(head, &first, &guess, err);
 }

@@ -201,6 +201,9 @@ int csv_head_find(struct csv_head *head, const struct row_target *target, struct
     struct position start = {.rest = text, .number = 1};
     if (csv_find_line(&search, &start) == NEED_MORE)
         return 0;
+    if (slice_starts_with(start.line, SLICE("```")) || slice_starts_with(start.line, SLICE("//")))
+        return error_set(err, EINVAL, "line 1: %s is a code fence or a comment; remove it",
+                         excerpt_of(start.line).text);
     *head = (struct csv_head){0};
     char declared = declared_separator(start.line);
     if (declared) {
