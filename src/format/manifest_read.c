@@ -183,6 +183,23 @@ static struct column_metrics *find_column(struct decoder *decoder, int32_t id, s
     return &decoder->columns.items[low];
 }
 
+static void read_metric(struct decoder *decoder, enum manifest_field map,
+                        const struct avro_type *type, struct column_metrics *column)
+{
+    if (map == ID_LOWER_BOUNDS)
+        column->lower = avro_copy_bytes(decoder->in, type, decoder->arena);
+    else if (map == ID_UPPER_BOUNDS)
+        column->upper = avro_copy_bytes(decoder->in, type, decoder->arena);
+    else if (map == ID_COLUMN_SIZES)
+        column->size = avro_long_or(decoder->in, type, -1);
+    else if (map == ID_VALUE_COUNTS)
+        column->value_count = avro_long_or(decoder->in, type, -1);
+    else if (map == ID_NULL_COUNTS)
+        column->null_count = avro_long_or(decoder->in, type, -1);
+    else
+        column->nan_count = avro_long_or(decoder->in, type, -1);
+}
+
 /* Keys and values go by position: some writers give them no ids. */
 static void read_metrics_map(struct decoder *decoder, const struct avro_member *map)
 {
@@ -196,15 +213,7 @@ static void read_metrics_map(struct decoder *decoder, const struct avro_member *
         }
         struct column_metrics *column =
             find_column(decoder, avro_int_or(in, pair->members[0].type, NO_FIELD_ID), &next);
-        const struct avro_type *value = pair->members[1].type;
-        if (map->id == ID_LOWER_BOUNDS || map->id == ID_UPPER_BOUNDS)
-            *(map->id == ID_LOWER_BOUNDS ? &column->lower : &column->upper) =
-                avro_copy_bytes(in, value, decoder->arena);
-        else
-            *(map->id == ID_COLUMN_SIZES   ? &column->size
-              : map->id == ID_VALUE_COUNTS ? &column->value_count
-              : map->id == ID_NULL_COUNTS  ? &column->null_count
-                                           : &column->nan_count) = avro_long_or(in, value, -1);
+        read_metric(decoder, map->id, pair->members[1].type, column);
     }
 }
 

@@ -35,15 +35,19 @@ static int64_t count_in(const struct column_metrics *column, enum manifest_field
                                     : column->nan_count;
 }
 
-static const struct slice *bound_in(const struct column_metrics *column, enum manifest_field map)
+static bool holds_bounds(enum manifest_field map)
 {
-    return map == ID_LOWER_BOUNDS ? &column->lower : map == ID_UPPER_BOUNDS ? &column->upper : NULL;
+    return map == ID_LOWER_BOUNDS || map == ID_UPPER_BOUNDS;
+}
+
+static struct slice bound_in(const struct column_metrics *column, enum manifest_field map)
+{
+    return map == ID_LOWER_BOUNDS ? column->lower : column->upper;
 }
 
 static bool is_known(const struct column_metrics *column, enum manifest_field map)
 {
-    const struct slice *bound = bound_in(column, map);
-    return bound ? bound->data != NULL : count_in(column, map) >= 0;
+    return holds_bounds(map) ? bound_in(column, map).data != NULL : count_in(column, map) >= 0;
 }
 
 static void write_metrics_map(struct buffer *out, const struct file_metrics *metrics,
@@ -52,7 +56,6 @@ static void write_metrics_map(struct buffer *out, const struct file_metrics *met
     int64_t known = 0;
     for (size_t i = 0; i < metrics->column_count; i++)
         known += is_known(&metrics->columns[i], map);
-    /* An empty map rather than null: PyIceberg's `files` table looks keys up in each. */
     avro_write_present(out, true);
     if (known)
         avro_write_long(out, known);
@@ -60,10 +63,9 @@ static void write_metrics_map(struct buffer *out, const struct file_metrics *met
         const struct column_metrics *column = &metrics->columns[i];
         if (!is_known(column, map))
             continue;
-        const struct slice *bound = bound_in(column, map);
         avro_write_long(out, column->field_id);
-        if (bound)
-            avro_write_bytes(out, *bound);
+        if (holds_bounds(map))
+            avro_write_bytes(out, bound_in(column, map));
         else
             avro_write_long(out, count_in(column, map));
     }

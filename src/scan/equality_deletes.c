@@ -83,15 +83,17 @@ static const struct schema *schema_with_widest(const struct metadata *metadata, 
 static bool add_key_field(struct matcher *matcher, struct type *type, const struct type *from,
                           int32_t id)
 {
-    for (size_t i = 0; from->kind == TYPE_STRUCT && i < from->field_count; i++) {
+    if (type->kind != TYPE_STRUCT || from->kind != TYPE_STRUCT)
+        return false;
+    for (size_t i = 0; i < from->field_count; i++) {
         const struct field *field = &from->fields[i];
         if (field->id != id && !type_find_id(&field->type, id))
             continue;
+        if (!type->fields)
+            type->fields =
+                ARENA_NEW(&matcher->arena, struct field, matcher->columns->equality_count);
         int index = type_index_of_id(type, field->id);
         if (index < 0) {
-            if (!type->fields)
-                type->fields =
-                    ARENA_NEW(&matcher->arena, struct field, matcher->columns->equality_count);
             index = (int)type->field_count++;
             type->fields[index] = *field;
             type->fields[index].required = false;

@@ -6,6 +6,7 @@
 #define EXTENSION ".parquet"
 #define EXTENSION_BYTES (sizeof(EXTENSION) - 1)
 #define LONGEST_STEM 200
+#define GROUP_FILES 16
 
 struct slot {
     uint32_t hash;
@@ -17,13 +18,24 @@ struct data_names {
     const struct file_list *files;
     struct slot *slots;
     size_t slot_mask;
-    uint32_t *copies; /* for each file, its number after `~`, or 0; NULL while nothing collides */
+    uint32_t *copies; /* for each file, its number after `~`, or 0 */
 };
 
-/* Kept out: what a name must escape, the mark of copies, and `=`, which partition folders have. */
-static bool is_plain(char byte)
+/* What a name would have to escape, the mark of copies, and `=`, which partition folders have. */
+__extension__ static const bool is_kept_out[256] = {
+    [0 ... 0x1f] = true, [0x7f] = true, ['%'] = true, ['~'] = true, ['='] = true};
+
+/* Replaces those bytes; false if there were none. */
+static bool replace_kept_out(char *text, size_t size)
 {
-    return (unsigned char)byte >= ' ' && byte != 0x7f && byte != '%' && byte != '~' && byte != '=';
+    bool found = false;
+    for (size_t i = 0; i < size; i++) {
+        if (is_kept_out[(uint8_t)text[i]]) {
+            text[i] = '_';
+            found = true;
+        }
+    }
+    return found;
 }
 
 /* Appends the name less its extension and number. */
@@ -41,16 +53,12 @@ static void add_stem(struct buffer *out, const char *recorded)
         keeps_name = false;
     }
     /* Globs and Parquet readers pass over names that start with `.` or `_`. */
-    if (!stem.size || *base == '.' || *base == '_' || !is_plain(*base)) {
+    if (!stem.size || *base == '.' || *base == '_' || is_kept_out[(uint8_t)*base]) {
         buffer_add_text(out, "file");
         keeps_name = false;
     }
-    char *copy = buffer_extend(out, stem.size);
-    for (size_t i = 0; i < stem.size; i++) {
-        keeps_name &= is_plain(base[i]);
-        copy[i] = is_plain(base[i]) ? base[i] : '_';
-    }
-    if (keeps_name)
+    buffer_add_slice(out, stem);
+    if (!replace_kept_out(out->data + out->size - stem.size, stem.size) && keeps_name)
         return;
     uint32_t checksum = __builtin_bswap32(crc32_add(0, path));
     buffer_add_char(out, '-');
@@ -60,39 +68,55 @@ static void add_stem(struct buffer *out, const char *recorded)
 void data_names_get(const struct data_names *names, size_t index, struct buffer *out)
 {
     add_stem(out, names->files->items[index]->path);
-    if (names->copies && names->copies[index])
+    if (names->copies[index])
         buffer_printf(out, "~%u", names->copies[index]);
     buffer_add_text(out, EXTENSION);
 }
 
+static uint32_t hash_name(const struct data_names *names, size_t index, struct buffer *name)
+{
+    name->size = 0;
+    data_names_get(names, index, name);
+    return (uint32_t)hash_bytes(buffer_slice(name));
+}
+
+/* The next slot from `*at` on that has this hash, or is empty. */
+static struct slot *next_slot(const struct data_names *names, uint32_t hash, size_t *at)
+{
+    for (;;) {
+        struct slot *slot = &names->slots[(*at)++ & names->slot_mask];
+        if (!slot->file || slot->hash == hash)
+            return slot;
+    }
+}
+
 /* The slot that has the name, else the empty one where it belongs. */
-static struct slot *find_slot(const struct data_names *names, struct slice name, uint32_t hash)
+static struct slot *find_slot(const struct data_names *names, struct slice name)
 {
     SCOPED(buffer_free) struct buffer other = {0};
-    for (size_t at = hash;; at++) {
-        struct slot *slot = &names->slots[at & names->slot_mask];
+    uint32_t hash = (uint32_t)hash_bytes(name);
+    for (size_t at = hash;;) {
+        struct slot *slot = next_slot(names, hash, &at);
         if (!slot->file)
             return slot;
-        if (slot->hash != hash)
-            continue;
-        other.size = 0;
-        data_names_get(names, slot->file - 1, &other);
+        hash_name(names, slot->file - 1, &other);
         if (slice_equal(buffer_slice(&other), name))
             return slot;
     }
 }
 
-/* Enters a file under its present name, unless another has that: then returns the other's slot. */
-static const struct slot *enter(struct data_names *names, size_t index, struct buffer *name)
+/* For a file whose hash is taken. `collisions` counts, for each file, those that came after it. */
+static void enter_carefully(struct data_names *names, size_t index, uint32_t *collisions)
 {
-    name->size = 0;
-    data_names_get(names, index, name);
-    uint32_t hash = (uint32_t)hash_bytes(buffer_slice(name));
-    struct slot *slot = find_slot(names, buffer_slice(name), hash);
-    if (slot->file)
-        return slot;
+    SCOPED(buffer_free) struct buffer name = {0};
+    uint32_t hash = hash_name(names, index, &name);
+    struct slot *slot = find_slot(names, buffer_slice(&name));
+    if (slot->file) {
+        names->copies[index] = ++collisions[slot->file - 1] + 1;
+        hash = hash_name(names, index, &name);
+        slot = find_slot(names, buffer_slice(&name));
+    }
     *slot = (struct slot){hash, (uint32_t)index + 1};
-    return NULL;
 }
 
 struct data_names *data_names_new(const struct file_list *files)
@@ -102,19 +126,24 @@ struct data_names *data_names_new(const struct file_list *files)
     while (slot_count < files->count + files->count / 2 + 1)
         slot_count *= 2;
     *names = (struct data_names){files, mem_zalloc(slot_count, sizeof(struct slot)), slot_count - 1,
-                                 NULL};
+                                 mem_zalloc(files->count, sizeof(*names->copies))};
     SCOPED(buffer_free) struct buffer name = {0};
-    AUTO(free) uint32_t *collisions = NULL; /* for each file, how many came after it */
-    for (size_t i = 0; i < files->count; i++) {
-        const struct slot *taken = enter(names, i, &name);
-        if (!taken)
-            continue;
-        if (!collisions) {
-            collisions = mem_zalloc(files->count, sizeof(*collisions));
-            names->copies = mem_zalloc(files->count, sizeof(*names->copies));
+    AUTO(free) uint32_t *collisions = mem_zalloc(files->count, sizeof(*collisions));
+    /* A group at a time, so that the slots are fetched from memory side by side. */
+    for (size_t first = 0; first < files->count; first += GROUP_FILES) {
+        size_t count = MIN(GROUP_FILES, files->count - first);
+        uint32_t hashes[GROUP_FILES];
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] = hash_name(names, first + i, &name);
+            __builtin_prefetch(&names->slots[hashes[i] & names->slot_mask]);
         }
-        names->copies[i] = ++collisions[taken->file - 1] + 1;
-        enter(names, i, &name);
+        for (size_t i = 0; i < count; i++) {
+            struct slot *slot = next_slot(names, hashes[i], &(size_t){hashes[i]});
+            if (slot->file)
+                enter_carefully(names, first + i, collisions);
+            else
+                *slot = (struct slot){hashes[i], (uint32_t)(first + i) + 1};
+        }
     }
     return names;
 }
@@ -135,7 +164,7 @@ size_t data_names_bytes(const struct data_names *names)
 
 bool data_names_find(const struct data_names *names, const char *name, size_t *index)
 {
-    uint32_t file = find_slot(names, slice_of(name), (uint32_t)hash_bytes(slice_of(name)))->file;
+    uint32_t file = find_slot(names, slice_of(name))->file;
     if (file)
         *index = file - 1;
     return file;

@@ -77,6 +77,17 @@ public class JavaPeer {
             case "delete-equal":
                 table.newRowDelta().addDeletes(writeEqualityDeletes(table, request)).commit();
                 break;
+            case "set-property":
+                table.updateProperties().set(request.get("key").asText(), request.get("value").asText()).commit();
+                return null;
+            case "partition-by":
+                table.updateSpec().addField(request.get("column").asText()).commit();
+                return null;
+            case "rewrite-manifests":
+                table.rewriteManifests().clusterBy(file -> 0).commit();
+                break;
+            case "plan":
+                return plan(table);
             case "expire":
                 table.expireSnapshots()
                         .expireOlderThan(System.currentTimeMillis() + 60_000)
@@ -87,6 +98,19 @@ public class JavaPeer {
                 throw new IllegalArgumentException("no such command: " + command);
         }
         return table.currentSnapshot().snapshotId();
+    }
+
+    /** Each data file's path, partition, and the paths of the delete files that apply to it. */
+    static List<Object> plan(Table table) throws IOException {
+        List<Object> files = new ArrayList<>();
+        try (var tasks = table.newScan().planFiles()) {
+            for (FileScanTask task : tasks)
+                files.add(Map.of(
+                        "path", task.file().path().toString(),
+                        "partition", task.spec().partitionToPath(task.file().partition()),
+                        "deletes", task.deletes().stream().map(file -> file.path().toString()).toList()));
+        }
+        return files;
     }
 
     /** The plugin has no reader that applies deletes; Trino itself covers those. */
