@@ -128,6 +128,21 @@ static int watch_partitions(void *context, const struct column *batch, struct er
     return partitioner->partitions.count > 1 ? error_set(err, ECANCELED, "several partitions") : 0;
 }
 
+/*
+ * PyIceberg cannot read a nested field that the table requires and the file does not, once its
+ * parent is null. The two types have the same shape.
+ */
+static bool loosens_nested_field(const struct type *stored, const struct type *type, bool is_nested)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        if ((is_nested && field->required && !stored->fields[i].required) ||
+            loosens_nested_field(&stored->fields[i].type, &field->type, true))
+            return true;
+    }
+    return false;
+}
+
 /* The two have the same shape. */
 static bool ids_agree(const struct type *a, const struct type *b)
 {
@@ -182,7 +197,8 @@ int parquet_input_store(const struct parquet_input *input, const struct write_ta
 {
     const struct parquet_file *parquet = input->file;
     if (!parquet_row_count(parquet) || !parquet_matches(parquet, &target->schema->root) ||
-        !parquet_is_portable(parquet))
+        !parquet_is_portable(parquet) ||
+        loosens_nested_field(parquet_type(parquet), &target->schema->root, false))
         return 0;
     SCOPED(arena_free) struct arena scratch = {0};
     struct type type = type_copy(parquet_type(parquet), &scratch);

@@ -67,6 +67,17 @@ def test_a_reused_name_is_not_mapped_to_the_old_column(lake):
     assert canonical(rows(table)) == canonical(pyiceberg_rows(lake.pyiceberg())) == expected
 
 
+def test_a_file_that_leaves_a_required_nested_field_optional_is_rewritten(lake):
+    table = lake.new_table()
+    point = {"type": "struct", "fields": [{"name": "x", "type": "long", "required": True}]}
+    columns = [{"name": "path", "type": {"type": "list", "element": point}}]
+    act(table, {"action": "create", "columns": columns})
+    content = parquet({"path": [[None, {"x": 1}]]})
+    commit(table, content)
+    assert not is_stored(lake, content)
+    assert pyiceberg_rows(lake.pyiceberg()) == [{"path": [None, {"x": 1}]}]
+
+
 def test_bad_files_are_refused(lake, table):
     good = days((1, 5), (1, 6))
     commit(table, good)
