@@ -114,10 +114,8 @@ static enum search search_from(const struct table_folder *folder, int64_t number
 static enum search check_predecessor(const struct table_folder *folder,
                                      const struct table_version *version, struct error *err)
 {
-    if (!metadata_deletes_old_files(version->metadata) || version->number == 0)
+    if (!metadata_deletes_old_files(version->metadata) || !version->metadata->metadata_log.count)
         return SEARCH_FOUND;
-    if (!version->metadata->metadata_log.count)
-        return SEARCH_MISSED;
     SCOPED(survey_free) struct survey survey = {.folder = folder};
     survey_add_version(&survey, version->number - 1, version->metadata_file);
     if (survey_run(&survey, err) < 0)

@@ -58,6 +58,7 @@ int rest_send_stage(struct rest_catalog *rest, const struct strings *name,
     return send_creation(rest, name, body, response, err);
 }
 
+/* With no `uuid`, the table is to be created bare. */
 static const struct table_version *staged_version(struct rest_catalog *rest,
                                                   const struct strings *name, const char *location,
                                                   const char *uuid, const struct table_reply *reply,
@@ -129,15 +130,18 @@ static const struct table_version *read_staged(struct rest_catalog *rest,
     const struct metadata *metadata = metadata_parse_after(reply.metadata, NULL, err);
     if (!metadata)
         return NULL;
-    /* A server that ignores `stage-create` has made the placeholder a real table. */
     const char *file = json_string(reply.metadata_location);
-    int dropped = file && *file ? drop_bare_table(rest, name, metadata->table_uuid, err) : 0;
-    if (dropped < 0)
-        return NULL;
-    if (dropped)
+    if (!file || !*file)
+        return staged_version(rest, name, metadata->location, metadata->table_uuid, &reply, err);
+
+    /*
+     * The server has stored the placeholder: as a real table if it ignores `stage-create`, or, like
+     * SeaweedFS, as the template of whichever commit creates the table. Only its location is used.
+     */
+    int dropped = drop_bare_table(rest, name, metadata->table_uuid, err);
+    if (dropped > 0)
         rest->cannot_stage = true;
-    return staged_version(rest, name, metadata->location, dropped ? NULL : metadata->table_uuid,
-                          &reply, err);
+    return dropped < 0 ? NULL : staged_version(rest, name, metadata->location, NULL, &reply, err);
 }
 
 const struct table_version *rest_stage(struct catalog *catalog, const struct strings *name,
