@@ -106,6 +106,10 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def setup(self):
+        super().setup()
+        self.piece = memoryview(bytearray(1 << 19))
+
     def finish(self):
         if self.upstream:
             self.upstream.close()
@@ -175,9 +179,7 @@ class Handler(BaseHTTPRequestHandler):
         size = reply.headers["Content-Length"]
         if size and not cut:
             self.send_head(reply.status, reply.headers, size)
-            while piece := reply.read(1 << 20):
-                self.wfile.write(piece)
-            return
+            return self.stream(reply)
         body = reply.read()
         if not cut:
             return self.answer(reply.status, reply.headers, body)
@@ -185,6 +187,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_head(reply.status, reply.headers, len(body))
         self.wfile.write(body[: len(body) // 2] if body else b"HTTP/1.1 20")
         self.close_connection = True
+
+    def stream(self, reply):
+        proxy, began, sent = self.server.proxy, time.monotonic(), 0
+        while size := reply.readinto(self.piece):
+            if proxy.window:
+                time.sleep(max(0, began + sent // proxy.window * proxy.latency - time.monotonic()))
+            self.wfile.write(self.piece[:size])
+            sent += size
 
 
 class Listener(ThreadingHTTPServer):
@@ -199,11 +209,15 @@ class Proxy:
     """
     `with Proxy(server.endpoint, latency=0.03) as proxy` serves `proxy.endpoint`. With no upstream
     it is a mock that only rules answer. `tls` is an ssl.SSLContext.
+
+    Each request waits for the latency once. With `window`, a reply also moves only that many bytes
+    a round trip, as over TCP on a long line; Linux sends at most 4 MiB.
     """
 
-    def __init__(self, upstream=None, latency=0.0, tls=None):
+    def __init__(self, upstream=None, latency=0.0, window=None, tls=None):
         self.upstream = urlsplit(upstream).netloc if upstream else "127.0.0.1:9"
         self.latency = latency
+        self.window = window
         self.log = []
         self.rules = []
         self.lock = threading.Lock()

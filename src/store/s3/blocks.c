@@ -117,11 +117,12 @@ int s3_head(struct s3_store *s3, const char *path, struct s3_call *call, int64_t
     return get_range(s3, call, 0, 1, "", size, err);
 }
 
-static void take_body(struct s3_call *call, struct buffer *out)
+/* Lends a block's memory to a call before it, and takes the reply's bytes after it. */
+static void swap_body(struct s3_call *call, struct buffer *block)
 {
-    buffer_free(out);
-    *out = call->response.body;
-    call->response.body = (struct buffer){0};
+    struct buffer body = call->response.body;
+    call->response.body = *block;
+    *block = body;
 }
 
 /* 1 if the store still has this version, 0 if not. */
@@ -152,7 +153,7 @@ int s3_read_first_block(struct s3_store *s3, const char *path, struct object_ver
     if (get_range(s3, &call, 0, FIRST_BLOCK_BYTES, "", &size, err) < 0)
         return -1;
     *version = version_of(&call.response, size);
-    take_body(&call, out);
+    swap_body(&call, out);
     if (*version->etag)
         disk_cache_put(key, version, buffer_slice(out));
     return 0;
@@ -170,6 +171,7 @@ int s3_read_block(struct s3_store *s3, const char *path, const struct object_ver
 
     SCOPED(s3_call_free) struct s3_call call = {.kind = "get", .path = path};
     int64_t start = s3_block_start(index), size = 0;
+    swap_body(&call, out);
     int result =
         get_range(s3, &call, start, start + block_size(version, index), version->etag, &size, err);
     if (result < 0 && call.response.status != 412 && call.response.status != 416)
@@ -179,7 +181,7 @@ int s3_read_block(struct s3_store *s3, const char *path, const struct object_ver
         disk_cache_drop(identity);
         return error_set(err, EIO, "%s was replaced while it was being read", path);
     }
-    take_body(&call, out);
+    swap_body(&call, out);
     if (*version->etag)
         disk_cache_put(key, version, buffer_slice(out));
     return 0;

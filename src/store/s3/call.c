@@ -124,7 +124,8 @@ static enum attempt_end attempt(struct s3_store *s3, struct s3_call *call, const
 {
     SCOPED(credentials_free) struct credentials credentials = {0};
     struct http_response *response = &call->response;
-    http_response_free(response);
+    strings_free(&response->headers);
+    *response = (struct http_response){.body = {response->body.data, 0, response->body.capacity}};
     *call->code = '\0';
     if (keyring_get(s3->keyring, &credentials, err) < 0)
         return ATTEMPT_FAILED;

@@ -44,6 +44,7 @@ struct s3_object {
     uint64_t uses;
     struct stream streams[STREAMS];
     size_t streams_begun;
+    struct buffer spare; /* of a block that was read through: fresh memory costs page faults */
 };
 
 static int block_load(void *context, struct error *err)
@@ -60,6 +61,8 @@ static struct block *block_add(struct s3_object *object, size_t index)
     block->object = object;
     block->index = index;
     block->size = MIN(s3_block_start(index + 1), object->object.size) - s3_block_start(index);
+    block->data = object->spare;
+    object->spare = (struct buffer){0};
     block->last_use = ++object->uses;
     block->next = object->blocks;
     object->blocks = block;
@@ -160,8 +163,13 @@ static void block_release(struct s3_object *object, struct block *block, int64_t
 {
     HOLD(&object->lock);
     block->bytes_read += bytes_read;
-    if (!--block->readers && block->bytes_read >= block->size && block->size < object->object.size)
-        block_drop(object, block, dropped);
+    if (--block->readers || block->bytes_read < block->size || block->size == object->object.size)
+        return;
+    block_drop(object, block, dropped);
+    if (!object->spare.data && object->blocks && block->index) {
+        object->spare = block->data;
+        block->data = (struct buffer){0};
+    }
 }
 
 static int s3_object_read(struct object *base, int64_t offset, void *out, size_t size,
@@ -195,6 +203,7 @@ static void s3_object_release(struct object *base)
         if (block->load)
             background_cancel(block->load);
     blocks_free(object->blocks);
+    buffer_free(&object->spare);
     pthread_mutex_destroy(&object->lock);
     store_unref(&object->s3->store);
 }

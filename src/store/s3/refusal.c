@@ -15,6 +15,7 @@ static const struct known_error {
     {"NoSuchKey", ENOENT, S3_GIVE_UP, false, "there is no such object"},
     {"NoSuchBucket", EIO, S3_GIVE_UP, false, "the bucket does not exist"},
     {"InvalidBucketName", EIO, S3_GIVE_UP, false, "the bucket name is not valid"},
+    {"KeyTooLongError", ENAMETOOLONG, S3_GIVE_UP, false, "the name is too long"},
     {"InvalidAccessKeyId", EACCES, S3_RENEW, true, "the store does not know the access key"},
     {"SignatureDoesNotMatch", EACCES, S3_RENEW, true, "the store says the secret key is wrong"},
     {"ExpiredToken", EACCES, S3_RENEW, true, "the store says the credentials have expired"},
