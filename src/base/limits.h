@@ -21,9 +21,10 @@
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */
 #define LIMIT_DECOMPRESSED_BYTES (256 * MIB) /* a Parquet page or an Avro block */
 #define LIMIT_BATCH_BYTES (1 * GIB)          /* one column of one batch */
-#define LIMIT_NEW_PARTITIONS 250000          /* that one input writes rows to */
-#define LIMIT_ACTIONS 10000                  /* in one document */
-#define LIMIT_NAME_BYTES 1024                /* a transaction id, a ref or an index */
+#define LIMIT_READER_BYTES (2 * GIB) /* the open pages and the batch of all columns of one file */
+#define LIMIT_NEW_PARTITIONS 250000  /* that one input writes rows to */
+#define LIMIT_ACTIONS 10000          /* in one document */
+#define LIMIT_NAME_BYTES 1024        /* a transaction id, a ref or an index */
 #define LIMIT_MESSAGE_BYTES (64 * KIB)
 #define LIMIT_PARTITION_FIELDS 100
 #define LIMIT_OPEN_TRANSACTIONS 1024

@@ -21,6 +21,15 @@ def stored_files(lake, name):
     return sorted((lake.path / name / "data").glob("*.parquet"))
 
 
+def as_pyiceberg(value, kind):
+    """PyIceberg 0.11 shows a null map of structs as an empty one, whoever wrote the file."""
+    if value is None:
+        return {} if pa.types.is_map(kind) and pa.types.is_struct(kind.item_type) else None
+    if pa.types.is_struct(kind):
+        return {field.name: as_pyiceberg(value[field.name], field.type) for field in kind}
+    return value
+
+
 def test_every_corpus_file_reads_back(lake, corpus):
     folder = lake.mount().folder
     expectations = json.loads((corpus / "parquet/expected.json").read_text())
@@ -28,9 +37,12 @@ def test_every_corpus_file_reads_back(lake, corpus):
     for file_name, expected in expectations.items():
         name = file_name.replace(".", "_")
         table = new_table_from(folder, name, (corpus / "parquet" / file_name).read_bytes())
-        for found in rows(table), pyiceberg_rows(lake.pyiceberg(name)):
-            assert len(found) == expected["row-count"], file_name
-            assert rows_sha256(found) == expected["rows-sha256"], file_name
+        found = rows(table)
+        assert len(found) == expected["row-count"], file_name
+        assert rows_sha256(found) == expected["rows-sha256"], file_name
+        read = lake.pyiceberg(name).scan().to_arrow()
+        kind = pa.struct(read.schema)
+        assert canonical(arrow_rows(read)) == canonical(as_pyiceberg(r, kind) for r in found), name
 
 
 def test_every_encoding_codec_and_page_version_reads_back(lake):

@@ -67,7 +67,7 @@ FOOTERS = [
 def test_only_trustworthy_bounds_are_taken_from_a_footer(lake):
     folder = lake.mount().folder
     for number, (kind, content, expected) in enumerate(FOOTERS):
-        table, path = folder / f"t{number}", lake.path / f"t{number}" / "added.parquet"
+        table, path = folder / f"t{number}", lake.path / f"t{number}.parquet"
         table.mkdir()
         path.write_bytes(content)
         act(

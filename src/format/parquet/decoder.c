@@ -210,7 +210,7 @@ int decoder_set_dictionary(struct decoder *decoder, const struct page *page, str
     if (decoder_read(decoder, count, dictionary, err))
         return -1;
     dictionary->length = count;
-    decoder->longest_entry = type_width(type);
+    decoder->longest_entry = 0;
     for (size_t i = 0; i < count && dictionary->offsets.size; i++)
         decoder->longest_entry = MAX(decoder->longest_entry, column_slice(dictionary, i).size);
     return 0;
@@ -235,7 +235,8 @@ int decoder_start_page(struct decoder *decoder, const struct page_header *header
             return error_set(err, EIO, "the dictionary indexes of a page are damaged");
         decoder->mode = DECODE_INDEXES;
         decoder->numbers = runs_after(values, 1, width);
-        decoder->value_bytes = decoder->longest_entry;
+        decoder->value_bytes =
+            MAX(decoder->longest_entry, type_width(&decoder->leaf->primitive.type));
     } else if (encoding == ENCODING_RLE && decoder->leaf->element->physical == PHYSICAL_BOOLEAN) {
         decoder->mode = DECODE_BOOLEANS;
         decoder->numbers = runs_after(values, LENGTH_BYTES, 1);

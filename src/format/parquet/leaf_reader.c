@@ -1,5 +1,9 @@
 #include "format/parquet/leaf_reader.h"
 
+#include <inttypes.h>
+
+#include "base/limits.h"
+
 #define WINDOW_ENTRIES ((size_t)4 * BATCH_ROWS)
 #define ENTRY_BYTES 8 /* what an entry costs besides its value: levels, an offset, a null flag */
 
@@ -33,6 +37,22 @@ static bool has_entries(const struct leaf_reader *reader)
 int leaf_reader_close(const struct leaf_reader *reader, struct error *err)
 {
     return has_entries(reader) ? error_set(err, EIO, "it has more rows than its row group") : 0;
+}
+
+/* Each page has a limit of its own, but a small file can have thousands of columns. */
+static int account_memory(struct leaf_reader *reader, struct error *err)
+{
+    const struct decoder *decoder = &reader->decoder;
+    *reader->total_bytes -= reader->held_bytes;
+    reader->held_bytes = reader->source.stored.size + reader->source.plain.size +
+                         decoder->expanded.size + column_bytes(&decoder->dictionary) +
+                         column_bytes(reader->column) + reader->repetitions.size +
+                         reader->definitions.size;
+    *reader->total_bytes += reader->held_bytes;
+    if (*reader->total_bytes <= LIMIT_READER_BYTES)
+        return 0;
+    return error_set(err, EFBIG, "reading its pages would take more than %" PRId64 " bytes",
+                     LIMIT_READER_BYTES);
 }
 
 static int fail_levels(struct error *err)
@@ -107,7 +127,7 @@ static int fill_window(struct leaf_reader *reader, struct error *err)
     if (reader->window_left)
         return 0;
     while (!reader->page_left)
-        if (next_page(reader, err))
+        if (next_page(reader, err) || account_memory(reader, err))
             return -1;
     size_t affordable = reader->step_bytes / (reader->decoder.value_bytes + ENTRY_BYTES);
     size_t count = MIN(reader->page_left, MAX(MIN(affordable, WINDOW_ENTRIES), 1));
@@ -240,7 +260,7 @@ static int take_entries(struct leaf_reader *reader, size_t count, struct error *
         (present < rows && make_room_for_nulls(column, rows, present, err)))
         return -1;
     column->length += rows;
-    return 0;
+    return account_memory(reader, err);
 }
 
 int leaf_reader_read(struct leaf_reader *reader, size_t rows, struct error *err)

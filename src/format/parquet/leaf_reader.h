@@ -6,12 +6,14 @@
 
 /*
  * An entry is a pair of levels, with a value if it is fully defined. The owner sets the first
- * three members, and those of `source` and `decoder` that they ask for.
+ * four members, and those of `source` and `decoder` that they ask for.
  */
 struct leaf_reader {
     const struct node *node;
     struct column *column;
-    size_t step_bytes; /* roughly the most that one step should add to the column */
+    size_t step_bytes;   /* roughly the most that one step should add to the column */
+    size_t *total_bytes; /* the sum of `held_bytes` over the leaves that are read together */
+    size_t held_bytes;
     struct page_source source;
     struct decoder decoder;
     struct hybrid repetition_runs, definition_runs;

@@ -156,8 +156,10 @@ static int decompress(struct page_source *source, struct page *page, size_t size
         return error_set(err, ENOTSUP, "it is compressed with %s, which is not supported",
                          compression == COMPRESSION_LZO ? "LZO" : "an unknown codec");
     struct slice stored = page->body;
+    source->plain.size = 0;
     char *out = buffer_reserve(&source->plain, size + PAGE_PADDING);
-    page->body = (struct slice){out, size};
+    source->plain.size = size;
+    page->body = buffer_slice(&source->plain);
     if (!size || (compression == COMPRESSION_LZ4 && decompress_hadoop_lz4(stored, out, size)))
         return 0;
     return codec_decompress_exact(codec, stored, out, size, err);

@@ -17,6 +17,7 @@ struct parquet_reader {
     VECTOR(struct leaf_reader *) active;
     VECTOR(const struct node *) wanted;
     size_t next_group, end_group;
+    size_t held_bytes;
     int64_t rows_left; /* in the open row group */
 };
 
@@ -36,6 +37,7 @@ static int bind_leaves(struct parquet_reader *reader, const struct node *node,
     struct leaf_reader *leaf = &reader->leaves[node->first_leaf];
     leaf->node = node;
     leaf->column = column;
+    leaf->total_bytes = &reader->held_bytes;
     leaf->decoder.leaf = &reader->file->layout.leaves[node->first_leaf];
     leaf->source.object = reader->file->object;
     leaf->source.data_end = reader->file->data_end;
