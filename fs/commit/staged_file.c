@@ -10,9 +10,9 @@ static struct staged_node *staged_of(struct node *node)
     return (struct staged_node *)node;
 }
 
-static int check_not_committed(const struct staged_node *staged, struct error *err)
+static int check_present(const struct staged_node *staged, struct error *err)
 {
-    return staged->file ? 0 : error_set(err, EINVAL, "this staged file has committed");
+    return staged->file ? 0 : error_set(err, EINVAL, "this file is no longer staged");
 }
 
 static int file_getattr(struct node *node, const struct request *request, struct attributes *out,
@@ -31,7 +31,7 @@ static int file_setattr(struct node *node, const struct request *request, struct
     if (size < 0)
         return 0;
     HOLD(&staged->lock);
-    if (check_not_committed(staged, err) < 0 || staged_resize(staged->file, size, err) < 0)
+    if (check_present(staged, err) < 0 || staged_resize(staged->file, size, err) < 0)
         return -1;
     staged->size = size;
     return 0;
@@ -40,7 +40,29 @@ static int file_setattr(struct node *node, const struct request *request, struct
 static int file_open(struct handle *handle, const struct request *request, struct error *err)
 {
     handle->direct_io = true;
-    return handle->flags & O_TRUNC ? file_setattr(handle->node, request, handle, 0, err) : 0;
+    if (handle->flags & O_TRUNC && file_setattr(handle->node, request, handle, 0, err) < 0)
+        return -1;
+    HOLD(&staged_of(handle->node)->lock);
+    staged_of(handle->node)->users++;
+    return 0;
+}
+
+static void drop_user(struct staged_node *staged)
+{
+    HOLD(&staged->lock);
+    if (!--staged->users && staged->file)
+        staged_free(TAKE(staged->file));
+}
+
+static void file_release(struct handle *handle)
+{
+    drop_user(staged_of(handle->node));
+}
+
+void staged_node_unname(struct staged_node *staged)
+{
+    drop_user(staged);
+    node_unref(&staged->node);
 }
 
 static int file_read(struct handle *handle, int64_t offset, size_t size, struct read_reply *reply,
@@ -48,7 +70,7 @@ static int file_read(struct handle *handle, int64_t offset, size_t size, struct 
 {
     struct staged_node *staged = staged_of(handle->node);
     HOLD(&staged->lock);
-    if (check_not_committed(staged, err) < 0)
+    if (check_present(staged, err) < 0)
         return -1;
     return reply_from_spool(staged_input(staged->file), offset, size, reply, err);
 }
@@ -59,7 +81,7 @@ static int file_write(struct handle *handle, const struct request *request, int6
     (void)request;
     struct staged_node *staged = staged_of(handle->node);
     HOLD(&staged->lock);
-    if (check_not_committed(staged, err) < 0 ||
+    if (check_present(staged, err) < 0 ||
         staged_write(staged->file, handle->flags & O_APPEND ? staged->size : offset, bytes, err) <
             0)
         return -1;
@@ -88,6 +110,7 @@ static const struct node_kind file_kind = {
     .open = file_open,
     .read = file_read,
     .write = file_write,
+    .release = file_release,
 };
 
 struct staged_node *staged_node_new(const struct node_kind *kind, struct node *parent,
@@ -96,6 +119,7 @@ struct staged_node *staged_node_new(const struct node_kind *kind, struct node *p
     struct staged_node *staged = staged_of(node_new(kind, parent, name));
     staged->node.modified_ms = clock_now_ms();
     staged->name = mem_strdup(name);
+    staged->users = 1;
     pthread_mutex_init(&staged->lock, NULL);
     return staged;
 }
@@ -107,5 +131,6 @@ struct staged_node *staged_file_new(struct node *parent, const char *name, struc
         return NULL;
     struct staged_node *staged = staged_node_new(&file_kind, parent, name);
     staged->file = file;
+    staged->users++;
     return staged;
 }

@@ -13,12 +13,17 @@ struct staged_node {
     _Atomic int64_t size;
 
     pthread_mutex_t lock; /* for the rest. A directory's is taken before its files' */
-    struct staged *file;  /* NULL for a directory, and once the file has committed */
+    struct staged *file;  /* NULL for a directory, and once the file has committed or gone */
+    size_t users;         /* its name and its handles; the kernel may keep the node for longer */
 };
 
 struct staged_node *staged_node_new(const struct node_kind *kind, struct node *parent,
                                     const char *name);
 void staged_node_destroy(struct node *node);
+/* Drops the reference that a map had. Hold no lock. */
+void staged_node_unname(struct staged_node *staged);
+DEFINE_AUTO(staged_node_unname)
+/* It counts as open once. */
 struct staged_node *staged_file_new(struct node *parent, const char *name, struct error *err);
 
 #endif

@@ -74,7 +74,7 @@ void staging_clear(struct commit_area *area, struct map *staged)
     for (size_t cursor = 0; (entry = map_next(&names, &cursor));) {
         if (staging_children(entry->value))
             staging_clear(area, staging_children(entry->value));
-        node_unref(entry->value);
+        staged_node_unname(entry->value);
     }
     map_free(&names);
 }
@@ -126,7 +126,7 @@ int staging_remove(struct node *directory, const struct request *request, const 
 {
     (void)request;
     struct place place = place_from(directory);
-    AUTO(node_unref) struct node *removed = NULL;
+    AUTO(staged_node_unname) struct staged_node *removed = NULL;
     HOLD(&place.area->staging_lock);
     const struct staged_node *staged = map_get(place.staged, slice_of(name));
     if (!staged)
@@ -141,7 +141,7 @@ int staging_remove(struct node *directory, const struct request *request, const 
 static int move(const struct place *from, const char *name, const struct place *to,
                 const char *new_name, bool no_replace, struct error *err)
 {
-    AUTO(node_unref) struct node *replaced = NULL;
+    AUTO(staged_node_unname) struct staged_node *replaced = NULL;
     HOLD(&from->area->staging_lock);
     struct staged_node *staged = map_get(from->staged, slice_of(name));
     const struct staged_node *old = map_get(to->staged, slice_of(new_name));
@@ -174,7 +174,7 @@ static int commit_files(struct commit_area *area, const struct request *request,
         pthread_mutex_lock(&nodes[i]->lock);
         entries[i] = (struct staged_entry){names ? names->items[i] : NULL, nodes[i]->file};
         if (!nodes[i]->file)
-            result = error_set(err, ENOENT, "a staged file has committed already");
+            result = error_set(err, ENOENT, "a file is no longer staged");
     }
     struct author author = area_author(area, request);
     if (result == 0)
