@@ -9,6 +9,14 @@ from harness.java import JAVA, PLUGIN
 from harness.machine import ACCESS_KEY, PEERS, REGION, SECRET_KEY, free_port
 from harness.servers import Server
 
+LIBRARIES = PEERS / "trino/opt/trino-server/lib/*"
+JVM_OPTIONS = [
+    "-Xmx2G",
+    "-XX:TieredStopAtLevel=1",
+    "-Djdk.attach.allowAttachSelf=true",
+    "-Dconfig=etc/config.properties",
+]
+
 
 class TrinoError(Exception):
     pass
@@ -26,18 +34,7 @@ class Trino(Server):
         (self.directory / "plugins/iceberg").symlink_to(PLUGIN)
         self.write_properties("etc/config.properties", self.server_settings())
         self.write_properties("etc/catalog/ice.properties", self.catalog_settings(s3_endpoint))
-        self.command = [
-            JAVA,
-            "-Xmx2G",
-            "-XX:TieredStopAtLevel=1",
-            "-Djdk.attach.allowAttachSelf=true",
-        ]
-        self.command += ["-Dconfig=etc/config.properties"]
-        self.command += [
-            "-cp",
-            f"{PEERS}/trino/opt/trino-server/lib/*",
-            "io.trino.server.TrinoServer",
-        ]
+        self.command = [JAVA, *JVM_OPTIONS, "-cp", LIBRARIES, "io.trino.server.TrinoServer"]
 
     def write_properties(self, name, settings):
         (self.directory / name).write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
@@ -68,12 +65,7 @@ class Trino(Server):
         }
 
     def is_ready(self):
-        try:
-            return "SERVER STARTED" in self.log_path.read_text() and self.sql(
-                "SHOW SCHEMAS FROM ice"
-            )
-        except TrinoError:
-            return False
+        return "SERVER STARTED" in self.log_path.read_text()
 
     def sql(self, statement):
         """The rows of its result, as lists."""
