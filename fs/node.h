@@ -51,7 +51,7 @@ struct handle {
     void *state; /* the kind's */
     /* For open and create to set. */
     bool direct_io, keep_cache;
-    int64_t size_at_most; /* unless 0: sendfile must not stop before, whatever getattr guessed */
+    bool may_be_longer; /* than getattr said last */
     /* -1, or a local file with the same bytes that the kernel may read itself. All handles or none.
      */
     int stored_fd;

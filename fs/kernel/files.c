@@ -56,14 +56,17 @@ void files_release_all(void)
 }
 
 /*
- * sendfile and splice stop at the size that the kernel last heard, without asking again. Storing no
- * bytes at an offset raises that size, and takes no lock that the open could hold.
+ * sendfile and splice stop at the size that the kernel last heard, without asking again. Storing a
+ * byte far beyond any end lifts that size until a short read or a getattr tells the true one. It
+ * cannot deadlock as other notifications can: no request holds the page that it locks.
  */
-static void raise_size(fuse_req_t req, fuse_ino_t id, int64_t size)
+static void lift_size(fuse_req_t req, fuse_ino_t id)
 {
     const struct kernel_link *link = fuse_req_userdata(req);
-    struct fuse_bufvec nothing = FUSE_BUFVEC_INIT(0);
-    fuse_lowlevel_notify_store(link->fuse, id, size, &nothing, 0);
+    char byte = 0;
+    struct fuse_bufvec data = FUSE_BUFVEC_INIT(1);
+    data.buf[0].mem = &byte;
+    fuse_lowlevel_notify_store(link->fuse, id, INT64_MAX / 2, &data, 0);
 }
 
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
@@ -83,8 +86,8 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
         return;
     }
     node_ref(call.node);
-    if (file->handle.size_at_most)
-        raise_size(req, id, file->handle.size_at_most);
+    if (file->handle.may_be_longer)
+        lift_size(req, id);
     register_file(file, info);
     if (fuse_reply_open(req, info) != 0)
         release_file(file);

@@ -5,14 +5,10 @@
 #ifndef BERGFS_FS_KERNEL_PASSTHROUGH_H
 #define BERGFS_FS_KERNEL_PASSTHROUGH_H
 
-#include <fuse_lowlevel.h>
-
 #include "fs/node.h"
 
-/* Call once mounted, before any request is served. */
-void passthrough_attach(struct fuse_session *session);
-/* Call in `init`, whose reply then asks for it. */
-void passthrough_negotiate(void);
+/* Before any request is served, if the handshake is going to ask for it. */
+void passthrough_enable(int device_fd);
 /*
  * For each handle with a `stored_fd`: before the reply to its open, on the same thread, and at its
  * release. If the first gives true, that reply passes the file through.

@@ -3,9 +3,11 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "fs/commit/commit.h"
+#include "fs/kernel/amend.h"
 #include "fs/kernel/call.h"
 #include "fs/kernel/mount_point.h"
 #include "fs/kernel/passthrough.h"
@@ -47,14 +49,20 @@ static void catch_signals(void)
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_wake_signal}, NULL);
 }
 
+static bool wants_passthrough(const struct options *options)
+{
+    return geteuid() == 0 && !options->no_passthrough;
+}
+
 static void op_init(void *data, struct fuse_conn_info *connection)
 {
     const struct kernel_link *link = data;
+    const struct options *options = link->root->table->mount->options;
     /* Each link's target is fixed: another target is another inode. */
     connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_CACHE_SYMLINKS);
     connection->max_background = MAX_BACKGROUND_REQUESTS;
-    connection->max_read = (unsigned)link->root->table->mount->options->max_read;
-    passthrough_negotiate();
+    connection->max_read = (unsigned)options->max_read;
+    amend_handshake(wants_passthrough(options));
     link->on_ready(link->context);
 }
 
@@ -115,8 +123,8 @@ struct session *session_mount(struct node *root, void (*on_ready)(void *context)
         return NULL;
     }
     mount_point_identify(mount_point);
-    if (!session->mount->options->no_passthrough)
-        passthrough_attach(session->link.fuse);
+    if (amend_attach(session->link.fuse) && wants_passthrough(session->mount->options))
+        passthrough_enable(fuse_session_fd(session->link.fuse));
     return TAKE(session);
 }
 

@@ -4,7 +4,6 @@
 
 /* Shown where not even an estimate can be had. Opening the file then tells why. */
 #define UNKNOWN_SIZE (1024 * GIB)
-#define LARGEST_SIZE (INT64_MAX / 2)
 
 struct reader {
     struct render_run *shared;
@@ -75,7 +74,14 @@ int rendered_getattr(struct node *node, const struct request *request, struct at
     if (is_exact)
         out->size = known_size(file);
     out->cache = is_exact ? CACHE_FOREVER : CACHE_NEVER;
+    file->guess = is_exact ? 0 : out->size;
     return 0;
+}
+
+bool rendered_was_understated(const struct rendered_file *file, int64_t size)
+{
+    int64_t guess = file->guess;
+    return guess && guess < size;
 }
 
 static int prepare_for_reading(struct rendered_file *file, struct error *err)
@@ -105,7 +111,7 @@ int rendered_open(struct handle *handle, const struct request *request, struct e
     file->readers++;
     handle->state = reader;
     int64_t size = known_size(file);
-    handle->size_at_most = size >= 0 ? size : LARGEST_SIZE;
+    handle->may_be_longer = size < 0 || rendered_was_understated(file, size);
     handle->keep_cache = size >= 0;
     handle->direct_io = !handle->keep_cache;
     return 0;

@@ -25,9 +25,13 @@ struct rendered_file {
     struct node node;
     const struct renderer *renderer;
     _Atomic int64_t size_plus_one; /* 0 until it is known */
+    _Atomic int64_t guess;         /* the estimate that the kernel has, or 0 */
     atomic_size_t readers;
     struct render_slot slot;
 };
+
+/* An estimate is no bound: a small file can hold one long text a million times. */
+bool rendered_was_understated(const struct rendered_file *file, int64_t size);
 
 /* The handlers of such a kind. */
 int rendered_getattr(struct node *node, const struct request *request, struct attributes *out,

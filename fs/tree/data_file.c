@@ -135,6 +135,7 @@ static int data_getattr(struct node *node, const struct request *request, struct
     enum data_form form = file->form;
     if (form == FORM_STORED) {
         out->size = file->stored_size;
+        file->rendered.guess = 0;
         return 0;
     }
     /* While the form is unknown, rendering could give the size of bytes that are never served. */
@@ -145,14 +146,15 @@ static int data_getattr(struct node *node, const struct request *request, struct
 
 static int data_open(struct handle *handle, const struct request *request, struct error *err)
 {
+    struct data_node *file = (struct data_node *)handle->node;
     struct object *stored;
-    if (open_stored((struct data_node *)handle->node, &stored, err) < 0)
+    if (open_stored(file, &stored, err) < 0)
         return -1;
     if (!stored)
         return rendered_open(handle, request, err);
     handle->state = stored;
     handle->keep_cache = true;
-    handle->size_at_most = object_size(stored);
+    handle->may_be_longer = rendered_was_understated(&file->rendered, object_size(stored));
     handle->stored_fd = object_fd(stored);
     return 0;
 }

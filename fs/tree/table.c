@@ -6,7 +6,7 @@
 static void write_log(struct buffer *out, const struct metadata *metadata, int32_t id)
 {
     (void)id;
-    view_log(out, metadata, NULL);
+    view_log(out, metadata);
 }
 
 static void write_metadata(struct buffer *out, const struct metadata *metadata, int32_t id)

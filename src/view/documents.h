@@ -4,8 +4,7 @@
 
 #include "model/metadata.h"
 
-/* `newest` (NULL for all) hides the snapshots after it, and the refs, which move. */
-void view_log(struct buffer *out, const struct metadata *metadata, const struct snapshot *newest);
+void view_log(struct buffer *out, const struct metadata *metadata);
 void view_metadata_json(struct buffer *out, const struct metadata *metadata);
 void view_properties_json(struct buffer *out, const struct metadata *metadata);
 void view_snapshot_json(struct buffer *out, const struct snapshot *snapshot);

@@ -144,15 +144,13 @@ static void add_refs(struct buffer *out, const struct ref *refs, size_t count, s
     }
 }
 
-void view_log(struct buffer *out, const struct metadata *metadata, const struct snapshot *newest)
+void view_log(struct buffer *out, const struct metadata *metadata)
 {
-    size_t ref_count = newest ? 0 : metadata->named_refs.count, count = metadata->snapshots.count;
+    size_t ref_count = metadata->named_refs.count, count = metadata->snapshots.count;
     AUTO(free) struct ref *refs = mem_zalloc(ref_count, sizeof(*refs));
     for (size_t i = 0; i < ref_count; i++)
         refs[i] = metadata->named_refs.items[i];
     qsort(refs, ref_count, sizeof(*refs), compare_refs);
-    while (newest && count && metadata->snapshots.items[count - 1]->id != newest->id)
-        count--;
 
     SCOPED(summary_free) struct summary summary = {0};
     buffer_add_text(out, "snapshot\ttime\toperation\tparent\tadded-rows\tdeleted-rows\ttotal-rows\t"

@@ -4,15 +4,17 @@ import errno
 import json
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from urllib.parse import unquote
 
 import pytest
 
-from harness.machine import need_root, scale, wait_until
+from harness.machine import BERGFS, need_root, scale, wait_until
 from harness.mounts import act, commit, head, json_lines, rows, shell, snapshot_ids
 
 TABLE_ENTRIES = {"current", "log", "metadata.json", "properties.json", "commit"}
@@ -60,13 +62,18 @@ def test_a_table_shows_its_history(any_lake):
     committed_ms = json.loads((second / "snapshot.json").read_text())["timestamp-ms"]
     assert second.stat().st_mtime_ns == committed_ms * 10**6
     assert (second / "rows.csv").read_text() == "id,region\n1,eu\n2,a/b\n"
-    assert (table / "snapshots/1@1/rows.csv").read_text() == "id,region,note\n1,eu,\n"
+    old, new = (
+        json.loads((table / f"snapshots/{n}/schema.json").read_text())["schema-id"] for n in [2, 3]
+    )
+    assert (table / f"snapshots/1@{new}/rows.csv").read_text() == "id,region,note\n1,eu,\n"
     for name in ["4", "01", "1@", "1@7", "1@01", "x"]:
         assert not (table / "snapshots" / name).exists(), name
 
-    assert os.listdir(table / "schemas") == ["0", "1"]
-    assert "\tnote\tstring\t" in (table / "schemas/1/columns").read_text()
-    assert (table / "schemas/0/schema.json").read_text() == (second / "schema.json").read_text()
+    assert os.listdir(table / "schemas")[-2:] == [str(old), str(new)]
+    assert "\tnote\tstring\t" in (table / f"schemas/{new}/columns").read_text()
+    assert (table / f"schemas/{old}/schema.json").read_text() == (
+        second / "schema.json"
+    ).read_text()
     spec = json.loads((second / "spec.json").read_text())["spec-id"]
     assert "\tregion\tidentity\tregion" in (table / f"specs/{spec}/fields").read_text()
     assert json.loads((table / "indexes/0/indexes.json").read_text()) == []
@@ -314,7 +321,9 @@ def stalled(proxy, proxied_lake):
     shutil.rmtree(proxied_lake.mounter.home / "cache", ignore_errors=True)
     mount = proxied_lake.mount("refresh=3600")
     assert head(mount / "slow") == 1
-    return mount, proxy.inject("stall", lambda request: "/slow/" in request.path, times=math.inf)
+    return mount, proxy.inject(
+        "stall", lambda request: "/slow/" in unquote(request.target), times=math.inf
+    )
 
 
 def test_a_slow_table_stalls_no_other_and_ctrl_c_gets_out(stalled):
@@ -347,3 +356,15 @@ def test_a_harmless_signal_fails_no_call(stalled, proxy):
     time.sleep(0.2)
     proxy.clear()
     assert reader.communicate(timeout=60)[0] == b"True\n"
+
+
+def test_a_slow_name_holds_up_no_other_in_its_folder(stalled, proxied_lake):
+    _, rule = stalled
+    fresh = proxied_lake.mount()
+    if int(re.search(r"libfuse 3\.(\d+)", shell(f"{BERGFS} --version").stdout)[1]) < 14:
+        pytest.skip("this libfuse has the kernel look up one name of a folder at a time")
+    with subprocess.Popen(["stat", fresh / "slow"]) as waiting:
+        wait_until(lambda: rule.fired, "the stall")
+        assert shell("readlink quick/current", fresh.path, timeout=20).stdout == "snapshots/1\n"
+        assert waiting.poll() is None
+        waiting.kill()

@@ -61,7 +61,9 @@ def test_two_mounts_of_one_pin_give_the_same_names_and_bytes(any_lake):
     assert tree_of(any_lake.mount(one_table, "snapshot=2").path) == expected
     assert tree_of(any_lake.mount("ref=v2").folder / "t") == expected
     assert tree_of(any_lake.mount(f"at={committed_ms(table, 2)}").folder / "t") == expected
-    for hidden in ["snapshots/3", "snapshots/2@1", "refs/v3", "schemas/1", "specs/1", "indexes/1"]:
+    schema, spec = (os.listdir(table / family)[-1] for family in ["schemas", "specs"])
+    later = [f"snapshots/2@{schema}", f"schemas/{schema}", f"specs/{spec}", "indexes/1"]
+    for hidden in ["snapshots/3", "refs/v3", *later]:
         assert (table / hidden).exists() and not os.path.lexists(early / hidden), hidden
     assert os.readlink(early / "at/2999") == "../snapshots/2"
 
