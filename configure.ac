@@ -16,8 +16,6 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([_Static_assert(__BYTE_ORDER__ == __ORDER_LITT
                   [], [AC_MSG_ERROR([bergfs needs a little-endian machine])])
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
-PKG_CHECK_EXISTS([fuse3 >= 3.12], [fuse_api=312], [fuse_api=35])
-AC_DEFINE_UNQUOTED([FUSE_USE_VERSION], [$fuse_api], [The libfuse API to build against])
 PKG_CHECK_MODULES([CORE], [libcjson uuid libcurl >= 7.75 libcrypto sqlite3 expat yaml-0.1
                            libdeflate zlib libzstd liblz4 libbrotlidec libbrotlienc])
 AC_CHECK_LIB([snappy], [snappy_compress], [CORE_LIBS="$CORE_LIBS -lsnappy"],

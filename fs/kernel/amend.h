@@ -5,8 +5,9 @@
 #ifndef BERGFS_FS_KERNEL_AMEND_H
 #define BERGFS_FS_KERNEL_AMEND_H
 
-#include <fuse_lowlevel.h>
 #include <stdbool.h>
+
+#include "fs/kernel/libfuse.h"
 
 /* Call once mounted, before any request is served. False if replies cannot be amended. */
 bool amend_attach(struct fuse_session *session);

@@ -2,9 +2,8 @@
 #ifndef BERGFS_FS_KERNEL_CALL_H
 #define BERGFS_FS_KERNEL_CALL_H
 
-#include <fuse_lowlevel.h>
-
 #include "fs/kernel/interrupt.h"
+#include "fs/kernel/libfuse.h"
 #include "fs/node.h"
 
 struct call {

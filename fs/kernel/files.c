@@ -27,7 +27,7 @@ static void register_file(struct open_file *file, struct fuse_file_info *info)
     info->direct_io = file->handle.direct_io;
     bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(&file->handle);
     info->keep_cache = file->handle.keep_cache && !passes_through;
-#if FUSE_USE_VERSION >= 312
+#if LIBFUSE_AT_LEAST(12)
     info->noflush = !file->handle.node->kind->flush;
 #endif
     metrics_add(HANDLES_GAUGE, 1);

@@ -151,7 +151,7 @@ static int run_loop(struct session *session)
 {
     const struct options *options = session->mount->options;
     unsigned idle = (unsigned)MIN(options->max_idle_threads, options->max_threads);
-#if FUSE_USE_VERSION >= 312
+#if LIBFUSE_AT_LEAST(12)
     struct fuse_loop_config *config = fuse_loop_cfg_create();
     if (!config)
         return -ENOMEM;
