@@ -279,6 +279,7 @@ static void what_is_rendered_reads_back(void **state)
         {"{a string/ b string", "{'{a':'{a',' b':' b'}\n"},
         {"[ int/x;y int", "{'[':1,'x;y':2}\n"},
         {BOM "a string/a string", "{'" BOM "a':'" BOM "a','a':'a'}\n"},
+        {"sep=_ int", "{'sep=_':1}\n"},
         {"sep=; int", "{'sep=;':1}\n"},
         {"1 int/2 int", "{'1':1,'2':2}\n"},
         {"b binary", "{'b':''}\n{'b':null}\n{'b':'00ff'}\n"},

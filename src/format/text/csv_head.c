@@ -179,8 +179,7 @@ static int find_for_table(struct csv_head *head, struct search *search, struct p
 /* Excel's `sep=;`, or 0. */
 static char declared_separator(struct slice line)
 {
-    if (line.size == 7 && line.data[0] == '"' && line.data[6] == '"')
-        line = (struct slice){line.data + 1, 5};
+
     if (line.size < 5 || !slice_starts_with(line, SLICE("sep=")))
         return 0;
     char separator = line.data[4];
