@@ -36,7 +36,9 @@ struct object {
     int fd; /* or -1; closed by object_unref */
     /* The range is inside the object and not empty. */
     int (*read)(struct object *, int64_t offset, void *out, size_t size, struct error *);
-    void (*release)(struct object *); /* may be NULL */
+    /* These two may be NULL. */
+    void (*expect)(struct object *, int64_t offset, int64_t size);
+    void (*release)(struct object *);
 };
 
 struct upload {

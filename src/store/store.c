@@ -160,6 +160,12 @@ int object_read(struct object *object, int64_t offset, void *out, size_t size, s
     return size ? object->read(object, offset, out, size, err) : 0;
 }
 
+void object_expect(struct object *object, int64_t offset, int64_t size)
+{
+    if (object->expect && offset >= 0 && offset < object->size && size > 0)
+        object->expect(object, offset, MIN(size, object->size - offset));
+}
+
 int object_read_all(struct object *object, int64_t limit, struct buffer *out, struct error *err)
 {
     if (object->size > limit)

@@ -54,6 +54,9 @@ int64_t object_size(const struct object *object); /* the real one */
 int object_fd(const struct object *object);
 /* The range must lie inside the object. Sequential reads of a remote object are read ahead. */
 int object_read(struct object *object, int64_t offset, void *out, size_t size, struct error *err);
+/* A hint that the range will be read soon: a remote object starts on it, as far as memory allows.
+ */
+void object_expect(struct object *object, int64_t offset, int64_t size);
 int object_read_all(struct object *object, int64_t limit, struct buffer *out, struct error *err);
 
 /*

@@ -16,10 +16,25 @@ void page_source_free(struct page_source *source)
     buffer_free(&source->plain);
 }
 
+/* The size of the next read, unless a page needs more. */
+static int64_t usual_read(const struct page_source *source)
+{
+    int64_t chunk_left =
+        chunk_start(source->chunk) + source->chunk->stored_size - source->next_offset;
+    return MIN(chunk_left, (int64_t)source->read_size);
+}
+
+/* On a remote store, all columns then wait for their bytes side by side. */
+static void move_to(struct page_source *source, int64_t offset)
+{
+    source->next_offset = offset;
+    object_expect(source->object, offset, usual_read(source));
+}
+
 void page_source_seek(struct page_source *source, const struct chunk *chunk, int64_t offset)
 {
     source->chunk = chunk;
-    source->next_offset = offset;
+    move_to(source, offset);
     source->stored.size = source->used = 0;
 }
 
@@ -39,9 +54,7 @@ static int fill(struct page_source *source, size_t size, struct error *err)
     struct slice kept = unused(source);
     if (kept.size >= size)
         return 0;
-    int64_t chunk_left =
-        chunk_start(source->chunk) + source->chunk->stored_size - source->next_offset;
-    int64_t ahead = MIN(chunk_left, (int64_t)source->read_size);
+    int64_t ahead = usual_read(source);
     int64_t more =
         MIN(MAX((int64_t)(size - kept.size), ahead), source->data_end - source->next_offset);
     if (more <= 0)
@@ -54,7 +67,7 @@ static int fill(struct page_source *source, size_t size, struct error *err)
     if (object_read(source->object, source->next_offset, room, (size_t)more, err))
         return -1;
     source->stored.size += (size_t)more;
-    source->next_offset += more;
+    move_to(source, source->next_offset + more);
     return 0;
 }
 

@@ -196,6 +196,15 @@ static int s3_object_read(struct object *base, int64_t offset, void *out, size_t
     return 0;
 }
 
+static void s3_object_expect(struct object *base, int64_t offset, int64_t size)
+{
+    struct s3_object *object = (struct s3_object *)base;
+    HOLD(&object->lock);
+    for (size_t index = s3_block_at(offset); index <= s3_block_at(offset + size - 1); index++)
+        if (object->block_count < MOST_HELD && bytes_held < MEMORY_BUDGET)
+            block_want(object, index, true);
+}
+
 static void s3_object_release(struct object *base)
 {
     struct s3_object *object = (struct s3_object *)base;
@@ -221,6 +230,7 @@ struct object *s3_open(struct store *store, const char *path, struct error *err)
                                      .size = version.size,
                                      .fd = -1,
                                      .read = s3_object_read,
+                                     .expect = s3_object_expect,
                                      .release = s3_object_release};
     object->s3 = (struct s3_store *)store_ref(store);
     object->version = version;
