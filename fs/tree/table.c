@@ -40,10 +40,8 @@ static const struct table_entry {
 
 static const char *read_only_reason(const struct table_state *state)
 {
-    const struct options *options = state->table->mount->options;
-    if (options->pinned)
-        return "the mount is pinned";
-    return options->read_only ? "the mount is read-only" : state->version->read_only_reason;
+    return state->table->mount->options->pinned ? "the mount is pinned"
+                                                : state->version->read_only_reason;
 }
 
 /* This is on the way of every append, so it neither checkpoints nor asks the store. */

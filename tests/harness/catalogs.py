@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.java import JAVA, PLUGIN
 from harness.lakes import Lake
 from harness.machine import ACCESS_KEY, REGION, SECRET_KEY, free_port, need_program
 from harness.servers import Server, answers, listens, s3_properties
@@ -99,7 +100,28 @@ class RestLake(CatalogLake):
         self.control("inject", route=route, times=times, apply=apply, **fault)
 
 
+class JavaRestServer(Server):
+    """Its tables' files lie in its directory, and their metadata only in its memory."""
+
+    def __init__(self, directory):
+        if not PLUGIN.is_dir():
+            pytest.skip("Iceberg's Java library is not installed")
+        super().__init__(directory)
+        self.port = free_port()
+        self.uri = f"http://127.0.0.1:{self.port}"
+        (annotations,) = PLUGIN.parents[1].glob("lib/*jackson-annotations*.jar")
+        self.command = [JAVA, "-XX:TieredStopAtLevel=1", "-cp", f"{PLUGIN}/*:{annotations}"]
+        self.command += [Path(__file__).with_name("JavaRestServer.java"), str(self.port), directory]
+
+    def is_ready(self):
+        return listens(self.port)
+
+
 class Seaweed(Server):
+    """It holds back its first write for about 15 seconds."""
+
+    env = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+
     def __init__(self, directory):
         super().__init__(directory)
         ports = {}
@@ -112,7 +134,7 @@ class Seaweed(Server):
         self.uri = f"http://127.0.0.1:{ports['s3.port.iceberg']}"
         self.command = [need_program("weed"), "server", f"-dir={directory}", "-filer", "-s3"]
         self.command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-        self.command += ["-master.volumeSizeLimitMB=64", "-volume.max=2000"]
+        self.command += ["-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=2000"]
         self.command += [f"-{name}={port}" for name, port in ports.items()]
 
     def is_ready(self):

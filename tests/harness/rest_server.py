@@ -17,6 +17,9 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from pydantic import ValidationError
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.io import load_file_io
@@ -41,6 +44,7 @@ OPTIONS = {
     "token": None,  # a fixed bearer token
     "client": None,  # "id:secret" for OAuth2
     "token_seconds": 3600,
+    "signed": None,  # for SigV4: the key, its secret, the service and the region
     "vend": None,  # S3 settings to hand out
     "vend_seconds": 3600,
 }
@@ -68,6 +72,19 @@ ROUTES = {
 class Refusal(Exception):
     def __init__(self, status, kind, message):
         self.reply = status, {"error": {"message": message, "type": kind, "code": status}}
+
+
+def check_signature(request, key, secret, service, region):
+    given = request.headers.get("Authorization", "")
+    names = re.search(r"SignedHeaders=([^,]*)|$", given)[1] or "host"
+    headers = {name: request.headers[name] for name in names.split(";")}
+    url = f"http://{request.headers['Host']}{request.path}"
+    signed = AWSRequest(request.command, url, headers, request.body)
+    signed.context["timestamp"] = request.headers.get("X-Amz-Date", "")
+    signer = SigV4Auth(Credentials(key, secret), service, region)
+    text = signer.string_to_sign(signed, signer.canonical_request(signed))
+    if not given.endswith(signer.signature(text, signed)):
+        raise Refusal(403, "ForbiddenException", "the signature is wrong")
 
 
 class Faults:
@@ -123,7 +140,9 @@ class Catalog:
     def answer(self, route, steps, request):
         try:
             with self.lock:
-                if route != "token":
+                if self.options["signed"]:
+                    check_signature(request, *self.options["signed"])
+                elif route != "token":
                     self.authenticate(request.headers.get("Authorization", ""))
                 if "namespace" in steps:
                     steps = {**steps, "namespace": self.levels(steps["namespace"])}

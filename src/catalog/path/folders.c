@@ -242,9 +242,8 @@ static int prove_folder(struct path_catalog *path, struct error *err)
 
 static int pin_file(struct path_catalog *path, const char *file, struct error *err)
 {
-    if (!path->catalog.read_only_reason)
-        path->catalog.read_only_reason =
-            "the source is one metadata file: to commit, mount the table's folder or its catalog";
+    path->catalog.read_only_reason =
+        "the source is one metadata file: to commit, mount the table's folder or its catalog";
     struct table_folder folder = {path, path->store, path->root};
     path->pinned = path_read_version(&folder, file, NULL, NULL, err);
     return path->pinned ? 0 : -1;

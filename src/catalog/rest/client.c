@@ -36,19 +36,22 @@ static int send_once(struct rest_client *client, const struct rest_request *requ
     }
     count("requests", request);
     int result = http_send(&http, response, err);
+    if (result < 0)
+        response->status = 0; /* also where only the body was cut */
     if (result < 0 || (response->status >= 400 && response->status != 404))
         count("errors", request);
     return result < 0 ? error_wrap(err, "the REST catalog did not answer %s", request->kind) : 0;
 }
 
+/* A plain 500 is more often a lasting fault than a passing one, so it gets one more try. */
 static bool may_pass(const struct rest_request *request, const struct http_response *response,
-                     int result, const struct error *err)
+                     int attempt)
 {
-    if (result < 0)
-        return err->code == EIO && !response->hopeless &&
-               !(request->changes && response->maybe_sent);
+    if (!response->status)
+        return !response->hopeless && !(request->changes && response->maybe_sent);
     return response->status == 429 ||
-           (!request->changes && response->status >= 500 && response->status != 501);
+           (!request->changes &&
+            (response->status > 501 || (response->status == 500 && attempt == 1)));
 }
 
 int rest_send(struct rest_client *client, const struct rest_request *request,
@@ -61,12 +64,13 @@ int rest_send(struct rest_client *client, const struct rest_request *request,
     for (int attempt = 1;; attempt++) {
         SCOPED(rest_proof_free) struct rest_proof proof = {0};
         int result = send_once(client, request, buffer_slice(&body), &proof, response, err);
-        if (attempt == ATTEMPTS || (request->changes && response->resent))
+        if (attempt == ATTEMPTS || (result < 0 && err->code != EIO) ||
+            (request->changes && response->resent))
             return result;
         bool expired = result == 0 && (response->status == 401 || response->status == 419 ||
                                        (response->status == 403 && proof.keys.token));
         if (expired ? renewed || !rest_auth_reject(client->auth, &proof)
-                    : !may_pass(request, response, result, err))
+                    : !may_pass(request, response, attempt))
             return result;
         renewed |= expired;
         http_response_free(response);

@@ -62,6 +62,8 @@ static enum publish_outcome examine_refusal(struct rest_catalog *rest,
     }
     if (now && has_changed(base->metadata, now->metadata))
         err->code = EBUSY;
+    else if (err->code == EINVAL)
+        err->code = EIO; /* The writer's input was checked, so it is not the cause. */
     return err->code == EBUSY ? PUBLISH_LOST : PUBLISH_FAILED;
 }
 

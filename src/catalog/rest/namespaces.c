@@ -243,13 +243,9 @@ static int probe_namespace(struct rest_catalog *rest, const struct strings *name
     return properties || children.count ? 0 : name_not_found(name, "namespace or table", err);
 }
 
-static int rest_probe(struct catalog *catalog, const struct strings *name,
+static int probe_name(struct rest_catalog *rest, const struct strings *name,
                       enum catalog_entry *entry, struct error *err)
 {
-    struct rest_catalog *rest = (struct rest_catalog *)catalog;
-    *entry = CATALOG_FOLDER;
-    if (name->count == 0)
-        return 0;
     int table = rest_table_exists(rest, name, err);
     if (table == 0) {
         if (probe_namespace(rest, name, entry, err) == 0)
@@ -259,6 +255,22 @@ static int rest_probe(struct catalog *catalog, const struct strings *name,
     }
     *entry = CATALOG_TABLE;
     return table ? MIN(table, 0) : name_not_found(name, "namespace or table", err);
+}
+
+static int rest_probe(struct catalog *catalog, const struct strings *name,
+                      enum catalog_entry *entry, struct error *err)
+{
+    *entry = CATALOG_FOLDER;
+    if (name->count == 0 || probe_name((struct rest_catalog *)catalog, name, entry, err) == 0)
+        return 0;
+    /* SeaweedFS answers 500 for a name that it would not allow, such as a shell's `.git`. */
+    SCOPED(strings_free) struct strings siblings = {0};
+    struct strings parent = name_parent(name);
+    struct error ignored;
+    if (err->code == EIO && rest_list(catalog, &parent, &siblings, &ignored) == 0 &&
+        !strings_contain(&siblings, name_last(name)))
+        return name_not_found(name, "namespace or table", err);
+    return -1;
 }
 
 static int rest_make_folder(struct catalog *catalog, const struct strings *name, struct error *err)
