@@ -281,7 +281,7 @@ int journal_append(struct journal *journal, const struct journal_append *append,
         result->rows = written ? entry.rows : 0;
     }
     if (result->status == COMMIT_FAILED || result->status == COMMIT_DUPLICATE)
-        table_io_discard(append->base->io, &entry.files.written);
+        new_files_discard(&entry.files, append->base->io);
     return result->status == COMMIT_JOURNALED || result->status == COMMIT_DUPLICATE ? 0 : -1;
 }
 

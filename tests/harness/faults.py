@@ -32,7 +32,7 @@ class FaultyDisk:
         self.env = {
             "LD_PRELOAD": library,
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-            "FAULT_ROOT": f"{self.root}",
+            "FAULT_ROOT": f"{self.root}/",
             "FAULT_CONTROL": control_path,
         }
         if traced:

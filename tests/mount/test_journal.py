@@ -7,9 +7,11 @@ import os
 import random
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.faults import FaultyDisk
 from harness.journals import journal_marks, journal_table, segments
 from harness.lakes import S3Lake
 from harness.machine import scale, wait_until
@@ -75,14 +77,25 @@ def test_checkpoints_run_on_time_at_unmount_and_before_other_transactions(lake):
     wait_until(lambda: ids(other) == [0, 2, 3], "a timed checkpoint")
 
 
-def test_many_appends_make_few_snapshots_and_share_syncs(lake):
-    mount, table = journal_table(lake, *JOURNAL)
+def test_many_appends_make_few_snapshots(lake):
+    _, table = journal_table(lake, *JOURNAL)
     each = scale(100, 1250)
     script = f"for i in $(seq {each}); do echo $((w * 10000 + i)),x > commit/append; done"
     shell(f"for w in 1 2 3 4 5 6 7 8; do ({script}) & done; wait", cwd=table, timeout=900)
     assert len(set(ids(table))) == len(ids(table)) == 8 * each + 1
     assert len(snapshot_ids(table)) == len(os.listdir(table / "current/data")) == 2
-    assert mount.metric("journal_syncs") < mount.metric("journal_appends") == 8 * each
+
+
+def test_writers_that_wait_together_share_a_sync(lake, interposer):
+    disk = FaultyDisk(interposer, lake.mounter.home)
+    mount, table = journal_table(lake, *JOURNAL, env=disk.env)
+    commit(table, "1,x\n")
+    with ThreadPoolExecutor(8) as pool, disk.failing("hang"):
+        for number in range(2, 10):
+            pool.submit(commit, table, f"{number},x\n")
+        wait_until(lambda: mount.metric("journal_waiting_records") == 9, "all writers to wait")
+    assert mount.metric("journal_syncs") < mount.metric("journal_appends") == 9
+    assert sorted(ids(table)) == list(range(10))
 
 
 def test_a_bad_row_is_refused_before_it_is_journaled(lake):

@@ -46,10 +46,13 @@ class Soak:
         self.numbers = itertools.count(1)
         self.acknowledged, self.unanswered = set(), set()
 
-    def append(self, table):
+    def append(self, table, as_document=False):
         number = next(self.numbers)
         self.unanswered.add(number)
-        commit(table, f"{number},x\n")
+        if as_document:
+            act(table, {"action": "append", "rows": [{"id": number}]})
+        else:
+            commit(table, f"{number},x\n")
         self.acknowledged.add(number)
 
     def write(self, generator):
@@ -90,7 +93,9 @@ class Soak:
         stopper.start()
         with suppress(OSError):
             while True:
-                self.append(mount.folder / "t")
+                # Another thread's child may hold the file until its exec, so a close need not be
+                # the last one. A document runs inside its write.
+                self.append(mount.folder / "t", as_document=True)
         stopper.join()
         assert mount.process.wait(120) == 0, mount.log()[-8000:]
         with suppress(OSError):

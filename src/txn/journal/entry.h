@@ -14,7 +14,7 @@ struct entry {
     int64_t rows;
 };
 
-/* Takes over `append->ingest`. If no record follows, discard `files.written`. */
+/* Takes over `append->ingest`. If no record follows, discard `files`. */
 int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err);
 void entry_free(struct entry *entry);
 

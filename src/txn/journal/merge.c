@@ -203,7 +203,7 @@ void merge_add_to(const struct merge *merge, struct transaction *transaction)
 void merge_discard(struct merge *merge, struct table_io *io)
 {
     for (size_t i = 0; i < merge->parts.count; i++)
-        table_io_discard(io, &merge->parts.items[i]->files.written);
+        new_files_discard(&merge->parts.items[i]->files, io);
 }
 
 void merge_free(struct merge *merge)
