@@ -124,6 +124,8 @@ class Handler(BaseHTTPRequestHandler):
         released = proxy.admit(request)
         time.sleep(proxy.latency)
         self.act(request, released)
+        if request.body and self.upstream and (request.status or 0) >= 400:
+            self.upstream.close()  # MinIO hangs up without a word after refusing a body
         if size > 1 << 20:
             request.body = b""
 
