@@ -115,6 +115,25 @@ static const struct spec *find_spec(struct draft *draft, const struct snapshot *
     return spec ? spec : view->spec;
 }
 
+/* drop-column refuses this; a rollback is a way out of trouble, so it only warns. */
+static void warn_of_orphaned_specs(struct draft *draft, const struct schema *schema)
+{
+    const struct metadata *view = draft_view(draft);
+    for (size_t i = 0; schema != view->schema && i < view->specs.count; i++) {
+        const struct spec *spec = view->specs.items[i];
+        for (size_t j = 0; j < spec->field_count; j++) {
+            if (schema_find_id(schema, spec->fields[j].source_id))
+                continue;
+            AUTO(free)
+            char *warning = mem_printf(
+                "spec %d names a column that the schema no longer has, which Iceberg's Java "
+                "library 1.4 cannot cope with",
+                spec->id);
+            json_set_string(draft->details, "warning", warning);
+        }
+    }
+}
+
 int action_rollback(struct draft *draft, struct step *step, struct error *err)
 {
     const struct snapshot *target = find_target(draft, step, err);
@@ -128,5 +147,6 @@ int action_rollback(struct draft *draft, struct step *step, struct error *err)
     const struct spec *spec = find_spec(draft, target, err);
     if (!spec || check_other_branches(draft_view(draft), schema, err) < 0)
         return -1;
+    warn_of_orphaned_specs(draft, schema);
     return draft_set_shape(draft, schema, spec, err);
 }

@@ -128,31 +128,37 @@ static bool takes_away(const struct type *old, const struct type *type)
 }
 
 static int check_kept(const struct metadata *view, const struct schema *schema, int32_t id,
-                      const char *use, const struct data_file *file, struct error *err)
+                      const char *user, const char *user_name, struct error *err)
 {
     const struct field *field = schema_find_id(view->schema, id);
     if (!field || schema_find_id(schema, id))
         return 0;
-    return error_set(err, EINVAL, "column '%s' cannot go while %s %s it; rewrite those rows first",
-                     field->name, file->path, use);
+    return error_set(err, EINVAL, "column '%s' cannot go: %s %s uses it", field->name, user,
+                     user_name);
 }
 
-/* Other engines cannot plan a file whose spec or equality ids name a column that has gone. */
-static int check_file_needs(const struct metadata *view, const struct schema *schema,
-                            const struct file_list *files, struct error *err)
+/* Java 1.4 cannot use a table at all once any of its specs names a column that has gone. */
+static int check_old_specs(const struct metadata *view, const struct schema *schema,
+                           struct error *err)
 {
-    for (size_t i = 0; i < files->count; i++) {
-        const struct data_file *file = files->items[i];
-        const struct spec *spec = metadata_spec(view, file->spec_id);
-        bool is_new_spec =
-            spec != view->spec && (!i || files->items[i - 1]->spec_id != file->spec_id);
-        for (size_t j = 0; spec && is_new_spec && j < spec->field_count; j++)
-            if (check_kept(view, schema, spec->fields[j].source_id, "is partitioned by", file,
-                           err) < 0)
+    for (size_t i = 0; i < view->specs.count; i++) {
+        const struct spec *spec = view->specs.items[i];
+        for (size_t j = 0; spec != view->spec && j < spec->field_count; j++)
+            if (check_kept(view, schema, spec->fields[j].source_id,
+                           "an earlier spec's partition field", spec->fields[j].name, err) < 0)
                 return -1;
+    }
+    return 0;
+}
+
+static int check_equality_deletes(const struct metadata *view, const struct schema *schema,
+                                  const struct file_list *deletes, struct error *err)
+{
+    for (size_t i = 0; i < deletes->count; i++) {
+        const struct data_file *file = deletes->items[i];
         for (size_t j = 0; file->details && j < file->details->equality_count; j++)
-            if (check_kept(view, schema, file->details->equality_ids[j], "deletes rows by", file,
-                           err) < 0)
+            if (check_kept(view, schema, file->details->equality_ids[j],
+                           "until it is compacted, the delete file", file->path, err) < 0)
                 return -1;
     }
     return 0;
@@ -163,15 +169,15 @@ static int check_live_files(struct draft *draft, const struct schema *schema, st
     SCOPED(file_list_free) struct file_list files = {0};
     const struct plan *plan = draft_live_files(draft, WITH_METRICS, &files, err);
     const struct metadata *view = draft_view(draft);
-    if (!plan || check_file_needs(view, schema, &files, err) < 0 ||
-        check_file_needs(view, schema, &plan->deletes, err) < 0)
+    if (!plan || check_equality_deletes(view, schema, &plan->deletes, err) < 0)
         return -1;
     return evolution_check_files(view->schema, schema, &files, err);
 }
 
 int draft_change_schema(struct draft *draft, const struct schema *schema, struct error *err)
 {
-    if (evolution_check_schema(schema, err) < 0)
+    if (evolution_check_schema(schema, err) < 0 ||
+        check_old_specs(draft_view(draft), schema, err) < 0)
         return -1;
     if (takes_away(&draft_view(draft)->schema->root, &schema->root) &&
         check_live_files(draft, schema, err) < 0)

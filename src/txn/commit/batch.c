@@ -124,6 +124,7 @@ static enum batch_outcome commit(struct batch *batch, struct attempt *attempt)
                 error_fill(&ticket->error, EBUSY, "another writer committed first");
             else if (ticket->mark.text)
                 ticket_add_doubt(ticket);
+            ticket->alone |= outcome == PUBLISH_UNKNOWN;
         }
     }
     if (outcome == PUBLISH_DONE)

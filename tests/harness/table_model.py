@@ -1,0 +1,235 @@
+"""A table in memory that knows nothing of files: what each action should do to rows and refs."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+
+class Impossible(Exception):
+    """The action cannot have succeeded on this state."""
+
+
+def require(condition):
+    if not condition:
+        raise Impossible
+
+
+@dataclass(frozen=True)
+class Column:
+    identity: str  # the name that it was added under
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class State:
+    """Each row ever written has a serial number, in its column `v`."""
+
+    rows: Counter
+    columns: tuple
+    spec: tuple = ()
+    indexes: frozenset = frozenset()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    state: State
+    parent: int | None
+    replaced: int | None
+    id: str | None = None
+    reverts: int | None = None
+
+
+@dataclass
+class Model:
+    values: dict  # serial -> {identity: value}
+    snapshots: dict  # expired ones too
+    retained: set
+    refs: dict
+    properties: dict = field(default_factory=dict)
+
+    def fork(self):
+        return Model(*(copy.copy(part) for part in vars(self).values()))
+
+    def state(self, ref="main"):
+        return self.snapshots[self.refs[ref]].state
+
+    def shown_rows(self, serials, columns):
+        return [
+            {c.name: self.values[v].get(c.identity) for c in columns} for v in serials.elements()
+        ]
+
+    def ancestors(self, snapshot, link="parent"):
+        while snapshot is not None:
+            yield snapshot
+            snapshot = getattr(self.snapshots[snapshot], link)
+
+    def standing(self, branch):
+        """The branch's ancestors that have not been reverted."""
+        reverted = set()
+        for snapshot in self.ancestors(self.refs[branch]):
+            if snapshot not in reverted:
+                reverted.add(self.snapshots[snapshot].reverts)
+                yield snapshot
+
+    def apply(self, document, made, file_rows):
+        """`made` is the snapshot that the mount says it made; `file_rows` gives rows by path."""
+        branch = document.get("branch", "main")
+        require(branch in self.refs)
+        for snapshot in self.standing(branch) if "id" in document else []:
+            if self.snapshots[snapshot].id == document["id"]:
+                return require(made == snapshot)
+        draft = Draft(self, branch, file_rows)
+        before = draft.state
+        for action in document["actions"]:
+            getattr(draft, action["action"].replace("-", "_"))(action)
+        if made is None:
+            return require(draft.state == before)
+        require(made == max(self.snapshots) + 1)
+        self.snapshots[made] = Snapshot(
+            draft.state, draft.parent, self.refs[branch], document.get("id"), draft.reverts
+        )
+        self.retained.add(made)
+        self.refs[branch] = made
+
+
+class Draft:
+    """A method for each action."""
+
+    def __init__(self, model, branch, file_rows):
+        self.model, self.file_rows = model, file_rows
+        self.branch, self.parent, self.reverts = branch, model.refs[branch], None
+        self.state = replace(
+            model.state(branch), columns=model.state().columns, spec=model.state().spec
+        )
+
+    def change(self, **parts):
+        self.state = replace(self.state, **parts)
+
+    def column(self, name):
+        found = [column for column in self.state.columns if column.name == name]
+        require(found)
+        return found[0]
+
+    def remove_where(self, test):
+        rows = self.state.rows
+        self.change(rows=Counter({v: n for v, n in rows.items() if not test(self.model.values[v])}))
+
+    def add_rows(self, rows):
+        for row in rows:
+            self.model.values[row["v"]] = {self.column(name).identity: x for name, x in row.items()}
+        self.change(rows=self.state.rows + Counter(row["v"] for row in rows))
+
+    def append(self, action):
+        self.add_rows(action["rows"])
+
+    def upsert(self, action):
+        keys = {row["id"] for row in action["rows"]}
+        self.remove_where(lambda row: row["id"] in keys)
+        self.add_rows(action["rows"])
+
+    def truncate(self, _):
+        self.remove_where(lambda _: True)
+
+    def delete(self, action):
+        """The conditions of the test read the same in Python, once `=` is doubled."""
+        condition = action["where"].replace(" = ", " == ")
+        self.remove_where(lambda row: eval(condition, {}, row))
+
+    def drop_partition(self, action):
+        self.remove_where(lambda row: row["region"] == action["partition"]["region"])
+
+    def add_files(self, action):
+        self.add_rows(self.file_rows[action["files"][0]])
+
+    def remove_files(self, action):
+        gone = Counter(row["v"] for row in self.file_rows[action["paths"][0]])
+        require(gone <= self.state.rows)
+        self.change(rows=self.state.rows - gone)
+
+    def revert(self, action):
+        self.reverts = action["snapshot"]
+        require(self.reverts in self.model.standing(self.branch))
+        target = self.model.snapshots[self.reverts]
+        before, after = self.model.snapshots[target.replaced].state.rows, target.state.rows
+        require(after - before <= self.state.rows)
+        self.change(rows=self.state.rows - (after - before) + (before - after))
+
+    def rollback(self, action):
+        self.parent = action["snapshot"]
+        require(self.parent in self.model.retained)
+        self.state = self.model.snapshots[self.parent].state
+
+    def add_column(self, action):
+        self.change(
+            columns=(*self.state.columns, Column(action["name"], action["name"], action["type"]))
+        )
+
+    def change_column(self, old_name, **parts):
+        old = self.column(old_name)
+        self.change(
+            columns=tuple(replace(c, **parts) if c == old else c for c in self.state.columns)
+        )
+
+    def drop_column(self, action):
+        old = self.column(action["name"])
+        self.change(columns=tuple(c for c in self.state.columns if c != old))
+
+    def rename_column(self, action):
+        self.change_column(action["name"], name=action["to"])
+
+    def alter_column(self, action):
+        self.change_column(action["name"], type=action["type"])
+
+    def set_schema(self, action):
+        known = {column.name: column.identity for column in self.state.columns}
+        fresh = f"@{max(self.model.snapshots)}"
+        self.change(
+            columns=tuple(
+                Column(known.get(c["name"], c["name"] + fresh), c["name"], c["type"])
+                for c in action["columns"]
+            )
+        )
+
+    def set_spec(self, action):
+        self.change(spec=tuple(action["partition-by"]))
+
+    def add_index(self, action):
+        self.change(indexes=self.state.indexes | {action["name"]})
+
+    def drop_index(self, action):
+        require(action["name"] in self.state.indexes)
+        self.change(indexes=self.state.indexes - {action["name"]})
+
+    def set_properties(self, action):
+        self.model.properties.update(action["properties"])
+
+    def remove_properties(self, action):
+        for key in action["keys"]:
+            self.model.properties.pop(key, None)
+
+    def set_ref(self, action):
+        require(action["snapshot"] in self.model.retained)
+        self.model.refs[action["name"]] = action["snapshot"]
+
+    def drop_ref(self, action):
+        require(self.model.refs.pop(action["name"], None))
+
+    def fast_forward(self, action):
+        refs = self.model.refs
+        require(action["to"] in refs and refs["main"] in self.model.ancestors(refs[action["to"]]))
+        refs["main"] = refs[action["to"]]
+
+    def expire_snapshots(self, action):
+        model, kept = self.model, set(self.model.refs.values())
+        for name in {"main", "branch"} & set(model.refs):
+            for snapshot in list(model.ancestors(model.refs[name]))[: action["retain-last"]]:
+                if snapshot not in model.retained:
+                    break
+                kept.add(snapshot)
+        model.retained = kept
+
+    def keep_rows(self, _):
+        pass
+
+    compact = remove_orphans = add_partition = primary_key = keep_rows
