@@ -180,10 +180,13 @@ static int mark_gathered(struct matcher *matcher, struct error *err)
     int more = 0;
     while (map_count && (more = next_batch(matcher, &rows, err)) > 0) {
         for (size_t row = 0; row < matcher->batch.length; row++) {
+            int64_t position = rows.first_row + (int64_t)row;
+            if (row_mask_has(matcher->mask, position))
+                continue;
             struct slice key = key_of_row(matcher, row);
             for (size_t i = 0; i < map_count; i++)
                 if (map_get(maps[i], key))
-                    row_mask_set(matcher->mask, rows.first_row + (int64_t)row);
+                    row_mask_set(matcher->mask, position);
         }
     }
     drop_gathered(matcher);

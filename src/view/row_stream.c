@@ -5,6 +5,8 @@
 
 #define FILES_AHEAD_LOCAL 3
 #define FILES_AHEAD_REMOTE 16
+#define FILES_AHEAD_WITH_MANY_DELETES 2 /* each file that is being opened may hold them all */
+#define MANY_DELETES 200000
 #define SMALL_FILE_BYTES (1 * MIB)
 #define BATCHES_IN_FLIGHT 6
 #define BYTES_IN_FLIGHT (32 * MIB)
@@ -23,7 +25,8 @@ struct row_stream {
     const struct row_selection *selection;
     struct scan *scan;
     struct open_file files[FILES_AHEAD_REMOTE];
-    size_t current, started;
+    size_t current, started, most_ahead;
+    enum pool_kind pool;
     int64_t rows_read, rows_given;
     struct column spare;
 };
@@ -66,8 +69,21 @@ static void close_file(struct open_file *file)
     *file = (struct open_file){0};
 }
 
+static bool has_many_deletes(const struct plan *plan)
+{
+    int64_t room = MANY_DELETES;
+    for (size_t i = 0; plan && room > 0 && i < plan->deletes.count; i++)
+        room -= MAX(plan->deletes.items[i]->record_count, 0);
+    return room <= 0;
+}
+
 static void stream_begin(struct row_stream *stream, const struct row_selection *selection)
 {
+    bool is_local = store_is_local(table_io_store(selection->plan->version->io));
+    stream->pool = is_local ? POOL_CPU : POOL_IO;
+    stream->most_ahead = is_local ? FILES_AHEAD_LOCAL : FILES_AHEAD_REMOTE;
+    if (has_many_deletes(selection->plan) || has_many_deletes(selection->other_plan))
+        stream->most_ahead = FILES_AHEAD_WITH_MANY_DELETES;
     stream->selection = selection;
     stream->scan = scan_new(selection->plan, selection->schema);
     column_init(&stream->spare, &selection->schema->root);
@@ -84,14 +100,12 @@ static void stream_free(struct row_stream *stream)
 /* Reaches further as the reader goes on, so that one who wants few rows opens few files. */
 static void open_ahead(struct row_stream *stream)
 {
-    const struct row_selection *selection = stream->selection;
-    bool is_local = store_is_local(table_io_store(selection->plan->version->io));
-    size_t ahead = MIN(2 * stream->current + 1, is_local ? FILES_AHEAD_LOCAL : FILES_AHEAD_REMOTE);
-    size_t end = MIN(stream->current + ahead, selection->files->count);
+    size_t ahead = MIN(2 * stream->current + 1, stream->most_ahead);
+    size_t end = MIN(stream->current + ahead, stream->selection->files->count);
     for (; stream->started < end; stream->started++) {
         struct open_file *file = &stream->files[stream->started % COUNT_OF(stream->files)];
         *file = (struct open_file){.stream = stream, .index = stream->started};
-        file->task = task_start(is_local ? POOL_CPU : POOL_IO, open_file, file);
+        file->task = task_start(stream->pool, open_file, file);
     }
 }
 

@@ -12,7 +12,7 @@ import pytest
 
 from harness.handmade import HandmadeTable, column
 from harness.machine import scale
-from harness.mounts import json_lines, rows
+from harness.mounts import act, commit, json_lines, rows
 from harness.views import assert_changes_add_up, assert_rows, csv_rows
 
 PARQUET_OPENS = ("opens_total", '"parquet"')
@@ -369,3 +369,16 @@ def test_the_log_has_a_line_for_each_snapshot(table, mount):
         "2\t1970-01-01T00:00:02.000Z\toverwrite\t1\t\t2\t\tmain\tann\ta\\tb\\n",
         "1\t1970-01-01T00:00:01.000Z\toverwrite\t\t5\t0\t5\tv1,v2\tspark\t",
     ]
+
+
+def test_many_files_on_s3_come_in_the_order_of_their_commits(s3_lake):
+    table = s3_lake.new_table()
+    columns = [{"name": "id", "type": "long"}, {"name": "part", "type": "int"}]
+    act(table, {"action": "create", "columns": columns, "partition-by": ["part"]})
+    commits = [[{"id": n, "part": part} for part in range(20)] for n in range(3)]
+    for added in commits:
+        commit(table, added)
+    fresh = s3_lake.mount(env={"XDG_CACHE_HOME": s3_lake.mounter.home / "other-cache"}).folder / "t"
+    assert_rows(fresh / "current", list(itertools.chain(*commits)))
+    assert [row["id"] for row in rows(fresh)] == [0] * 20 + [1] * 20 + [2] * 20
+    assert_changes_add_up((fresh / "current/parent").resolve(), fresh / "current")
