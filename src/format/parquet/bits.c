@@ -61,40 +61,28 @@ static uint32_t unpack_from_highest_bit(const uint8_t *packed, size_t bit, unsig
     return (uint32_t)(__builtin_bswap64(load_u64(packed + bit / 8)) << bit % 8 >> (64 - width));
 }
 
-bool hybrid_read(struct hybrid *hybrid, uint32_t *out, size_t count, uint32_t highest)
+/* The loops below are written once, for numbers of `size` bytes, and inlined for each size. */
+INLINE uint32_t number_at(const void *numbers, size_t size, size_t index)
 {
-    unsigned width = hybrid->width;
-    uint32_t greatest = 0;
-    for (size_t length; count; count -= length, out += length) {
-        length = take_run(hybrid, count);
-        if (!length)
-            return false;
-        const uint8_t *packed = hybrid->packed;
-        if (!packed) {
-            uint32_t repeated = hybrid->repeated;
-            greatest = MAX(greatest, repeated);
-            for (size_t i = 0; i < length; i++)
-                out[i] = repeated;
-            continue;
-        }
-        for (size_t i = 0, bit = hybrid->packed_next * width; i < length; i++, bit += width) {
-            uint32_t number = unpack(packed, bit, width);
-            greatest = MAX(greatest, number);
-            out[i] = number;
-        }
-        hybrid->packed_next += length;
-    }
-    return greatest <= highest;
+    return size == 1 ? ((const uint8_t *)numbers)[index] : ((const uint32_t *)numbers)[index];
 }
 
-bool hybrid_read_bytes(struct hybrid *hybrid, uint8_t *out, size_t count, uint8_t highest,
-                       size_t *highest_count)
+INLINE void fill(char *out, size_t size, uint32_t number, size_t count)
+{
+    if (size == 1)
+        memset(out, (uint8_t)number, count);
+    for (size_t i = 0; size > 1 && i < count; i++)
+        memcpy(out + i * size, &number, size);
+}
+
+INLINE bool read_runs(struct hybrid *hybrid, char *out, size_t size, size_t count, uint32_t highest,
+                      size_t *highest_count)
 {
     unsigned width = hybrid->width;
-    bool backwards = hybrid->from_highest_bit;
+    bool backwards = size == 1 && hybrid->from_highest_bit; /* only levels are packed so */
     uint32_t greatest = 0;
     size_t matches = 0;
-    for (size_t length; count; count -= length, out += length) {
+    for (size_t length; count; count -= length, out += length * size) {
         length = take_run(hybrid, count);
         if (!length)
             return false;
@@ -102,7 +90,7 @@ bool hybrid_read_bytes(struct hybrid *hybrid, uint8_t *out, size_t count, uint8_
         if (!packed) {
             greatest = MAX(greatest, hybrid->repeated);
             matches += hybrid->repeated == highest ? length : 0;
-            memset(out, (uint8_t)hybrid->repeated, length);
+            fill(out, size, hybrid->repeated, length);
             continue;
         }
         for (size_t i = 0, bit = hybrid->packed_next * width; i < length; i++, bit += width) {
@@ -110,7 +98,7 @@ bool hybrid_read_bytes(struct hybrid *hybrid, uint8_t *out, size_t count, uint8_
                                         : unpack(packed, bit, width);
             greatest = MAX(greatest, number);
             matches += number == highest;
-            out[i] = (uint8_t)number;
+            memcpy(out + i * size, &number, size);
         }
         hybrid->packed_next += length;
     }
@@ -118,10 +106,15 @@ bool hybrid_read_bytes(struct hybrid *hybrid, uint8_t *out, size_t count, uint8_
     return greatest <= highest;
 }
 
-/* The encoders are written once, for numbers of `size` bytes, and inlined for each size. */
-INLINE uint32_t number_at(const void *numbers, size_t size, size_t index)
+bool hybrid_read(struct hybrid *hybrid, uint32_t *out, size_t count, uint32_t highest)
 {
-    return size == 1 ? ((const uint8_t *)numbers)[index] : ((const uint32_t *)numbers)[index];
+    return read_runs(hybrid, (char *)out, sizeof *out, count, highest, &(size_t){0});
+}
+
+bool hybrid_read_bytes(struct hybrid *hybrid, uint8_t *out, size_t count, uint8_t highest,
+                       size_t *highest_count)
+{
+    return read_runs(hybrid, (char *)out, sizeof *out, count, highest, highest_count);
 }
 
 /* Pads the last group with zeros. */
