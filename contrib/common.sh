@@ -64,7 +64,7 @@ configure_in() {
 
 # make_in DIRECTORY [TARGET...]
 make_in() {
-    MAKEFLAGS='' make -s --no-print-directory -j"$(nproc)" -C "$@"
+    MAKEFLAGS='' make -s V=1 --no-print-directory -j"$(nproc)" -C "$@"
 }
 
 # The Python that has the peers, else the system's.

@@ -18,6 +18,7 @@ import org.apache.iceberg.hadoop.HadoopTables;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
@@ -60,8 +61,20 @@ public class JavaPeer {
                     : PartitionSpec.unpartitioned();
             return TABLES.create(schema, spec, Map.of("format-version", "2"), location).location();
         }
+        long began = System.nanoTime();
         Table table = TABLES.load(location);
         switch (command) {
+            case "time-history":
+                for (Snapshot snapshot : table.snapshots()) snapshot.summary().get("total-records");
+                return (System.nanoTime() - began) / 1e9;
+            case "time-plan":
+                try (var tasks = table.newScan().planFiles()) {
+                    for (FileScanTask task : tasks) task.file().path();
+                }
+                return (System.nanoTime() - began) / 1e9;
+            case "invent-files":
+                inventFiles(table, request.get("manifests").asInt(), request.get("files").asInt());
+                break;
             case "snapshots":
                 List<Long> ids = new ArrayList<>();
                 table.snapshots().forEach(snapshot -> ids.add(snapshot.snapshotId()));
@@ -133,6 +146,35 @@ public class JavaPeer {
             }
         }
         return rows;
+    }
+
+    /** Commits manifests of files that do not exist, with statistics for every (long) column. */
+    static void inventFiles(Table table, int manifests, int filesEach) {
+        Random random = new Random(1);
+        Transaction transaction = table.newTransaction();
+        for (int manifest = 0; manifest < manifests; manifest++) {
+            AppendFiles append = transaction.newFastAppend();
+            for (int file = 0; file < filesEach; file++) {
+                Map<Integer, Long> sizes = new HashMap<>(), values = new HashMap<>(), nulls = new HashMap<>();
+                Map<Integer, ByteBuffer> lower = new HashMap<>(), upper = new HashMap<>();
+                long rows = 1000 + random.nextInt(1000);
+                for (var field : table.schema().columns()) {
+                    long least = random.nextInt(1_000_000);
+                    sizes.put(field.fieldId(), rows * 4 + random.nextInt(1000));
+                    values.put(field.fieldId(), rows);
+                    nulls.put(field.fieldId(), (long) random.nextInt(10));
+                    lower.put(field.fieldId(), Conversions.toByteBuffer(field.type(), least));
+                    upper.put(field.fieldId(), Conversions.toByteBuffer(field.type(), least + rows));
+                }
+                append.appendFile(DataFiles.builder(table.spec())
+                        .withPath(table.location() + "/data/00000-0-" + UUID.randomUUID() + "-00001.parquet")
+                        .withFileSizeInBytes(rows * 45)
+                        .withMetrics(new Metrics(rows, sizes, values, nulls, null, lower, upper))
+                        .build());
+            }
+            append.commit();
+        }
+        transaction.commitTransaction();
     }
 
     static Object toJson(Object value, Type type) {

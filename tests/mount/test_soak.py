@@ -29,7 +29,8 @@ def is_sanitized(mount):
 
 
 def descriptors(mount):
-    return len(os.listdir(f"/proc/{mount.pid}/fd"))
+    """Leaves out pipes: libfuse keeps one for each worker thread, to splice through."""
+    return sum(not path.is_fifo() for path in Path(f"/proc/{mount.pid}/fd").iterdir())
 
 
 class Soak:

@@ -1,0 +1,1 @@
+"""Benchmarks: each measures bergfs and a peer in the same run."""

@@ -1,0 +1,62 @@
+"""An append with the journal, against a bare append and fdatasync on the same disk."""
+
+import os
+from statistics import mean
+
+from bench.commits import APPEND
+from bench.measure import medians, row, shell_times, timed
+from bench.tables import with_history
+from harness.lakes import LocalLake, S3Lake
+from harness.mounts import snapshot_ids
+from harness.proxy import Proxy
+from harness.servers import Minio
+
+APPENDS = 2000  # in each of five runs
+
+
+def bare_append(directory):
+    fd = os.open(directory / "bare", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    spent = mean(
+        timed(lambda: (os.write(fd, b"1,note\n"), os.fdatasync(fd))) for _ in range(APPENDS)
+    )
+    os.close(fd)
+    return spent
+
+
+def lengthen_history(lake, name, count):
+    if lake.kind == "local":
+        file = lake.metadata_file(name)
+        file.write_text(with_history(file.read_text(), count))
+        return
+    where = {"Bucket": lake.bucket, "Key": f"lake/{name}/metadata/v1.metadata.json"}
+    text = lake.minio.client.get_object(**where)["Body"].read()
+    lake.minio.client.put_object(**where, Body=with_history(text, count))
+
+
+def measure(bench, lake, where, snapshots):
+    maker = bench.new_table(lake.source, env=lake.env)
+    maker.unmount()
+    lengthen_history(lake, maker.table.name, snapshots)
+    table = lake.mount("journal", env={"XDG_CACHE_HOME": bench.new_directory()}) / maker.table.name
+    assert len(snapshot_ids(table)) == snapshots
+    ours, bare = medians(
+        lambda: mean(shell_times(APPEND, APPENDS, table)), lambda: bare_append(bench.scratch)
+    )
+    made = len(snapshot_ids(table)) - snapshots
+    work = (
+        f"a journaled append, {where}, {snapshots:,} snapshots ({5 * APPENDS:,} made {made} more)"
+    )
+    return row(work, ours, bare, "append and fdatasync", at_most=3)
+
+
+def appends(bench):
+    minio = bench.enter_context(Minio(bench.new_directory()))
+    remote = S3Lake(bench.mount, minio)
+    remote.env["AWS_ENDPOINT_URL"] = bench.enter_context(
+        Proxy(minio.endpoint, latency=0.03)
+    ).endpoint
+    bench.callback(bench.mount.close)  # before the servers go
+    local = LocalLake(bench.mount, bench.new_directory())
+    for lake, where in ((local, "local table"), (remote, "S3 at 30 ms")):
+        for snapshots in (10, 10_000):
+            yield measure(bench, lake, where, snapshots)

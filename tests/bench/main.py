@@ -1,0 +1,37 @@
+"""Runs the named groups of benchmarks, or all, and prints their rows as a Markdown table."""
+
+import os
+import sys
+
+from bench import commits, journal, memory, planning, row_changes, streams
+from bench.measure import Bench
+from harness.machine import isolate_environment
+
+GROUPS = {
+    "history": planning.history,
+    "files": planning.files,
+    "commits-tmpfs": commits.on_tmpfs,
+    "commits-disk": commits.on_disk,
+    "journal": journal.appends,
+    "csv": streams.csv,
+    "data": streams.local_data,
+    "s3-data": streams.remote_data,
+    "idle": memory.idle,
+    "large-csv": memory.large_csv,
+    "head": streams.head,
+    "row-changes": row_changes.delete_and_upsert,
+}
+
+
+def main(names):
+    if unknown := set(names) - set(GROUPS):
+        sys.exit(f"no such group: {', '.join(unknown)}; there are {', '.join(GROUPS)}")
+    isolate_environment()
+    print("| Work | bergfs | Compared with | Ratio | Target | Holds |\n|---|---|---|---|---|---|")
+    for name in names or GROUPS:
+        with Bench(os.environ.get("BERGFS_BENCH_DIR", "/var/tmp/bergfs-bench")) as bench:
+            for row in GROUPS[name](bench):
+                print(row, flush=True)
+
+
+main(sys.argv[1:])
