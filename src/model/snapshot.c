@@ -290,3 +290,17 @@ bool snapshot_summary_int(const struct snapshot *snapshot, const char *key, int6
     SCOPED(buffer_free) struct buffer value = {0};
     return snapshot_summary(snapshot, key, &value) && slice_to_int64(buffer_slice(&value), out);
 }
+
+bool snapshot_is_first(const struct snapshot *snapshot)
+{
+    int64_t removed, total, added;
+    if (snapshot->replaced_id != NO_SNAPSHOT ||
+        (snapshot_summary_int(snapshot, "deleted-data-files", &removed) && removed > 0))
+        return false;
+    if (!snapshot_summary_int(snapshot, "total-data-files", &total))
+        return true;
+    if (snapshot_summary_int(snapshot, "added-data-files", &added))
+        return total <= added;
+    /* It added nothing, or its writer keeps only totals. */
+    return total == 0 || snapshot->sequence_number <= 1;
+}

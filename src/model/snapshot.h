@@ -51,5 +51,10 @@ struct json *snapshot_to_json(const struct snapshot *snapshot);
 /* Replaces the content of `out` with a summary value; false if the key is absent. */
 bool snapshot_summary(const struct snapshot *snapshot, const char *key, struct buffer *out);
 bool snapshot_summary_int(const struct snapshot *snapshot, const char *key, int64_t *out);
+/*
+ * Whether it began from an empty table. Having no parent does not prove that: PyIceberg clears the
+ * parent's id when the parent expires.
+ */
+bool snapshot_is_first(const struct snapshot *snapshot);
 
 #endif

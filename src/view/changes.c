@@ -27,11 +27,11 @@ static void split_list(struct manifest_changes *changes, enum side side)
 int manifest_changes_load(struct manifest_changes *changes, const struct table_version *version,
                           const struct snapshot *snapshot, struct error *err)
 {
-    if (snapshot->replaced_id != NO_SNAPSHOT) {
+    if (!snapshot_is_first(snapshot)) {
         const struct snapshot *before = metadata_snapshot(version->metadata, snapshot->replaced_id);
         if (!before)
-            return error_set(err, ENOENT, "the snapshot before it, %s, has expired",
-                             snapshot_id_text(snapshot->replaced_id).text);
+            return error_set(err, ENOENT, "the snapshot before %s has expired",
+                             snapshot_id_text(snapshot->id).text);
         changes->lists[SIDE_BEFORE] = manifest_list_load(version, before, err);
         if (!changes->lists[SIDE_BEFORE])
             return -1;

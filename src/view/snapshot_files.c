@@ -210,9 +210,9 @@ static const struct {
 
 bool snapshot_view_has(const struct snapshot_view *view, enum snapshot_file file)
 {
-    snapshot_id before = view->snapshot->replaced_id;
-    return !kinds[file].is_comparison || before == NO_SNAPSHOT ||
-           metadata_snapshot(view->version->metadata, before);
+    return !kinds[file].is_comparison ||
+           metadata_snapshot(view->version->metadata, view->snapshot->replaced_id) ||
+           snapshot_is_first(view->snapshot);
 }
 
 int snapshot_view_estimate(struct snapshot_view *view, enum snapshot_file file,

@@ -52,6 +52,9 @@ def test_every_snapshot_has_its_files_and_rows(corpus, mount, name):
     for snapshot in expected["snapshots"]:
         check_snapshot(mounted, mounted / f"snapshots/{snapshot['snapshot-id']}", snapshot)
 
+    if ids:
+        assert "added.csv" in os.listdir(mounted / f"snapshots/{ids[0]}")
+
     if not expected["current"]:
         assert not os.path.lexists(mounted / "current")
         return

@@ -382,3 +382,16 @@ def test_many_files_on_s3_come_in_the_order_of_their_commits(s3_lake):
     assert_rows(fresh / "current", list(itertools.chain(*commits)))
     assert [row["id"] for row in rows(fresh)] == [0] * 20 + [1] * 20 + [2] * 20
     assert_changes_add_up((fresh / "current/parent").resolve(), fresh / "current")
+
+
+@pytest.mark.parametrize("summary", [{"added-data-files": "1"}, {}, {"deleted-data-files": "1"}])
+def test_a_parent_cleared_at_expiry_does_not_make_all_rows_added(table, mount, summary):
+    table.commit([table.data_file(numbered([1]))])
+    second = table.commit([table.data_file(numbered([2]))], **summary)
+    del second["parent-snapshot-id"], table.metadata["snapshots"][0]
+    (table.path / "metadata/v3.metadata.json").write_text(json.dumps(table.metadata))
+    mounted = mount(table.path)
+    assert not {"added.csv", "removed.csv", "changes.jsonl"} & set(os.listdir(mounted / "current"))
+    with pytest.raises(FileNotFoundError, match="has expired"):
+        act(mounted.path, {"action": "revert", "snapshot": 2})
+    assert rows(mounted.path) == numbered([1, 2])

@@ -63,9 +63,8 @@ static int load_states(struct states *states, struct draft *draft, const struct 
                        struct error *err)
 {
     const struct snapshot *before = metadata_snapshot(draft_view(draft), target->replaced_id);
-    if (!before && target->replaced_id != NO_SNAPSHOT)
-        return error_set(err, ENOENT, "snapshot %s, which came before it, has expired",
-                         snapshot_id_text(target->replaced_id).text);
+    if (!before && !snapshot_is_first(target))
+        return error_set(err, ENOENT, "the snapshot that came before it has expired");
     states->before.plan = draft_plan_of(draft, before, WITH_METRICS, err);
     if (!states->before.plan)
         return -1;
