@@ -106,11 +106,21 @@ const struct metadata *edit_view(const struct edit *edit)
     return &edit->view;
 }
 
-bool ref_equal(const struct ref *a, const struct ref *b)
+const struct ref *ref_counterpart(const struct metadata *metadata, size_t index,
+                                  const struct metadata *other)
 {
-    if (!a || !b)
-        return a == b;
-    return a->type == b->type && a->snapshot == b->snapshot &&
+    /* An edit keeps their order, which spares a table with thousands of tags a search for each. */
+    const char *name = metadata->named_refs.items[index].name;
+    if (index < other->named_refs.count && strcmp(other->named_refs.items[index].name, name) == 0)
+        return &other->named_refs.items[index];
+    return metadata_find_ref(other, name);
+}
+
+bool ref_is_unchanged(const struct metadata *metadata, size_t index, const struct metadata *other)
+{
+    const struct ref *a = &metadata->named_refs.items[index];
+    const struct ref *b = ref_counterpart(metadata, index, other);
+    return b && a->type == b->type && a->snapshot == b->snapshot &&
            a->min_snapshots_to_keep == b->min_snapshots_to_keep &&
            a->max_snapshot_age_ms == b->max_snapshot_age_ms &&
            a->max_ref_age_ms == b->max_ref_age_ms;
@@ -125,11 +135,9 @@ bool edit_is_empty(const struct edit *edit)
         view->specs.count != base->specs.count || view->schema != base->schema ||
         view->spec->id != base->spec->id || view->named_refs.count != base->named_refs.count)
         return false;
-    for (size_t i = 0; i < view->named_refs.count; i++) {
-        const struct ref *ref = &view->named_refs.items[i];
-        if (!ref_equal(ref, metadata_find_ref(base, ref->name)))
+    for (size_t i = 0; i < view->named_refs.count; i++)
+        if (!ref_is_unchanged(view, i, base))
             return false;
-    }
     return json_equal(view->properties, base->properties);
 }
 

@@ -21,7 +21,10 @@ struct edit {
     struct strings required_refs;
 };
 
-/* Either may be NULL. */
-bool ref_equal(const struct ref *a, const struct ref *b);
+/* The ref of `other` that has the name of `metadata`'s ref number `index`, or NULL. */
+const struct ref *ref_counterpart(const struct metadata *metadata, size_t index,
+                                  const struct metadata *other);
+/* Whether there is one, and it is equal. */
+bool ref_is_unchanged(const struct metadata *metadata, size_t index, const struct metadata *other);
 
 #endif

@@ -111,13 +111,11 @@ static void add_snapshots(struct request *request)
 static void update_refs(struct request *request)
 {
     const struct metadata *view = request->view, *base = request->base;
-    for (size_t i = 0; i < view->named_refs.count; i++) {
-        const struct ref *ref = &view->named_refs.items[i];
-        if (!ref_equal(ref, metadata_find_ref(base, ref->name)))
-            update_ref(request, ref);
-    }
+    for (size_t i = 0; i < view->named_refs.count; i++)
+        if (!ref_is_unchanged(view, i, base))
+            update_ref(request, &view->named_refs.items[i]);
     for (size_t i = 0; i < base->named_refs.count; i++)
-        if (!metadata_find_ref(view, base->named_refs.items[i].name))
+        if (!ref_counterpart(base, i, view))
             remove_ref(request, base->named_refs.items[i].name);
 }
 
@@ -184,11 +182,11 @@ static void require_refs(struct request *request)
     for (size_t i = 0; i < base->named_refs.count; i++) {
         const struct ref *ref = &base->named_refs.items[i];
         if (all_refs || (all_branches && ref->type == REF_BRANCH) ||
-            !ref_equal(ref, metadata_find_ref(view, ref->name)))
+            !ref_is_unchanged(base, i, view))
             strings_add(&names, ref->name);
     }
     for (size_t i = 0; i < view->named_refs.count; i++)
-        if (!metadata_find_ref(base, view->named_refs.items[i].name))
+        if (!ref_counterpart(view, i, base))
             strings_add(&names, view->named_refs.items[i].name);
 
     strings_sort(&names);

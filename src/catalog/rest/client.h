@@ -28,10 +28,7 @@ struct rest_request {
     bool changes;            /* never sent again once the server may have acted on it */
 };
 
-/*
- * Any status is a success. What may pass is retried a few times, and an expired token is replaced.
- * `response->maybe_sent` and `response->resent` cover all attempts.
- */
+/* Any status is a success. What may pass is retried, and an expired token is replaced. */
 int rest_send(struct rest_client *client, const struct rest_request *request,
               struct http_response *response, struct error *err);
 /* Fails with an errno for the status, and the server's words unless they hold a secret. */

@@ -251,3 +251,9 @@ bool database_is_read_only(const struct database *database)
 {
     return database->read_only;
 }
+
+char *database_catalog_name(struct database *database)
+{
+    HOLD(&database->lock);
+    return mem_strdup(database->catalog_name);
+}

@@ -12,6 +12,8 @@ struct database *database_open(const char *path, const char *catalog_name, bool 
                                struct error *err);
 void database_close(struct database *database);
 bool database_is_read_only(const struct database *database);
+/* As far as it is known yet; allocated. */
+char *database_catalog_name(struct database *database);
 
 /* In every statement ?1 is the catalog's name, and `arguments` start at ?2. */
 struct statement {

@@ -183,7 +183,10 @@ struct catalog *sql_catalog_open(const char *source, const struct path_policy *p
     if (settings_load(&sql->settings, names_file, file, err) < 0 ||
         !(sql->database = database_open(file, sql->settings.name, catalog->policy.read_only, err)))
         return NULL;
-    catalog->identity = mem_printf("sqlite:%s", file);
+    AUTO(free) char *name = database_catalog_name(sql->database);
+    catalog->identity = text_equal(name, "default")
+                            ? mem_printf("sqlite:%s", file)
+                            : mem_printf("sqlite:%s?catalog=%s", file, name);
     /* SQLite keeps its journal beside the file. */
     if (!catalog->read_only_reason &&
         (database_is_read_only(sql->database) || access(sql->directory, W_OK) < 0))
