@@ -32,7 +32,7 @@ def on_tmpfs(bench):
 
 
 def bare_syncs(table, folder, count):
-    """The time in fsync alone, one after the other, for files of the sizes that the commits wrote."""
+    """The time in fsync alone, one after the other, on files of the sizes that commits wrote."""
     kinds = ["data/*.parquet", "metadata/*-m0.avro", "metadata/snap-*", "metadata/v*.json"]
     sizes = [int(mean(path.stat().st_size for path in table.glob(kind))) for kind in kinds]
     sizes[-1] //= 2  # only the last, largest metadata files are left

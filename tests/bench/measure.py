@@ -116,5 +116,5 @@ class Bench(ExitStack):
         mount = self.mount(source, *options, env=env)
         mount.table = mount / f"t{len(self.mount.mounts)}"
         mount.table.mkdir()
-        (mount.table / "commit/append").write_text(first)
+        (mount.table / "commit/first").write_text(first)
         return mount

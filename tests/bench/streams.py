@@ -14,7 +14,7 @@ from harness.proxy import Proxy
 from harness.servers import Minio
 
 DUCKDB_TYPES = "['bigint', 'int', 'double', 'varchar', 'varchar', 'timestamp']"
-TCP_WINDOW = 6 << 20  # Linux's default ceiling for one connection
+TCP_WINDOW = 6 << 20  # the most that Linux lets one connection have in flight, by default
 
 
 def sql(statement):

@@ -1,6 +1,6 @@
 """
-Installing: `make install`, the demo, and under --full the Debian package, the container image and the
-README's two commands on a bare system. Those install packages from this machine's Debian mirror.
+Installing: `make install`, the demo, and under --full the Debian package, the container image and
+the README's two commands on a bare system. Those install packages from this machine's mirror.
 """
 
 import os

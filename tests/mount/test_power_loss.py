@@ -1,6 +1,6 @@
 """
-Power fails after each write and each sync of a recorded run. The disk is rebuilt without what was not
-synced; the table must open with every acknowledged commit.
+Power fails after each write and each sync of a recorded run. The disk is rebuilt without what was
+not synced; the table must open with every acknowledged commit.
 """
 
 import random
