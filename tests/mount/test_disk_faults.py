@@ -96,4 +96,7 @@ def test_a_fault_in_the_journal_or_its_checkpoint_keeps_the_answers_true(
                     (certain.append if answer == "committed" else possible.add)(number)
             attempt(lambda table: (table / "log").read_text(), table)
             getattr(mount, ending)()
+        for folder in lake.mounter.home.glob("state/**/journal/*"):
+            if not any(folder.iterdir()):
+                folder.rmdir()  # or each round would have more calls than the last
     print(f"journal, {mode}, {ending}: {faults - 1} faults")
