@@ -20,7 +20,12 @@ struct request {
 };
 
 /* How long the kernel may go without asking again. */
-enum cache_time { CACHE_NEVER, CACHE_BRIEFLY /* `refresh` */, CACHE_FOREVER };
+enum cache_time {
+    CACHE_NEVER,
+    CACHE_IF_PINNED, /* briefly on a pinned mount, else never */
+    CACHE_BRIEFLY,   /* for `refresh` */
+    CACHE_FOREVER,
+};
 
 /* Before getattr: the kind's mode and cache time, size 0 and the node's time. */
 struct attributes {

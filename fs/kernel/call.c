@@ -73,8 +73,9 @@ int call_check_change(struct call *call, bool has_handler)
 
 static double cache_time_seconds(const struct node *node, enum cache_time time)
 {
-    if (time == CACHE_BRIEFLY)
-        return (double)node->table->mount->options->refresh_ms / 1000;
+    const struct options *options = node->table->mount->options;
+    if (time == CACHE_BRIEFLY || (time == CACHE_IF_PINNED && options->pinned))
+        return (double)options->refresh_ms / 1000;
     return time == CACHE_FOREVER ? FOREVER_SECONDS : 0;
 }
 

@@ -24,7 +24,7 @@ static int link_read(struct node *node, struct buffer *target, struct error *err
 static const struct node_kind link_kind = {
     .size = sizeof(struct link_node),
     .mode = S_IFLNK | 0777,
-    .name_cache = CACHE_NEVER,
+    .name_cache = CACHE_IF_PINNED,
     .attribute_cache = CACHE_FOREVER,
     .getattr = link_getattr,
     .readlink = link_read,

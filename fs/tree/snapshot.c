@@ -204,7 +204,7 @@ static void snapshot_destroy(struct node *node)
 static const struct node_kind snapshot_kind = {
     .size = sizeof(struct snapshot_node),
     .mode = READ_ONLY_DIRECTORY,
-    .name_cache = CACHE_NEVER, /* it may expire, and its id come back in another table */
+    .name_cache = CACHE_IF_PINNED, /* it may expire, and its id come back in another table */
     .attribute_cache = CACHE_FOREVER,
     .lookup = snapshot_lookup,
     .list = snapshot_list,
