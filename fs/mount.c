@@ -57,6 +57,7 @@ void mount_close(struct mount *mount)
     size_t cursor = 0;
     for (const struct map_entry *entry; (entry = map_next(&mount->tables, &cursor));) {
         struct mounted_table *table = entry->value;
+        trust_free(&table->trust);
         pin_free(table->pin);
         strings_free(&table->pinned_children);
         table_free(table->table);
@@ -136,20 +137,13 @@ bool mounted_is_loaded(struct mounted_table *table)
     return known;
 }
 
-/* A journaled append must not wait for a remote store, nor fail with it. */
-static bool is_taken_on_trust(struct mounted_table *table)
-{
-    AUTO(table_version_unref) const struct table_version *known = table_known(table->table);
-    return known && table->mount->options->journal && !store_is_local(table_io_store(known->io));
-}
-
 struct mounted_table *mounted_find(struct mounted_table *folder, const char *child,
                                    struct error *err)
 {
     struct mount *mount = folder->mount;
     SCOPED(strings_free) struct strings name = child_name(folder, child);
     struct mounted_table *table = table_named(mount, &name, false);
-    if (table && is_taken_on_trust(table))
+    if (table && (table->trust.in_table || table->trust.tables_below))
         return table;
     /* Objects last, so a name gets one only once it is known to exist. */
     return catalog_exists(mount->catalog, &name, err) < 0 ? NULL : mount_table(mount, &name);
@@ -157,6 +151,10 @@ struct mounted_table *mounted_find(struct mounted_table *folder, const char *chi
 
 int mounted_probe(struct mounted_table *table, enum catalog_entry *entry, struct error *err)
 {
+    if (table->trust.tables_below) {
+        *entry = CATALOG_FOLDER;
+        return 0;
+    }
     int64_t asked_ms = clock_monotonic_ms();
     uint64_t changes;
     {

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "catalog/table.h"
 #include "fs/options.h"
+#include "fs/trust.h"
 
 struct mount {
     const struct options *options;
@@ -28,6 +29,7 @@ struct mounted_table {
     struct commit_area *_Atomic commits; /* belongs to fs/commit/; NULL until that needs it */
     struct pin *pin;                     /* on a pinned mount, of a table that is shown */
     struct strings pinned_children;      /* on a pinned mount, all that a folder shows; sorted */
+    struct trust trust;
 
     /* What the catalog said last. Private to mount.c, under `lock`. */
     pthread_mutex_t lock;

@@ -62,14 +62,13 @@ struct handle {
     int stored_fd;
 };
 
-/* The answer to a read: `size` bytes, from `data` or else from a descriptor. Fewer mean the end. */
+/* The answer to a read: `size` bytes from `fd`, or else `bytes`. Fewer than asked mean the end. */
 struct read_reply {
+    struct buffer bytes; /* freed after the reply, by when the handle may be gone */
     size_t size;
-    const char *data; /* lives as long as the handle, or lies in `scratch` */
-    int fd;           /* lives as long as the handle */
+    int fd; /* -1, or one that lives as long as the handle */
     int64_t fd_offset;
-    bool past_end;         /* the read starts beyond the end, not just at it */
-    struct buffer scratch; /* freed after the reply */
+    bool past_end; /* the read starts beyond the end, not just at it */
 };
 
 /* A directory's entries, fixed when reading starts. */

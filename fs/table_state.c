@@ -1,6 +1,5 @@
 #include "fs/table_state.h"
 
-#include "base/log.h"
 #include "fs/budget.h"
 #include "fs/commit/commit.h"
 #include "fs/pin.h"
@@ -59,27 +58,25 @@ static const struct table_state *state_of(struct mounted_table *table,
     state->metadata = shown;
     state->serial = ++last_serial;
     state->bytes = metadata_bytes(version->metadata) + (table->pin ? metadata_bytes(shown) : 0);
+    trust_update(table, true);
     budget_keep(table->path, &kept_tables, state, state->bytes);
     return state;
 }
 
-/* A pin needs no news, and a journal promises the last published state while the store is down. */
-static bool may_stay_behind(const struct mounted_table *table, const struct error *failure)
+const struct table_state *table_state_published(struct mounted_table *table, struct error *err)
 {
-    return failure->code != ENOENT && failure->code != EINTR &&
-           (table->pin || table->mount->options->journal);
-}
-
-static const struct table_state *load_state(struct mounted_table *table, struct error *err)
-{
-    AUTO(table_version_unref)
-    const struct table_version *version = table_current(table->table, err);
-    if (!version && may_stay_behind(table, err) && (version = table_known(table->table)))
-        log_failure(table->path, err);
+    AUTO(table_version_unref) const struct table_version *version = NULL;
+    if (table->trust.in_table && mounted_is_loaded(table)) {
+        trust_refresh(table);
+        version = table_known(table->table);
+    }
+    if (!version)
+        version = table_current(table->table, err);
     if (version)
         return state_of(table, version, err);
     if (err->code == ENOENT) {
         budget_drop(table->path);
+        trust_update(table, false);
         mounted_changed(table);
     }
     return NULL;
@@ -88,13 +85,13 @@ static const struct table_state *load_state(struct mounted_table *table, struct 
 const struct table_state *table_state_fresh(struct mounted_table *table, struct error *err)
 {
     commit_settle(table);
-    return load_state(table, err);
+    return table_state_published(table, err);
 }
 
 const struct table_state *table_state_any(struct mounted_table *table, struct error *err)
 {
     AUTO(table_version_unref) const struct table_version *known = table_known(table->table);
-    return known ? state_of(table, known, err) : load_state(table, err);
+    return known ? state_of(table, known, err) : table_state_published(table, err);
 }
 
 void mounted_table_touch(struct mounted_table *table)

@@ -18,6 +18,8 @@ struct table_state {
  * such table.
  */
 const struct table_state *table_state_fresh(struct mounted_table *table, struct error *err);
+/* The same, but with no wait for a checkpoint or for a file that has just been closed. */
+const struct table_state *table_state_published(struct mounted_table *table, struct error *err);
 /* However old: loads the table only if it is not in memory. */
 const struct table_state *table_state_any(struct mounted_table *table, struct error *err);
 void table_state_unref(const struct table_state *state);

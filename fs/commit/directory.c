@@ -73,8 +73,7 @@ int reply_from_spool(const struct spool *spool, int64_t offset, size_t size,
                      struct read_reply *reply, struct error *err)
 {
     reply->size = MIN((int64_t)size, MAX(spool_size(spool) - offset, 0));
-    char *out = buffer_extend(&reply->scratch, reply->size);
-    reply->data = out;
+    char *out = buffer_extend(&reply->bytes, reply->size);
     return reply->size ? spool_read(spool, offset, out, reply->size, err) : 0;
 }
 

@@ -132,8 +132,8 @@ static void op_create(fuse_req_t req, fuse_ino_t id, const char *name, mode_t mo
 
 static void reply_read(fuse_req_t req, const struct read_reply *reply)
 {
-    if (reply->data || !reply->size) {
-        fuse_reply_buf(req, reply->data, reply->size);
+    if (reply->fd < 0 || !reply->size) {
+        fuse_reply_buf(req, reply->bytes.data, reply->bytes.size);
         return;
     }
     struct fuse_bufvec data = FUSE_BUFVEC_INIT(reply->size);
@@ -159,7 +159,7 @@ static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
         result = error_set(&call.err, EIO, "%s", "");
     if (call_end(&call, result))
         reply_read(req, &reply);
-    buffer_free(&reply.scratch);
+    buffer_free(&reply.bytes);
 }
 
 static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,

@@ -208,8 +208,7 @@ int render_run_read(struct render_run *run, int64_t offset, size_t size, struct 
     }
     if (offset < window_start(run))
         return 0;
-    buffer_add(&reply->scratch, run->window.data + (offset - window_start(run)), reply->size);
-    reply->data = reply->scratch.data;
+    buffer_add(&reply->bytes, run->window.data + (offset - window_start(run)), reply->size);
     return 1;
 }
 

@@ -72,10 +72,8 @@ static int content_read(struct handle *handle, int64_t offset, size_t size,
 {
     (void)err;
     const struct buffer *bytes = &((struct content *)handle->state)->bytes;
-    if ((size_t)offset < bytes->size) {
-        reply->data = bytes->data + offset;
-        reply->size = MIN(size, bytes->size - (size_t)offset);
-    }
+    if ((size_t)offset < bytes->size)
+        buffer_add(&reply->bytes, bytes->data + offset, MIN(size, bytes->size - (size_t)offset));
     return 0;
 }
 

@@ -178,8 +178,7 @@ static int data_read(struct handle *handle, int64_t offset, size_t size, struct 
     reply->fd_offset = offset;
     if (reply->fd >= 0)
         return 0;
-    char *bytes = buffer_extend(&reply->scratch, reply->size);
-    reply->data = bytes;
+    char *bytes = buffer_extend(&reply->bytes, reply->size);
     return object_read(stored, offset, bytes, reply->size, err) < 0 ? error_as_damage(err) : 0;
 }
 

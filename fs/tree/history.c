@@ -49,18 +49,29 @@ static const struct snapshot *snapshot_by_time(const struct metadata *metadata, 
     return metadata_snapshot_at(metadata, time_ms);
 }
 
-static struct node *snapshots_lookup(struct node *directory, const struct request *request,
-                                     const char *name, struct error *err)
+static struct node *find_snapshot_directory(
+    struct node *directory, const char *name,
+    const struct table_state *(*get_state)(struct mounted_table *, struct error *),
+    struct error *err)
 {
-    (void)request;
-    AUTO(table_state_unref)
-    const struct table_state *state = table_state_fresh(directory->table, err);
+    AUTO(table_state_unref) const struct table_state *state = get_state(directory->table, err);
     if (!state)
         return NULL;
     const struct schema *schema;
     const struct snapshot *snapshot = snapshot_named(state->metadata, name, &schema);
     return snapshot ? snapshot_directory(directory, name, state, snapshot, schema)
                     : error_absent(err);
+}
+
+/* Reading a snapshot that exists is no reason for a checkpoint. */
+static struct node *snapshots_lookup(struct node *directory, const struct request *request,
+                                     const char *name, struct error *err)
+{
+    (void)request;
+    struct node *node = find_snapshot_directory(directory, name, table_state_published, err);
+    if (node || err->code != ENOENT)
+        return node;
+    return find_snapshot_directory(directory, name, table_state_fresh, err);
 }
 
 static struct node *lookup_link(struct node *directory, const char *name,

@@ -84,7 +84,9 @@ struct node *table_lookup(struct node *directory, const char *name, struct error
         return error_absent(err);
 
     AUTO(table_state_unref)
-    const struct table_state *state = table_state_fresh(directory->table, err);
+    const struct table_state *state = entry && entry->directory
+                                          ? table_state_published(directory->table, err)
+                                          : table_state_fresh(directory->table, err);
     if (!state)
         return NULL;
     if (!entry)

@@ -368,3 +368,17 @@ def test_a_slow_name_holds_up_no_other_in_its_folder(stalled, proxied_lake):
         assert shell("readlink quick/current", fresh.path, timeout=20).stdout == "snapshots/1\n"
         assert waiting.poll() is None
         waiting.kill()
+
+
+def test_a_journaled_table_is_reached_while_its_catalog_is_down(rest_lake):
+    mount = rest_lake.mount("journal", "refresh=0", "checkpoint=3600")
+    table = mount.folder / "t"
+    table.mkdir()
+    commit(table, [{"id": 1}])
+    assert head(table) == 1 and os.listdir(mount.folder) == ["t"]
+    for route in set(rest_lake.requests()):
+        rest_lake.inject(route, times=10**6, status=403)
+    assert errno_of(os.listdir, mount.folder) == errno.EACCES
+    commit(table, [{"id": 2}])
+    assert rows(table, "snapshots/1") == [{"id": 1}] and snapshot_ids(table) == [1]
+    assert "/ns/t: " in mount.errors()
