@@ -134,3 +134,18 @@ struct staged_node *staged_file_new(struct node *parent, const char *name, struc
     staged->users++;
     return staged;
 }
+
+struct staged *staged_file_take(struct staged_node *staged)
+{
+    HOLD(&staged->lock);
+    return TAKE(staged->file);
+}
+
+void staged_file_put_back(struct staged_node *staged, struct staged *file)
+{
+    HOLD(&staged->lock);
+    if (staged->users)
+        staged->file = file;
+    else
+        staged_free(file);
+}

@@ -12,7 +12,7 @@ struct staged_node {
     struct map children; /* of a directory. Under that lock too */
     _Atomic int64_t size;
 
-    pthread_mutex_t lock; /* for the rest. A directory's is taken before its files' */
+    pthread_mutex_t lock; /* for the rest */
     struct staged *file;  /* NULL for a directory, and once the file has committed or gone */
     size_t users;         /* its name and its handles; the kernel may keep the node for longer */
 };
@@ -25,5 +25,8 @@ void staged_node_unname(struct staged_node *staged);
 DEFINE_AUTO(staged_node_unname)
 /* It counts as open once. */
 struct staged_node *staged_file_new(struct node *parent, const char *name, struct error *err);
+/* For a commit: the content, or NULL. Until it is put back, reads and writes fail. */
+struct staged *staged_file_take(struct staged_node *staged);
+void staged_file_put_back(struct staged_node *staged, struct staged *file);
 
 #endif

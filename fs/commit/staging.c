@@ -171,9 +171,9 @@ static int commit_files(struct commit_area *area, const struct request *request,
     AUTO(free) struct staged_entry *entries = mem_zalloc(count + 1, sizeof(*entries));
     int result = 0;
     for (size_t i = 0; i < count; i++) {
-        pthread_mutex_lock(&nodes[i]->lock);
-        entries[i] = (struct staged_entry){names ? names->items[i] : NULL, nodes[i]->file};
-        if (!nodes[i]->file)
+        entries[i].name = names ? names->items[i] : NULL;
+        entries[i].file = staged_file_take(nodes[i]);
+        if (!entries[i].file)
             result = error_set(err, ENOENT, "a file is no longer staged");
     }
     struct author author = area_author(area, request);
@@ -181,8 +181,9 @@ static int commit_files(struct commit_area *area, const struct request *request,
         result = staged_commit(area->intake, name, entries, count, &author, err);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
-            staged_free(TAKE(nodes[i]->file));
-        pthread_mutex_unlock(&nodes[i]->lock);
+            staged_free(entries[i].file);
+        else if (entries[i].file)
+            staged_file_put_back(nodes[i], entries[i].file);
     }
     return result;
 }
@@ -193,7 +194,6 @@ static int commit_directory_files(struct commit_area *area, const struct request
 {
     SCOPED(node_list_free) struct node_list files = {0};
     SCOPED(strings_free) struct strings names = {0};
-    HOLD(&directory->lock);
     pthread_mutex_lock(&area->staging_lock);
     collect(&directory->children, &files);
     for (size_t i = 0; i < files.nodes.count; i++)

@@ -15,7 +15,7 @@ const struct spool *staged_input(const struct staged *staged);
 
 struct staged_entry {
     const char *name; /* in its directory; NULL for a file on its own */
-    const struct staged *file;
+    struct staged *file;
 };
 
 /*
