@@ -5,6 +5,9 @@
 #include "base/lock.h"
 #include "base/log.h"
 
+/* Long enough that the steps of one path do not each wait for a store that is down. */
+#define FAILURE_LIFE_MS 1000
+
 /*
  * One load runs at a time, with the lock released, and others wait for its result. An answer is as
  * fresh as the moment at which its load or commit began.
@@ -99,7 +102,8 @@ static void note_failure(struct table *table, const struct error *err)
     *table->failure = *err;
     table->fresh_until_ms = 0;
     /* A missing table is cheap to ask for, and may appear at any moment. */
-    table->failure_until_ms = err->code == ENOENT ? 0 : clock_monotonic_ms() + table->refresh_ms;
+    table->failure_until_ms =
+        err->code == ENOENT ? 0 : clock_monotonic_ms() + MIN(table->refresh_ms, FAILURE_LIFE_MS);
     if (err->code == ENOENT)
         hold_version(table, NULL);
 }

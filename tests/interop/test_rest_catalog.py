@@ -99,6 +99,16 @@ def test_an_unchanged_table_is_not_read_again(rest_lake):
     assert mount.metric("catalog_requests", "load-table") >= 3
 
 
+def test_a_failed_load_is_not_kept_for_the_whole_refresh_time(rest_lake):
+    table_with_a_row(rest_lake)
+    mount = rest_lake.mount("refresh=3600")
+    rest_lake.inject("load_table", status=500, times=2)
+    with pytest.raises(OSError):
+        head(mount.folder / "t")
+    assert "HTTP 500" in mount.errors()
+    wait_until(lambda: os.access(mount.folder / "t/log", os.R_OK), "the table")
+
+
 def test_a_bearer_token_goes_only_to_its_own_uri(make_lake, mount):
     lake = make_lake(
         token=SECRET, warehouse="w 1", client_settings={"token": SECRET, "warehouse": "w 1"}

@@ -57,8 +57,7 @@ static struct json *random_schema(uint64_t *seed, int id)
         "'variant'",
         "'geometry(srid:4326)'",
         "{'type':'list','element-id':3,'element-required':false,'element':'uuid'}",
-        "{'type':'map','key-id':3,'key':'string','value-id':4,'value-required':true,'value':'date'"
-        "}",
+        "{'type':'map','key-id':3,'key':'int','value-id':4,'value-required':true,'value':'date'}",
         "{'type':'struct','fields':[{'id':3,'name':'n','required':true,'type':'int','doc':'d'}]}",
     };
     AUTO(free)
@@ -331,26 +330,50 @@ static void snapshots_come_in_commit_order_and_times_follow_the_log(void **state
 {
     (void)state;
     AUTO(metadata_unref)
-    const struct metadata *metadata =
-        valid_table_with(
-            "'snapshots':[" SNAPSHOT(
-                7,
-                ",'sequence-number':3,'parent-snapshot-id':9,"
-                "'summary':{'bergfs.replaced':'8','n':'12'}") "," SNAPSHOT(9, ",'sequence-number':"
-                                                                              "1") "," SNAPSHOT(8,
-                                                                                                ",'"
-                                                                                                "se"
-                                                                                                "qu"
-                                                                                                "en"
-                                                                                                "ce"
-                                                                                                "-n"
-                                                                                                "um"
-                                                                                                "be"
-                                                                                                "r'"
-                                                                                                ":"
-                                                                                                "2") "],"
-                                                                                                     "'snapshot-log':[{'timestamp-ms':10,'snapshot-id':9},{'timestamp-ms':20,'snapshot-id':5},"
-                                                                                                     "{'timestamp-ms':30,'snapshot-id':8},{'timestamp-ms':30,'snapshot-id':7}]");
+    const struct metadata *metadata = valid_table_with("'snapshots':[" SNAPSHOT(
+        7,
+        ",'sequence-number':3,'parent-snapshot-id':9,"
+        "'summary':{'bergfs.replaced':'8','n':'12'}") "," SNAPSHOT(9,
+                                                                   ",'sequence-number':"
+                                                                   "1") "," SNAPSHOT(8,
+                                                                                     ",'"
+                                                                                     "se"
+                                                                                     "qu"
+                                                                                     "en"
+                                                                                     "ce"
+                                                                                     "-n"
+                                                                                     "um"
+                                                                                     "be"
+                                                                                     "r'"
+                                                                                     ":"
+                                                                                     "2") "],"
+                                                                                          "'snapsho"
+                                                                                          "t-log':["
+                                                                                          "{'"
+                                                                                          "timestam"
+                                                                                          "p-ms':"
+                                                                                          "10,'"
+                                                                                          "snapshot"
+                                                                                          "-id':9},"
+                                                                                          "{'"
+                                                                                          "timestam"
+                                                                                          "p-ms':"
+                                                                                          "20,'"
+                                                                                          "snapshot"
+                                                                                          "-id':5},"
+                                                                                          "{'"
+                                                                                          "timestam"
+                                                                                          "p-ms':"
+                                                                                          "30,'"
+                                                                                          "snapshot"
+                                                                                          "-id':8},"
+                                                                                          "{'"
+                                                                                          "timestam"
+                                                                                          "p-ms':"
+                                                                                          "30,'"
+                                                                                          "snapshot"
+                                                                                          "-id':7}"
+                                                                                          "]");
     for (size_t i = 0; i < 3; i++)
         assert_int_equal(metadata->snapshots.items[i]->id, 9 - i);
     assert_int_equal(metadata->last_sequence_number, 3);
@@ -386,13 +409,12 @@ static void other_engines_inherit_indexes_and_partitions(void **state)
 {
     (void)state;
     AUTO(metadata_unref)
-    const struct metadata *metadata =
-        valid_table_with(
-            "'properties':{'bergfs.indexes.1':'[1]','bergfs.indexes.2':'[2]'},'snapshots':"
-            "[" SNAPSHOT(1, ",'parent-snapshot-id':1") "," SNAPSHOT(
-                2, ",'parent-snapshot-id':1,'summary':{'bergfs.indexes-id':'1','bergfs.partitions':"
-                   "'[0]'}") "," SNAPSHOT(3, ",'parent-snapshot-id':2,'summary':{'operation':'"
-                                             "append'}") "]");
+    const struct metadata *metadata = valid_table_with(
+        "'properties':{'bergfs.indexes.1':'[1]','bergfs.indexes.2':'[2]'},'snapshots':"
+        "[" SNAPSHOT(1, ",'parent-snapshot-id':1") "," SNAPSHOT(
+            2, ",'parent-snapshot-id':1,'summary':{'bergfs.indexes-id':'1','bergfs.partitions':"
+               "'[0]'}") "," SNAPSHOT(3, ",'parent-snapshot-id':2,'summary':{'operation':'"
+                                         "append'}") "]");
     assert_int_equal(indexes_last_version(metadata), 2);
     assert_int_equal(indexes_version_of(metadata, metadata_snapshot(metadata, 1)), 0);
     assert_int_equal(indexes_version_of(metadata, metadata_snapshot(metadata, 3)), 1);

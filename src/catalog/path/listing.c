@@ -119,6 +119,7 @@ const struct table_version *metadata_listing_newest(const struct table_folder *f
             log_warning("passed over %s", err->message);
         }
     }
-    best.version->folder_hash = listing->hash;
+    if (best.version)
+        best.version->folder_hash = listing->hash;
     return TAKE(best.version);
 }

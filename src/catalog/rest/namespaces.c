@@ -140,7 +140,7 @@ static void add_namespace(const struct json *item, const struct strings *parent,
 {
     SCOPED(strings_free) struct strings levels = {0};
     read_levels(item, &levels);
-    if (child_of(&levels, parent))
+    if (levels.count && child_of(&levels, parent))
         strings_add(children, name_last(&levels));
 }
 
