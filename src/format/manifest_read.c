@@ -94,7 +94,8 @@ static bool read_value(struct decoder *decoder, const struct avro_type *stored,
         out->integer = avro_bool_or(in, stored, false);
         return type->kind == TYPE_BOOLEAN;
     case AVRO_LONG:
-        out->integer = type_width(type) == 4 ? avro_int_or(in, stored, 0) : avro_read_long(in);
+        /* An int may have been a long for a while, until a rollback. */
+        out->integer = type->kind == TYPE_DATE ? avro_int_or(in, stored, 0) : avro_read_long(in);
         return value_class_of(type) == VALUE_INTEGER && type->kind != TYPE_BOOLEAN;
     case AVRO_FLOAT:
     case AVRO_DOUBLE:

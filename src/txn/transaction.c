@@ -24,7 +24,6 @@ struct transaction {
     struct commit_queue *queue;
     struct intent intent;
     struct ticket ticket;
-    bool made_sense; /* on some head, so a later refusal is a conflict */
     VECTOR(struct input) inputs;
 };
 
@@ -184,7 +183,6 @@ static bool rehearse(struct transaction *transaction)
             return false;
         }
     }
-    transaction->made_sense = true;
     return true;
 }
 
@@ -229,10 +227,11 @@ static void finish_steps(struct transaction *transaction)
     }
 }
 
+/* What the rehearsal accepted and the queue refuses has been changed by another commit. */
 static int report_failure(struct transaction *transaction, struct error *err)
 {
     *err = transaction->ticket.error;
-    if (transaction->made_sense && !transaction->intent.guard &&
+    if (transaction->ticket.refused && transaction->ticket.version && !transaction->intent.guard &&
         (err->code == EINVAL || err->code == ENOENT)) {
         err->code = EBUSY;
         error_prepend(err, "another commit came first");

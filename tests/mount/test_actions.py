@@ -381,7 +381,8 @@ def test_write_audit_publish_from_the_shell(any_lake):
     table = create(any_lake.new_table(), append(1))
     script = """set -e
         echo '{"actions": [{"action": "set-ref", "name": "audit", "type": "branch"}]}' > commit/x
-        echo '{"branch": "audit", "actions": [{"action": "append", "rows": [{"id": 2}]}]}' > commit/x
+        echo '{"branch": "audit",
+               "actions": [{"action": "append", "rows": [{"id": 2}]}]}' > commit/x
         wc -l < refs/audit/rows.jsonl; wc -l < current/rows.jsonl
         echo '{"actions": [{"action": "fast-forward", "name": "main", "to": "audit"},
                            {"action": "drop-ref", "name": "audit"}]}' > commit/x

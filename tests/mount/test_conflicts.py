@@ -4,10 +4,12 @@ import contextlib
 import functools
 import itertools
 import json
+import math
 import random
 import re
 import signal
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from errno import EACCES, EBUSY, EEXIST, ETIMEDOUT, errorcode
@@ -222,6 +224,28 @@ def test_a_lost_race_rewrites_no_data_and_leaves_no_manifest(proxy, proxied_lake
     assert mount.metric("bergfs_commit_retries_total") == 1
 
 
+def test_a_slow_writer_gets_its_turn(proxy, proxied_lake):
+    """Each of its attempts takes as long as several of its rival's commits, which never pause."""
+    busy = proxied_lake.mount(env={"AWS_ENDPOINT_URL": proxied_lake.minio.endpoint}) / "t"
+    busy.mkdir()
+    create(busy)
+    slow, done = proxied_lake.mount("commit_timeout=40") / "t", threading.Event()
+    proxy.inject(lambda _: time.sleep(0.25), when=publishes, times=math.inf)
+
+    def keep_appending():
+        while not done.is_set():
+            act(busy, append(1))
+
+    with ThreadPoolExecutor(2) as pool:
+        rivals = [pool.submit(keep_appending) for _ in range(2)]
+        try:
+            act(slow, append(2))
+        finally:
+            done.set()
+    assert [rival.result() for rival in rivals] == [None, None]
+    assert not proxied_lake.keys("t/metadata/bergfs-waiting")
+
+
 def test_a_writer_that_always_loses_gives_up(proxy, proxied_lake):
     table = create(proxied_lake.new_table("t", "commit_timeout=0"))
     other = proxied_lake.mount() / "t"
@@ -283,11 +307,15 @@ def test_waiting_transactions_share_a_write_but_not_a_failure(proxy, proxied_lak
 
 def test_an_interrupted_writer_leaves_the_queue_and_the_others_commit(proxy, proxied_lake):
     table = create(proxied_lake.new_table("t", "refresh=3600"))
-    with held_queue(proxy, table) as submit:
+    # Started first: a child would wait for the commits whose open files it inherits.
+    script = ["dash", "-c", 'read -r line; echo "$line" > commit/leaver']
+    with (
+        subprocess.Popen(script, cwd=table, stdin=subprocess.PIPE, text=True) as writer,
+        held_queue(proxy, table) as submit,
+    ):
         other = submit("other", append(1))
-        text = json.dumps({"actions": [append(2)]})
         with until_a_data_file(proxy):
-            writer = subprocess.Popen(["dash", "-c", 'echo "$0" > commit/leaver', text], cwd=table)
+            print(json.dumps({"actions": [append(2)]}), file=writer.stdin, flush=True)
         writer.send_signal(signal.SIGTERM)
         assert writer.wait(30) != 0
     assert (other.result(), keys_of(table)) == (None, [0, 1])

@@ -156,10 +156,14 @@ def test_what_cannot_be_reverted(table):
     do(table, "drop-column", name="n")
     with refused(table, EINVAL, "changed no rows"):
         do(table, "revert", snapshot=7)
-    act(table, append(9))
+
+
+def test_a_snapshot_whose_predecessor_has_expired_cannot_be_reverted(any_lake):
+    table = create(any_lake.new_table(), append(1))
+    act(table, append(2))
     do(table, "expire-snapshots", retain_last=1)
     with refused(table, ENOENT, "expired"):
-        do(table, "revert", snapshot=8)
+        do(table, "revert", snapshot=2)
 
 
 def test_an_id_commits_once(any_lake):

@@ -11,6 +11,9 @@ struct addition {
     const struct schema *schema;
     struct output *described; /* or the action's own, of which it wrote none */
     struct output *copies;
+    struct map returning;   /* recorded paths that need a new name */
+    struct map searched[3]; /* manifest lists, by the status looked for */
+    struct arena arena;
     struct map copy_of;  /* recorded path -> that of its copy */
     struct strings held; /* real paths */
 };
@@ -19,7 +22,7 @@ struct addition {
 struct arrival {
     struct draft *draft;
     struct file_index index;
-    struct map returning; /* recorded paths that need a new name */
+    struct addition *addition;
 };
 
 static void addition_free(void *state)
@@ -28,13 +31,16 @@ static void addition_free(void *state)
     open_files_release(&addition->held);
     strings_free(&addition->held);
     map_free(&addition->copy_of);
+    map_free(&addition->returning);
+    for (size_t i = 0; i < COUNT_OF(addition->searched); i++)
+        map_free(&addition->searched[i]);
+    arena_free(&addition->arena);
     schema_unref(addition->schema);
 }
 
 static void arrival_free(struct arrival *arrival)
 {
     file_index_free(&arrival->index);
-    map_free(&arrival->returning);
 }
 
 void lent_files_attach(struct step *step, const struct new_files *files,
@@ -65,7 +71,7 @@ static int note_if_returning(struct arrival *arrival, const struct data_file *ol
     if (file_index_find(&arrival->index, old, &found, err) < 0)
         return -1;
     if (found)
-        map_put(&arrival->returning, slice_of(found->path), found);
+        map_put(&arrival->addition->returning, slice_of(found->path), found->path);
     return 0;
 }
 
@@ -73,6 +79,9 @@ static int search_snapshot(struct arrival *arrival, const struct table_version *
                            const struct snapshot *snapshot, enum entry_status status,
                            struct error *err)
 {
+    struct map *searched = &arrival->addition->searched[status];
+    if (snapshot->manifest_list && map_get(searched, slice_of(snapshot->manifest_list)))
+        return 0;
     AUTO(manifest_list_unref)
     const struct manifest_list *list = manifest_list_load(version, snapshot, err);
     if (!list)
@@ -91,6 +100,10 @@ static int search_snapshot(struct arrival *arrival, const struct table_version *
                 note_if_returning(arrival, &manifest->entries[j], err) < 0)
                 return -1;
     }
+    if (snapshot->manifest_list)
+        map_put(searched,
+                slice_of(arena_strdup(&arrival->addition->arena, snapshot->manifest_list)),
+                searched);
     return 0;
 }
 
@@ -161,7 +174,8 @@ static int add_unless_live(struct addition *addition, struct draft *draft, struc
                         : draft_add_output(draft, addition->described, err)) < 0)
         return -1;
     SCOPED(arrival_free)
-    struct arrival arrival = {.draft = draft, .index.io = draft->attempt->head->io};
+    struct arrival arrival = {
+        .draft = draft, .addition = addition, .index.io = draft->attempt->head->io};
     for (size_t i = first; i < draft->added.count; i++)
         if (file_index_add(&arrival.index, draft->added.items[i], err) < 0)
             return -1;
@@ -171,7 +185,7 @@ static int add_unless_live(struct addition *addition, struct draft *draft, struc
         struct data_file *file = (struct data_file *)draft->added.items[i];
         if (__builtin_add_overflow(draft->rows, file->record_count, &draft->rows))
             return error_set(err, EINVAL, "the record counts are impossibly large");
-        if (map_get(&arrival.returning, slice_of(file->path)) &&
+        if (map_get(&addition->returning, slice_of(file->path)) &&
             rename_to_copy(addition, draft, file, err) < 0)
             return -1;
     }

@@ -142,7 +142,7 @@ int action_rollback(struct draft *draft, struct step *step, struct error *err)
     draft_start_from(draft, target);
     draft->rolled_back = true;
     if (!text_equal(draft->branch, MAIN_BRANCH))
-        return draft_check_snapshot_fits(draft, target, err);
+        return 0;
     const struct schema *schema = metadata_schema_of(draft_view(draft), target);
     const struct spec *spec = find_spec(draft, target, err);
     if (!spec || check_other_branches(draft_view(draft), schema, err) < 0)

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "txn/commit/manifests.h"
 #include "txn/commit/summary.h"
-#include "txn/draft/evolution.h"
 
 /* An expired id that a snapshot still names as its parent would join two ancestries. */
 static bool id_is_taken(const struct metadata *metadata, snapshot_id id)
@@ -96,10 +95,6 @@ static int check_limits(const struct manifest_set *set, struct error *err)
 
 int draft_build_snapshot(struct draft *draft, struct error *err)
 {
-    /* Only main follows the table's schema at every step. */
-    if (draft->source && !text_equal(draft->branch, MAIN_BRANCH) &&
-        draft_check_snapshot_fits(draft, draft->source, err) < 0)
-        return -1;
     if (draft->removed.count && draft_drop_dangling_deletes(draft, err) < 0)
         return -1;
     SCOPED(manifest_set_free)

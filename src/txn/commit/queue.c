@@ -7,11 +7,9 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "txn/commit/batch.h"
+#include "txn/commit/pacing.h"
 
 #define MOST_IN_BATCH 64
-#define STREAK_ATTEMPTS 32 /* and at least STREAK_MS: how long before rivals get a gap */
-#define STREAK_MS 500
 
 struct waiter {
     struct ticket *ticket;
@@ -32,8 +30,7 @@ struct commit_queue {
 
     /* The leader's. */
     struct built_list last_list;
-    int setbacks; /* in a row */
-    int64_t contended_until_ms, streak_began_ms, last_ended_ms;
+    struct pacing pacing;
 
     pthread_mutex_t keeper_lock;
     orphan_keeper *keeper;
@@ -83,41 +80,6 @@ int commit_queue_list_kept(struct commit_queue *queue, struct strings *paths, st
     return queue->keeper ? queue->keeper(queue->keeper_context, paths, err) : 0;
 }
 
-static int64_t jitter(int64_t most)
-{
-    return (int64_t)(random_u64() % (uint64_t)(most + 1));
-}
-
-/*
- * How long to wait after an attempt. A writer that has just won starts its next attempt ahead of
- * every rival, and would win for ever. So it is the winner who steps back: always while rivals are
- * about, and now and then in a long streak, since a rival that has never won cannot be seen.
- */
-static int64_t pause_after(struct commit_queue *queue, enum batch_outcome outcome, int64_t began_ms,
-                           int64_t now_ms)
-{
-    int64_t took_ms = now_ms - began_ms + 1;
-    int64_t streak_ms = MAX(STREAK_MS, STREAK_ATTEMPTS * took_ms);
-    if (began_ms - queue->last_ended_ms > 2 * took_ms)
-        queue->streak_began_ms = began_ms;
-    queue->last_ended_ms = now_ms;
-    queue->setbacks = outcome == BATCH_LOST || outcome == BATCH_TROUBLED ? queue->setbacks + 1 : 0;
-    int doublings = MIN(queue->setbacks, 8);
-    if (outcome == BATCH_TROUBLED)
-        return jitter((int64_t)4 << doublings);
-    if (outcome == BATCH_LOST) {
-        queue->contended_until_ms = now_ms + streak_ms;
-        return jitter(MIN(took_ms, 1000) * MIN(doublings - 1, 2) / 2);
-    }
-    if (outcome == BATCH_COMMITTED && now_ms < queue->contended_until_ms)
-        return jitter(MIN(took_ms, 1000));
-    if (outcome == BATCH_COMMITTED && now_ms - queue->streak_began_ms > streak_ms) {
-        queue->streak_began_ms = now_ms;
-        return 3 * MIN(took_ms, 1000);
-    }
-    return 0;
-}
-
 static bool is_cancelled(const struct ticket *ticket)
 {
     return ticket->token && atomic_load(&ticket->token->requested);
@@ -162,8 +124,7 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
     int64_t began_ms = clock_monotonic_ms();
     struct batch batch = {
         .table = queue->table,
-        .reload = queue->setbacks || began_ms < queue->contended_until_ms ||
-                  began_ms - queue->last_ended_ms > STREAK_MS,
+        .reload = pacing_expects_news(&queue->pacing, began_ms),
         .last_list = &queue->last_list,
     };
     gather(queue, leader, &batch);
@@ -174,12 +135,13 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
     struct cancel_token *own = leader->ticket->token;
     cancel_enter(batch.tickets.count > 1 ? &queue->shared_token : own);
     enum batch_outcome outcome = batch_run(&batch);
+    int64_t pause_ms = pacing_pause_ms(&queue->pacing, queue->table, outcome, began_ms);
     cancel_enter(own);
     free(batch.tickets.items);
 
     pthread_mutex_lock(&queue->lock);
     int64_t now_ms = clock_monotonic_ms();
-    queue->not_before_ms = now_ms + pause_after(queue, outcome, began_ms, now_ms);
+    queue->not_before_ms = now_ms + pause_ms;
     queue->has_leader = false;
     hand_back(queue, now_ms);
 }

@@ -64,6 +64,7 @@ void ticket_apply(struct ticket *ticket, struct attempt *attempt)
     draft_begin(&draft, ticket->intent, attempt, ticket->may_work);
     SCOPED(strings_free) struct strings files = {0};
     int result = draft_apply(&draft, &ticket->error);
+    ticket->refused = result < 0;
     draft_list_written(&draft, &files);
     if (result == 0)
         result = check_still_there(&files, attempt->head->io, &ticket->error);

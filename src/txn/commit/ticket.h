@@ -27,6 +27,7 @@ struct ticket {
     int second_looks; /* verdicts that were put aside because the head was stale */
 
     /* From its last application. */
+    bool refused;     /* by an action or a check of the draft, rather than by the store */
     struct mark mark; /* zero if it changed nothing */
     snapshot_id snapshot;
     int64_t rows;

@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "model/extensions.h"
+#include "txn/draft/evolution.h"
 #include "txn/draft/ids.h"
 
 void draft_begin(struct draft *draft, struct intent *intent, struct attempt *attempt, bool may_work)
@@ -215,7 +216,13 @@ int draft_apply(struct draft *draft, struct error *err)
     if (!draft_view(draft)->schema)
         return 0;
     apply_properties(draft);
-    if (!draft_makes_snapshot(draft) && !draft->dry_run)
-        ids_record_without_snapshot(draft);
-    return 0;
+    if (!draft_makes_snapshot(draft)) {
+        if (!draft->dry_run)
+            ids_record_without_snapshot(draft);
+        return 0;
+    }
+    /* Only main follows the table's schema at every step. */
+    return is_on_main(draft) || !draft->source
+               ? 0
+               : draft_check_snapshot_fits(draft, draft->source, err);
 }
