@@ -1,5 +1,6 @@
 /* The bergfs command: starts the daemon, and tells its caller how that went. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -7,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/pool.h"
 #include "fs/commit/commit.h"
 #include "fs/kernel/mount_point.h"
 #include "fs/kernel/session.h"
@@ -74,6 +76,10 @@ static void prepare_process(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+#ifdef M_ARENA_MAX
+    /* Requests land on any thread; with a heap for each, memory would far outgrow its budget. */
+    mallopt(M_ARENA_MAX, (int)pool_cpu_count());
+#endif
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
