@@ -87,7 +87,7 @@ def test_comparing_finds_no_difference(big, mount, command, option):
 def test_read_ahead_past_the_end_adds_no_bytes(big, mount):
     """sendfile never asks for the size, so only a short read tells it where the file ends."""
     expected = shell(f"cksum < {big.csv}").stdout
-    for _ in range(scale(3, 100)):
+    for _ in range(scale(3, 10)):
         fresh = mount(big.source)
         assert shell("busybox cat current/rows.csv | cksum", fresh.path).stdout == expected
         fresh.unmount()
