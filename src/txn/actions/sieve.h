@@ -30,7 +30,7 @@ struct sieve {
     struct arena arena;
 };
 
-void sieve_free(void *sieve);
+void sieve_free(void *state); /* of a struct sieve */
 /* `files` are live files of the draft, with metrics. */
 int sieve_apply(struct sieve *sieve, struct draft *draft, const struct file_list *files,
                 const struct row_filter *filter, struct error *err);

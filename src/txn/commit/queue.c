@@ -169,18 +169,22 @@ static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
     }
 }
 
+/* NULL gives the end of the list. */
+static struct waiter **link_to(struct commit_queue *queue, const struct waiter *waiter)
+{
+    struct waiter **link = &queue->waiters;
+    while (*link && *link != waiter)
+        link = &(*link)->next;
+    return link;
+}
+
 void commit_queue_run(struct commit_queue *queue, struct ticket *ticket)
 {
     struct waiter waiter = {.ticket = ticket, .wake = PTHREAD_COND_INITIALIZER};
     ticket->verdict = VERDICT_OPEN;
     HOLD(&queue->lock);
-    struct waiter **link = &queue->waiters;
-    while (*link)
-        link = &(*link)->next;
-    *link = &waiter;
+    *link_to(queue, NULL) = &waiter;
     wait_for_verdict(queue, &waiter);
-    for (link = &queue->waiters; *link != &waiter;)
-        link = &(*link)->next;
-    *link = waiter.next;
+    *link_to(queue, &waiter) = waiter.next;
     pthread_cond_destroy(&waiter.wake);
 }
