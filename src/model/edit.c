@@ -176,7 +176,7 @@ static const struct schema *find_or_add_schema(struct edit *edit, const struct s
         error_fill(err, EFBIG, "the table has run out of schema ids");
         return NULL;
     }
-    if (schema_check(schema, err) < 0)
+    if (schema_check_new(schema, err) < 0)
         return NULL;
     struct schema *copy = schema_copy(schema);
     copy->id = highest + 1;

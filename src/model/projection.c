@@ -12,7 +12,12 @@ struct step {
     const struct field *field;
     const struct step *parent;
     int source; /* among the children of the parent's source */
-    enum { STEP_CAST, STEP_NEST, STEP_FILL } kind;
+    enum {
+        STEP_CAST,
+        STEP_NEST,
+        STEP_FILL,
+        STEP_NULLS, /* input of a type that does not convert, which will do if it has no value */
+    } kind;
     struct step *children; /* to nest: one for each field of the type */
     struct column filler;  /* to fill: the value, then a null */
 };
@@ -156,6 +161,20 @@ static int pair_children(const struct projection *projection, struct step *step,
     return is_struct && projection->match == MATCH_BY_NAME ? pair_by_name(step, source, err) : 0;
 }
 
+/* Polars has no maps: it reads one as a list of structs of `key` and `value`, and writes it so. */
+static bool is_list_of_entries(const struct type *type)
+{
+    const struct type *entry = type->kind == TYPE_LIST ? &type->fields[0].type : NULL;
+    return entry && entry->kind == TYPE_STRUCT && entry->field_count == 2 &&
+           text_equal(entry->fields[0].name, "key") && text_equal(entry->fields[1].name, "value");
+}
+
+static int refuse_type(const struct type *source, const struct type *target, struct error *err)
+{
+    return error_set(err, EINVAL, "the file has the type %s, but the table has %s",
+                     type_text(source).text, type_text(target).text);
+}
+
 /* `source` is NULL where it is missing. */
 static int choose_step(const struct projection *projection, struct step *step,
                        const struct type *source, struct error *err)
@@ -167,14 +186,13 @@ static int choose_step(const struct projection *projection, struct step *step,
     if (source->kind == TYPE_OPAQUE || target->kind == TYPE_OPAQUE)
         return error_set(err, ENOTSUP, "%s values are not supported",
                          type_text(source->kind == TYPE_OPAQUE ? source : target).text);
-    if (type_is_nested(target) && source->kind == target->kind)
+    if ((type_is_nested(target) && source->kind == target->kind) ||
+        (!by_id && target->kind == TYPE_MAP && is_list_of_entries(source)))
         return pair_children(projection, step, source, err);
-    if (type_is_nested(source) || target->kind >= TYPE_UNKNOWN ||
-        !(by_id ? cast_is_promotion(source, target) : cast_is_possible(source, target)))
-        return error_set(err, EINVAL, "the file has the type %s, but the table has %s",
-                         type_text(source).text, type_text(target).text);
-    step->kind = STEP_CAST;
-    return 0;
+    bool converts = !type_is_nested(source) && target->kind < TYPE_UNKNOWN &&
+                    (by_id ? cast_is_promotion(source, target) : cast_is_possible(source, target));
+    step->kind = converts ? STEP_CAST : STEP_NULLS;
+    return converts || !by_id ? 0 : refuse_type(source, target, err);
 }
 
 static int plan(const struct projection *projection, struct step *step, const struct type *source,
@@ -182,6 +200,8 @@ static int plan(const struct projection *projection, struct step *step, const st
 {
     if (choose_step(projection, step, source, err))
         return locate(projection, step, 0, err);
+    if (source && step->children && source->kind != step->field->type.kind)
+        source = &source->fields[0].type; /* the entries of a list that becomes a map */
     for (size_t i = 0; source && step->children && i < step->field->type.field_count; i++) {
         struct step *child = &step->children[i];
         if (plan(projection, child,
@@ -236,6 +256,15 @@ static void fill(struct projection *projection, const struct step *step, struct 
         out->nulls.size = 0;
 }
 
+static int take_nulls(const struct column *in, struct column *out, size_t *row, struct error *err)
+{
+    for (*row = 0; *row < in->length; ++*row)
+        if (!column_is_null(in, *row))
+            return refuse_type(in->type, out->type, err);
+    column_append_nulls(out, in->length);
+    return 0;
+}
+
 static int check_required(const struct column *column, struct rows rows, size_t *row,
                           struct error *err)
 {
@@ -270,8 +299,9 @@ static int nest(struct projection *projection, const struct step *step, struct c
     }
     buffer_add_slice(&out->nulls, buffer_slice(&in->nulls));
     out->length = in->length;
+    struct column *parent = in->type->kind == out->type->kind ? in : &in->children[0];
     for (size_t i = 0; i < out->type->field_count; i++) {
-        if (run(projection, &step->children[i], in, rows, &out->children[i], err)) {
+        if (run(projection, &step->children[i], parent, rows, &out->children[i], err)) {
             if (!is_struct)
                 projection->failed_row = row_of_item(in, projection->failed_row);
             return -1;
@@ -288,6 +318,9 @@ static int run(struct projection *projection, const struct step *step, struct co
     projection->failed_step = step;
     if (step->kind == STEP_FILL) {
         fill(projection, step, rows, out);
+    } else if (step->kind == STEP_NULLS) {
+        if (take_nulls(&parent->children[step->source], out, row, err))
+            return -1;
     } else if (step->kind == STEP_NEST) {
         if (nest(projection, step, &parent->children[step->source], out, err))
             return -1;

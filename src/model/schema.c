@@ -112,6 +112,39 @@ int schema_check(const struct schema *schema, struct error *err)
     return check_fields(&schema->root, 0, &ids, err);
 }
 
+/* `hash` is FNV-1a of the path so far, which stands in for a string that could be very long. */
+static int check_paths(const struct type *type, uint64_t hash, struct map *paths,
+                       struct arena *arena, struct error *err)
+{
+    const uint64_t prime = 0x100000001b3;
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        uint64_t *path = ARENA_NEW(arena, uint64_t, 1);
+        *path = (hash ^ '.') * prime;
+        for (const char *at = field->name; *at; at++)
+            *path = (*path ^ (uint8_t)*at) * prime;
+        const struct field *other =
+            map_put(paths, (struct slice){(const char *)path, sizeof *path}, field);
+        if (other)
+            return error_set(err, EINVAL,
+                             "the columns \"%.100s\" and \"%.100s\" have the same dotted name, "
+                             "which Iceberg does not allow; rename one",
+                             other->name, field->name);
+        if (check_paths(&field->type, *path, paths, arena, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int schema_check_new(const struct schema *schema, struct error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(map_free) struct map paths = {0};
+    if (schema_check(schema, err) < 0)
+        return -1;
+    return check_paths(&schema->root, 0xcbf29ce484222325, &paths, &arena, err);
+}
+
 bool schema_is_identifier(const struct schema *schema, int32_t id)
 {
     for (size_t i = 0; i < schema->identifier_count; i++)

@@ -28,6 +28,8 @@ DEFINE_AUTO(schema_unref)
 struct json *schema_to_json(const struct schema *schema);
 /* Unique ids, unique names in each struct, and the limits on depth and columns. */
 int schema_check(const struct schema *schema, struct error *err);
+/* Also refuses "a.b" beside a struct a with a field b: other engines cannot load such a table. */
+int schema_check_new(const struct schema *schema, struct error *err);
 /* Equal but for the schema id. */
 bool schema_same(const struct schema *a, const struct schema *b);
 bool schema_is_identifier(const struct schema *schema, int32_t id);

@@ -60,12 +60,18 @@ static const char *parse_bytes(const struct type *type, struct slice text, struc
 {
     bool dashed = type->kind == TYPE_UUID && text.size == 2 * UUID_BYTES + 4;
     bool prefixed = slice_starts_with(text, SLICE("0x")) || slice_starts_with(text, SLICE("\\x"));
+    bool each_prefixed = text.size > 4 && text.data[0] == '\\' && text.data[4] == '\\'; /* DuckDB */
     scratch->size = 0;
     char *bytes = buffer_reserve(scratch, text.size / 2);
     size_t count = 0;
-    for (size_t i = prefixed ? 2 : 0; i < text.size; i += 2) {
-        if (dashed && (i == 8 || i == 13 || i == 18 || i == 23) && text.data[i] == '-')
+    for (size_t i = prefixed && !each_prefixed ? 2 : 0; i < text.size; i += 2) {
+        if (each_prefixed) {
+            if (text.size - i < 4 || memcmp(text.data + i, "\\x", 2) != 0)
+                return "only some of its bytes are written as \\xNN";
+            i += 2;
+        } else if (dashed && (i == 8 || i == 13 || i == 18 || i == 23) && text.data[i] == '-') {
             i++;
+        }
         int high = hex_digit(text.data[i]);
         int low = i + 1 < text.size ? hex_digit(text.data[i + 1]) : -1;
         if (high < 0 || low < 0)

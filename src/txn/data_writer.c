@@ -5,13 +5,13 @@
  * partition that has most of the rows, as in a table with no others, skips the spill.
  */
 #include "txn/data_writer.h"
-#include "txn/open_files.h"
 
 #include "base/cancel.h"
 #include "base/limits.h"
 #include "base/pool.h"
 #include "model/metadata.h"
 #include "txn/file_roller.h"
+#include "txn/open_files.h"
 #include "txn/partitioner.h"
 #include "txn/spill.h"
 
@@ -61,13 +61,8 @@ struct data_writer *data_writer_new(const struct write_target *target, struct er
     int64_t file_size = target->file_size
                             ? target->file_size
                             : properties_int(target->properties, "write.target-file-size-bytes", 0);
-    writer->output.target = (struct write_target){
-        .io = table_io_ref(target->io),
-        .schema = schema_ref(target->schema),
-        .spec = spec_ref(target->spec),
-        .properties = target->properties ? json_copy(target->properties) : NULL,
-        .file_size = file_size > 0 ? file_size : DEFAULT_FILE_BYTES,
-    };
+    writer->output.target = write_target_copy(target);
+    writer->output.target.file_size = file_size > 0 ? file_size : DEFAULT_FILE_BYTES;
     writer->output.uuid = uuid_random();
     pthread_mutex_init(&writer->output.lock, NULL);
     if (partitioner_init(&writer->partitioner, target->spec, target->schema, err))
@@ -93,10 +88,7 @@ void data_writer_free(struct data_writer *writer)
     buffer_free(&writer->numbers);
     buffer_free(&writer->sorted);
     spill_free(&writer->spill);
-    json_free((struct json *)target->properties);
-    spec_unref(target->spec);
-    schema_unref(target->schema);
-    table_io_unref(target->io);
+    write_target_free(target);
     free(writer);
 }
 

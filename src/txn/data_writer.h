@@ -2,18 +2,9 @@
 #ifndef BERGFS_TXN_DATA_WRITER_H
 #define BERGFS_TXN_DATA_WRITER_H
 
-#include "catalog/table_io.h"
 #include "model/column.h"
 #include "model/data_file.h"
-
-/* Where new rows go. All of it is borrowed. */
-struct write_target {
-    struct table_io *io;
-    const struct schema *schema;
-    const struct spec *spec;
-    const struct json *properties; /* the table's; may be NULL */
-    int64_t file_size;             /* 0 for write.target-file-size-bytes */
-};
+#include "txn/write_target.h"
 
 /* Data files that no snapshot has yet. Zero is empty. */
 struct new_files {

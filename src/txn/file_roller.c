@@ -22,10 +22,10 @@ static int open_file(struct file_roller *roller, struct error *err)
     if (!roller->writer)
         return -1;
     AUTO(free)
-    char *name = mem_printf("data/%05zu-0-%s-%05zu.parquet", roller->partition_number,
-                            output->uuid.text, ++roller->file_count);
+    char *name = mem_printf("%05zu-0-%s-%05zu.parquet", roller->partition_number, output->uuid.text,
+                            ++roller->file_count);
     SCOPED(strings_free) struct strings written = {0};
-    roller->upload = table_io_create(target->io, name, &written, &roller->recorded_path, err);
+    roller->upload = write_target_create(target, name, &written, &roller->recorded_path, err);
     if (roller->upload)
         open_files_hold(written.items[0]);
     HOLD(&output->lock);

@@ -6,8 +6,7 @@
 #include "txn/parquet_input.h"
 
 struct ingest {
-    struct write_target target; /* holds references */
-    struct json *properties;
+    struct write_target target; /* a copy */
     struct spool *input;
     enum input_kind kind;
     struct text_reader *reader;
@@ -23,16 +22,10 @@ static int write_batch(void *context, const struct column *batch, struct error *
     return data_writer_add(ingest->writer, batch, err);
 }
 
-struct ingest *ingest_new(const struct write_target *target, struct spool *input, const char *name,
-                          struct error *err __attribute__((unused)))
+struct ingest *ingest_new(const struct write_target *target, struct spool *input, const char *name)
 {
     struct ingest *ingest = NEW(struct ingest);
-    ingest->properties = target->properties ? json_copy(target->properties) : NULL;
-    ingest->target = (struct write_target){.io = table_io_ref(target->io),
-                                           .schema = schema_ref(target->schema),
-                                           .spec = spec_ref(target->spec),
-                                           .properties = ingest->properties,
-                                           .file_size = target->file_size};
+    ingest->target = write_target_copy(target);
     ingest->input = spool_ref(input);
     ingest->reader =
         text_reader_new(target->schema, name, (struct batch_sink){write_batch, ingest});
@@ -43,14 +36,10 @@ void ingest_free(struct ingest *ingest)
 {
     if (!ingest)
         return;
-    if (ingest->writer)
-        data_writer_free(ingest->writer);
+    data_writer_free(ingest->writer);
     text_reader_free(ingest->reader);
     spool_unref(ingest->input);
-    spec_unref(ingest->target.spec);
-    schema_unref(ingest->target.schema);
-    table_io_unref(ingest->target.io);
-    json_free(ingest->properties);
+    write_target_free(&ingest->target);
     free(ingest);
 }
 
@@ -85,6 +74,8 @@ int ingest_feed(struct ingest *ingest, struct slice bytes, struct error *err)
     int64_t end = spool_size(ingest->input);
     if (ingest->fed + (int64_t)bytes.size != end)
         return feed_spooled(ingest->reader, ingest->input, &ingest->fed, end, err);
+    if (!ingest->fed)
+        text_reader_see_first_write(ingest->reader, bytes);
     ingest->fed = end;
     return text_reader_feed(ingest->reader, bytes, err);
 }

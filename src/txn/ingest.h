@@ -8,8 +8,7 @@
  * Follows a spool while it is written. `name`, which may be NULL, is only a hint at the format.
  * Takes references to what it needs. For one thread at a time.
  */
-struct ingest *ingest_new(const struct write_target *target, struct spool *input, const char *name,
-                          struct error *err);
+struct ingest *ingest_new(const struct write_target *target, struct spool *input, const char *name);
 /* Checks and stores the text rows in `bytes`, which were just appended to the spool. */
 int ingest_feed(struct ingest *ingest, struct slice bytes, struct error *err);
 /* Reads whatever of the spool was not fed, and adds the files to `out`. */

@@ -122,6 +122,8 @@ int parquet_input_read(const struct parquet_input *input, const struct schema *s
 static int watch_partitions(void *context, const struct column *batch, struct error *err)
 {
     struct partitioner *partitioner = context;
+    if (!partitioner->spec->field_count && partitioner->partitions.count)
+        return 0;
     AUTO(free) uint32_t *numbers = mem_zalloc(batch->length + 1, sizeof *numbers);
     if (partitioner_assign(partitioner, batch, numbers, err) < 0)
         return -1;
@@ -171,12 +173,12 @@ static int write_to_upload(void *upload, struct slice bytes, struct error *err)
     return upload_write(upload, bytes, err);
 }
 
-static int copy_to_table(const struct spool *bytes, struct table_io *io,
+static int copy_to_table(const struct spool *bytes, const struct write_target *target,
                          struct strings *all_written, char **recorded, struct error *err)
 {
-    AUTO(free) char *name = mem_printf("data/%s.parquet", uuid_random().text);
+    AUTO(free) char *name = mem_printf("%s.parquet", uuid_random().text);
     SCOPED(strings_free) struct strings written = {0};
-    struct upload *upload = table_io_create(io, name, &written, recorded, err);
+    struct upload *upload = write_target_create(target, name, &written, recorded, err);
     if (!upload)
         return -1;
     if (spool_send(bytes, (struct sink){write_to_upload, upload}, err) < 0) {
@@ -184,7 +186,7 @@ static int copy_to_table(const struct spool *bytes, struct table_io *io,
         return -1;
     }
     if (upload_finish(upload, err) < 0) {
-        table_io_discard(io, &written);
+        table_io_discard(target->io, &written);
         return -1;
     }
     open_files_hold(written.items[0]);
@@ -217,7 +219,7 @@ int parquet_input_store(const struct parquet_input *input, const struct write_ta
     file->metrics = parquet_metrics(parquet, &type, target->schema, target->properties, &scratch);
     file->file_size = spool_size(input->bytes);
     AUTO(free) char *path = NULL;
-    if (copy_to_table(input->bytes, target->io, &out->written, &path, err) < 0)
+    if (copy_to_table(input->bytes, target, &out->written, &path, err) < 0)
         return -1;
     file->path = path;
     VECTOR_PUSH(&out->files, data_file_copy(file, target->spec, &out->arena));

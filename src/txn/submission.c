@@ -155,8 +155,8 @@ static int begin_rows(struct submission *submission, struct error *err)
                                   .schema = metadata->schema,
                                   .spec = metadata->spec,
                                   .properties = metadata->properties};
-    input->ingest = ingest_new(&target, input->spool, path_base_name(input->name), err);
-    return input->ingest ? 0 : -1;
+    input->ingest = ingest_new(&target, input->spool, path_base_name(input->name));
+    return 0;
 }
 
 /* A new table has no schema to check rows against, but some input fits none. */

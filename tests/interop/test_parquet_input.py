@@ -3,11 +3,13 @@
 import errno
 import gzip
 import io
+import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 
-from harness.mounts import act, commit, head, rows
+from harness.mounts import act, commit, head, json_lines, rows
 from harness.values import canonical, pyiceberg_rows
 
 pa = pytest.importorskip("pyarrow")
@@ -132,3 +134,34 @@ def test_a_staged_directory_gives_one_schema_for_all_its_files(lake):
             {"id": 3, "x": None, "note": "hi"},
         ]
     )
+
+
+def test_what_polars_read_can_be_written_back(lake):
+    polars = pytest.importorskip("polars")
+    table = lake.new_table()
+    tags = pa.array([[("a", 1), ("b", None)], [], None], pa.map_(pa.string(), pa.int64()))
+    commit(table, parquet({"tags": tags}))
+    polars.read_parquet(table / "current/data/*.parquet").write_parquet(table / "commit/overwrite")
+    assert head(table) == 2
+    assert rows(table) == [{"tags": {"a": 1, "b": None}}, {"tags": {}}, {"tags": None}]
+
+
+def test_the_null_of_duckdb_fits_any_column(table):
+    duckdb = pytest.importorskip("duckdb")
+    duckdb.sql(f"copy (select 1 as id, null as day) to '{table}/commit/one.parquet'")
+    assert rows(table) == [{"id": 1, "day": None}]
+
+
+def test_the_data_path_is_honoured_inside_the_table(lake, table, tmp_path):
+    location = json.loads((table / "metadata.json").read_text())["location"]
+    for path, folder in [
+        (f"{location}/lake/new/", "lake/new"),
+        (f"{location}/../beside", "data"),
+        (f"{tmp_path}/elsewhere", "data"),
+    ]:
+        act(table, {"action": "set-properties", "properties": {"write.data.path": path}})
+        commit(table, days((1, 5)), "overwrite")
+        commit(table, "1,2026-01-06\n")
+        folders = [Path(file["path"]).parent for file in json_lines(table / "current/files.jsonl")]
+        assert folders == 2 * [Path(location) / folder]
+        assert canonical(pyiceberg_rows(lake.pyiceberg())) == canonical(rows(table))

@@ -105,11 +105,33 @@ def test_ambiguous_dates_stay_text_in_a_new_table(lake):
 
 @pytest.mark.parametrize("program", ["bash", "dash", "busybox"])
 def test_echo_of_a_bad_row_fails(orders, program):
-    for line in ["bad,row", "4", "x,a,1,,", '{"id": "x"}', '{"nme": 1}', "{id: 4}"]:
+    titles = ["oops", "not a row", "4 eu", "x,,", "<html>", "no, sorry", "A, b, c, d, e"]
+    for line in [*titles, "bad,row", "4", "x,a,1,,", '{"id": "x"}', '{"nme": 1}', "{id: 4}"]:
         assert shell(f"echo '{line}' > commit/append", orders, program, check=False).returncode
         assert "line 1, column " in results(orders)[-1]["error"]
     shell("echo 4,ok,1.5,2026-01-05,true > commit/append", orders, program)
     assert head(orders) == 2
+
+
+def test_a_title_is_skipped_in_a_file_or_with_a_capital(orders):
+    commit(orders, "last month\n" + CLEAN, "overwrite")
+    assert rows(orders) == ROWS
+    for title in ["Last month", "# by hand", "sep=,"]:
+        shell(f"{{ echo '{title}'; echo id; echo 7; }} > commit/overwrite", orders)
+        assert (results(orders)[-1]["status"], [row["id"] for row in rows(orders)]) == (
+            "committed",
+            [7],
+        )
+
+
+def test_two_columns_with_one_dotted_name_make_no_table(lake):
+    table = lake.new_table()
+    with pytest.raises(OSError, match="same dotted name"):
+        commit(table, [{"a.b": 1, "a": {"b": 2}}])
+    commit(table, [{"a.b": 1, "a": {"c": 2}}])
+    with pytest.raises(OSError, match="same dotted name"):
+        act(table, {"action": "rename-column", "name": "a.c", "to": "b"})
+    assert rows(table) == [{"a.b": 1, "a": {"c": 2}}]
 
 
 @pytest.mark.parametrize("is_new", [False, True])

@@ -129,6 +129,30 @@ static void input_is_converted_only_where_nothing_is_lost(void **state)
                    "row 101, column a: \"\\xc3\" is not UTF-8");
 }
 
+static void a_column_with_no_value_may_have_any_type(void **state)
+{
+    (void)state;
+    const char *from = "a:int s:double l:list<int>", *to = "a:date s:struct<x:int!> l:list<string>";
+    check_outlines(from, to, MATCH_BY_NAME, "{'l':[]}\n{'l':[null]}", 0,
+                   "{'a':null,'s':null,'l':[]} {'a':null,'s':null,'l':[null]}");
+    check_outlines(from, to, MATCH_BY_NAME, "{}\n{'l':[null,1]}", EINVAL,
+                   "row 102, column l.element: the file has the type int");
+    check_outlines("a:int", "a:date!", MATCH_BY_NAME, "{}", EINVAL, "a required value is null");
+}
+
+static void a_list_of_keys_and_values_is_a_map(void **state)
+{
+    (void)state;
+    const char *from = "m:list<struct<key:string value:int>>", *to = "m:map<string!,long>";
+    check_outlines(from, to, MATCH_BY_NAME,
+                   "{'m':[{'key':'a','value':1},{'key':'b'}]}\n{}\n{'m':[]}", 0,
+                   "{'m':{'a':1,'b':null}} {'m':null} {'m':{}}");
+    check_outlines(from, to, MATCH_BY_NAME, "{}\n{'m':[null]}", EINVAL,
+                   "row 102, column m.key: a required value is null");
+    check_outlines("m:list<struct<value:string key:int>>", to, MATCH_BY_NAME, "{'m':[]}", EINVAL,
+                   "the file has the type list");
+}
+
 static void names_pair_up_loosely_but_never_ambiguously(void **state)
 {
     (void)state;
@@ -227,6 +251,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stored_types_promote),
         cmocka_unit_test(input_is_converted_only_where_nothing_is_lost),
+        cmocka_unit_test(a_column_with_no_value_may_have_any_type),
+        cmocka_unit_test(a_list_of_keys_and_values_is_a_map),
         cmocka_unit_test(names_pair_up_loosely_but_never_ambiguously),
         cmocka_unit_test(errors_name_the_row_of_a_nested_value),
         cmocka_unit_test(missing_fields_get_constants_defaults_or_null),

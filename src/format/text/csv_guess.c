@@ -11,7 +11,8 @@ struct guess {
     bool next_agrees;     /* the record after it is as wide */
     bool next_has_value;  /* and has a number, a date or the like */
     bool next_fills_gaps; /* and has words below fields of this line that are empty */
-    size_t first_value;   /* the first field that is hardly a name; else `width` */
+    bool is_prose;      /* only this line has spaces after its commas, and the next is all words */
+    size_t first_value; /* the first field that is hardly a name; else `width` */
 };
 
 /* The years in `country,2024,2025` are names. */
@@ -81,8 +82,11 @@ static int guess_header(struct search *search, struct slice text, struct guess *
         int agrees = width > 1 ? next_agrees(search, text, *separator) : NO;
         other.next_agrees = agrees == YES;
         other.next_has_value = other.next_agrees && find_first_value(&search->record) < width;
-        other.next_fills_gaps =
-            had_gaps && other.next_agrees && !other.next_has_value && !has_gaps(&search->record);
+        bool next_is_words =
+            other.next_agrees && !other.next_has_value && !has_gaps(&search->record);
+        other.next_fills_gaps = had_gaps && next_is_words;
+        other.is_prose = *separator == ',' && other.dialect.skips_spaces && next_is_words &&
+                         !csv_is_spaced(&search->record);
         waits |= agrees == NEED_MORE;
         splitting += width > 1;
         /* Commas lose a tie, as names and numbers hold them more often than the others. */
@@ -119,15 +123,28 @@ static int settle_on(struct csv_head *head, const struct position *at, const str
     return csv_settle(head, at, true);
 }
 
-/* A word above `a|b` and `c|d` may as well be the name of one column that holds them. */
+/* A name above `a|b` and `c|d`, or `Doe, Jane` and `Roe, Al`, may head one column that holds them.
+ */
+static bool may_name_only_column(struct slice title, struct csv_dialect below)
+{
+    bool is_word = !memchr(title.data, ' ', title.size);
+    return !memchr(title.data, below.separator, title.size) &&
+           (below.skips_spaces || (is_word && below.separator != ','));
+}
+
+/* `has_prose` says that one of the titles is as wide as the header. */
 static int settle_below_titles(struct csv_head *head, const struct position *first,
-                               const struct position *at, const struct guess *guess,
+                               const struct position *at, const struct guess *guess, bool has_prose,
                                struct error *err)
 {
-    bool is_word = !memchr(first->line.data, ' ', first->line.size) &&
-                   !memchr(first->line.data, guess->dialect.separator, first->line.size);
     bool has_blank_line = at->number > (int64_t)head->title_count + 1;
-    if (is_word && !has_blank_line && guess->dialect.separator != ',' && !guess->next_has_value)
+    if (has_prose && !(has_blank_line && guess->next_has_value))
+        return error_set(err, EINVAL,
+                         "line %" PRId64 ": %s is ambiguous, as it may be a title or the header; "
+                                         "remove a title, or the spaces after a header's commas",
+                         first->number, excerpt_of(first->line).text);
+    if (!has_blank_line && !guess->next_has_value &&
+        may_name_only_column(first->line, guess->dialect))
         return error_set(err, EINVAL,
                          "line %" PRId64 ": %s is ambiguous, as it may be a title or the only "
                          "column's name; put a blank line below a title, or values in quotes",
@@ -144,19 +161,21 @@ int csv_guess_head(struct csv_head *head, struct search *search, struct position
     size_t fixed_titles = head->title_count;
     struct guess guess;
     struct position at = first;
+    bool has_prose = false;
     for (; found == YES && head->title_count < CSV_MOST_TITLES;
          found = csv_find_filled_line(search, &at)) {
         found = guess_header(search, at.rest, &guess);
-        if (!csv_is_title(at.line, guess.next_agrees ? guess.width : 0)) {
+        if (!csv_is_title(at.line, guess.next_agrees && !guess.is_prose ? guess.width : 0)) {
             if (at.number == first.number)
                 break;
             if (found == YES && guess.next_agrees && guess.first_value == guess.width)
-                return settle_below_titles(head, &first, &at, &guess, err);
+                return settle_below_titles(head, &first, &at, &guess, has_prose, err);
             if (found == YES)
                 break;
         }
         if (found == NEED_MORE)
             return 0;
+        has_prose |= guess.is_prose;
         head->titles[head->title_count++] = at.line;
         csv_pass_line(&at);
     }

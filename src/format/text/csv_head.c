@@ -158,17 +158,37 @@ static int find_without_header(struct csv_head *head, struct search *search, str
     return csv_settle(head, &start, false);
 }
 
-static int find_for_table(struct csv_head *head, struct search *search, struct position start,
-                          struct error *err)
+/*
+ * `echo` hears only of a failed write, and while a line may be a title its verdict must wait for
+ * the next. So a line that `is_alone` in its write must also open as titles do and be no row's
+ * width.
+ */
+static int try_title(struct search *search, const struct position *at, bool is_alone)
 {
-    size_t width = search->columns->field_count, fixed_titles = head->title_count;
+    size_t width = search->columns->field_count;
+    unsigned char first = at->line.data[0];
+    if (width == 1 || (is_alone && !isupper(first) && first != '#' && first < 0x80))
+        return NO;
+    if (csv_is_title(at->line, width))
+        return YES;
+    if (is_alone || !csv_is_title(at->line, 0))
+        return NO;
+    int is_row =
+        has_typed_column(search->columns) ? try_row(search, at->rest, &(struct row_fit){0}) : NO;
+    return is_row == NEED_MORE ? NEED_MORE : !is_row;
+}
+
+static int find_for_table(struct csv_head *head, struct search *search, struct position start,
+                          bool first_is_alone, struct error *err)
+{
+    size_t fixed_titles = head->title_count;
     struct position at = start;
     int found;
     for (; (found = csv_find_filled_line(search, &at)) == YES; csv_pass_line(&at)) {
         if ((found = try_header(search, at.rest, &head->dialect)) == YES)
             return csv_settle(head, &at, true);
-        if (found == NEED_MORE || width == 1 || head->title_count >= CSV_MOST_TITLES ||
-            !csv_is_title(at.line, width))
+        if (found == NEED_MORE || head->title_count >= CSV_MOST_TITLES ||
+            (found = try_title(search, &at, first_is_alone && at.number == 1)) != YES)
             break;
         head->titles[head->title_count++] = at.line;
     }
@@ -179,7 +199,6 @@ static int find_for_table(struct csv_head *head, struct search *search, struct p
 /* Excel's `sep=;`, or 0. */
 static char declared_separator(struct slice line)
 {
-
     if (line.size < 5 || !slice_starts_with(line, SLICE("sep=")))
         return 0;
     char separator = line.data[4];
@@ -212,6 +231,7 @@ int csv_head_find(struct csv_head *head, const struct row_target *target, struct
         csv_pass_line(&start);
     }
     head->dialect.separator = search.separators[0];
-    return target->columns ? find_for_table(head, &search, start, err)
-                           : csv_guess_head(head, &search, start, err);
+    if (!target->columns)
+        return csv_guess_head(head, &search, start, err);
+    return find_for_table(head, &search, start, target->first_line_is_alone, err);
 }

@@ -26,6 +26,7 @@ struct row_target {
     void *context;
     const struct type *columns; /* the table's; NULL for a table yet to be made */
     bool prefers_tabs;          /* as the input's name suggests */
+    bool first_line_is_alone;   /* in the first write */
 };
 
 static inline int row_check_size(size_t size, struct error *err)

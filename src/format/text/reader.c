@@ -215,6 +215,11 @@ static int fail(const struct text_reader *reader, struct error *err)
     return -1;
 }
 
+void text_reader_see_first_write(struct text_reader *reader, struct slice bytes)
+{
+    text_source_see_first_write(reader->source, bytes);
+}
+
 int text_reader_feed(struct text_reader *reader, struct slice bytes, struct error *err)
 {
     return text_source_feed(reader->source, bytes, err) < 0 ? fail(reader, err) : 0;

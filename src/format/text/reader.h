@@ -12,6 +12,8 @@
  */
 struct text_reader *text_reader_new(const struct schema *schema, const char *name,
                                     struct batch_sink sink);
+/* As text_source_see_first_write. */
+void text_reader_see_first_write(struct text_reader *reader, struct slice bytes);
 /* Checks every row that these bytes complete. Batches reach the sink as they fill. */
 int text_reader_feed(struct text_reader *reader, struct slice bytes, struct error *err);
 int text_reader_finish(struct text_reader *reader, struct error *err);

@@ -77,8 +77,10 @@ struct text_source *text_source_new(const struct row_handler *handler, void *con
                                     const struct type *columns, const char *name)
 {
     struct text_source *source = NEW(struct text_source);
-    source->target =
-        (struct row_target){handler, context, columns, name && strcasestr(name, ".tsv")};
+    source->target = (struct row_target){.handler = handler,
+                                         .context = context,
+                                         .columns = columns,
+                                         .prefers_tabs = name && strcasestr(name, ".tsv")};
     source->decoder = text_decoder_new((struct sink){take_text, source});
     source->csv = (struct csv_rows){.target = &source->target, .line = 1};
     source->json = (struct json_rows){.target = &source->target, .line = 1};
@@ -93,6 +95,12 @@ void text_source_free(struct text_source *source)
     buffer_free(&source->pending);
     csv_rows_free(&source->csv);
     free(source);
+}
+
+void text_source_see_first_write(struct text_source *source, struct slice bytes)
+{
+    source->target.first_line_is_alone =
+        bytes.size && memchr(bytes.data, '\n', bytes.size) == bytes.data + bytes.size - 1;
 }
 
 int text_source_feed(struct text_source *source, struct slice bytes, struct error *err)

@@ -53,10 +53,10 @@ static int ingest_rows(struct draft *draft, struct step *step, struct output *ou
             ingest_free(TAKE(step->rows.ingest));
         if (!spool_size(step->rows.spool))
             return 0;
-        step->rows.ingest = ingest_new(&output->target, step->rows.spool, step->rows.name, err);
+        step->rows.ingest = ingest_new(&output->target, step->rows.spool, step->rows.name);
     }
     AUTO(ingest_free) struct ingest *ingest = TAKE(step->rows.ingest);
-    return ingest ? ingest_finish(ingest, &output->files, err) : -1;
+    return ingest_finish(ingest, &output->files, err);
 }
 
 void ingested_free(void *ingested)

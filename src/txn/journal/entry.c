@@ -58,8 +58,8 @@ static int prepare_rows(struct entry *entry, const struct journal_append *append
     const struct metadata *metadata = append->base->metadata;
     struct write_target target = {append->base->io, metadata->schema, metadata->spec,
                                   metadata->properties, 0};
-    if (!*ingest && !(*ingest = ingest_new(&target, append->rows, append->name, err)))
-        return -1;
+    if (!*ingest)
+        *ingest = ingest_new(&target, append->rows, append->name);
     if (ingest_finish(*ingest, &entry->files, err) < 0)
         return -1;
     entry->rows = entry->files.rows;
