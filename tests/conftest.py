@@ -29,7 +29,13 @@ def pytest_configure(config):
         os.environ["BERGFS_FULL"] = "1"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:  # these servers are slow to start, so one worker runs all their tests
+        for server in ("seaweed", "java"):
+            if server in item.name or server in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(server))
+                break
     if not config.getoption("--full"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
         items[:] = [item for item in items if not item.get_closest_marker("full")]
