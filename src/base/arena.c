@@ -70,3 +70,8 @@ char *arena_strdup(struct arena *arena, const char *text)
 {
     return text ? arena_copy(arena, slice_of(text)) : NULL;
 }
+
+struct slice arena_slice(struct arena *arena, struct slice bytes)
+{
+    return (struct slice){bytes.data ? arena_copy(arena, bytes) : NULL, bytes.size};
+}

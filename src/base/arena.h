@@ -17,8 +17,9 @@ void arena_free(struct arena *arena);
 void *arena_alloc(struct arena *arena, size_t count, size_t size) NEVER_NULL;
 /* A copy with a NUL after it. */
 char *arena_copy(struct arena *arena, struct slice bytes) NEVER_NULL;
-/* NULL gives NULL. */
+/* In both, NULL gives NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
+struct slice arena_slice(struct arena *arena, struct slice bytes);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 

@@ -30,6 +30,7 @@ struct manifest_list {
     struct arena arena;
     struct manifest_file *manifests;
     size_t count, capacity;
+    bool may_be_cut; /* its file ends where a cut between Avro blocks would leave it */
 };
 
 struct manifest {
@@ -38,6 +39,7 @@ struct manifest {
     struct data_file *entries; /* deleted ones too, with inherited numbers filled in */
     size_t count;
     int32_t spec_id;
+    int64_t length;            /* of the file, as found */
     int64_t files[3], rows[3]; /* as found, by enum entry_status */
 };
 
@@ -58,7 +60,11 @@ DEFINE_AUTO(manifest_list_unref)
 const struct manifest *manifest_parse(struct slice bytes, const struct manifest_file *listed,
                                       const struct metadata *metadata, enum manifest_detail detail,
                                       struct error *err);
-/* A file cut between Avro blocks still parses, but has fewer entries than the list says. */
+/*
+ * A file cut between Avro blocks still parses, but has fewer entries than the list says, and
+ * another length. Either alone proves nothing: some writers get the counts wrong, and others the
+ * length.
+ */
 int manifest_check_counts(const struct manifest *manifest, const struct manifest_file *listed,
                           struct error *err);
 size_t manifest_bytes(const struct manifest *manifest); /* in memory */

@@ -2,6 +2,60 @@
 
 #include <ctype.h>
 
+const struct avro_known_field manifest_known_fields[] = {
+    {"status", ID_STATUS},
+    {"snapshot_id", ID_SNAPSHOT},
+    {"data_file", ID_DATA_FILE},
+    {"sequence_number", ID_SEQUENCE_NUMBER},
+    {"file_sequence_number", ID_FILE_SEQUENCE_NUMBER},
+    {"file_path", ID_FILE_PATH},
+    {"file_format", ID_FILE_FORMAT},
+    {"partition", ID_PARTITION},
+    {"record_count", ID_RECORD_COUNT},
+    {"file_size_in_bytes", ID_FILE_SIZE},
+    {"column_sizes", ID_COLUMN_SIZES},
+    {"value_counts", ID_VALUE_COUNTS},
+    {"null_value_counts", ID_NULL_COUNTS},
+    {"lower_bounds", ID_LOWER_BOUNDS},
+    {"upper_bounds", ID_UPPER_BOUNDS},
+    {"key_metadata", ID_KEY_METADATA},
+    {"split_offsets", ID_SPLIT_OFFSETS},
+    {"content", ID_CONTENT},
+    {"equality_ids", ID_EQUALITY_IDS},
+    {"nan_value_counts", ID_NAN_COUNTS},
+    {"sort_order_id", ID_SORT_ORDER},
+    {"referenced_data_file", ID_REFERENCED_DATA_FILE},
+    {"content_offset", ID_CONTENT_OFFSET},
+    {"content_size_in_bytes", ID_CONTENT_SIZE},
+    {0},
+};
+
+const struct avro_known_field manifest_list_known_fields[] = {
+    {"manifest_path", ID_MANIFEST_PATH},
+    {"manifest_length", ID_MANIFEST_LENGTH},
+    {"partition_spec_id", ID_MANIFEST_SPEC},
+    {"added_snapshot_id", ID_ADDED_SNAPSHOT},
+    {"added_files_count", ID_ADDED_FILES},
+    {"added_data_files_count", ID_ADDED_FILES},
+    {"existing_files_count", ID_EXISTING_FILES},
+    {"existing_data_files_count", ID_EXISTING_FILES},
+    {"deleted_files_count", ID_DELETED_FILES},
+    {"deleted_data_files_count", ID_DELETED_FILES},
+    {"partitions", ID_PARTITION_SUMMARIES},
+    {"contains_null", ID_CONTAINS_NULL},
+    {"lower_bound", ID_SUMMARY_LOWER},
+    {"upper_bound", ID_SUMMARY_UPPER},
+    {"added_rows_count", ID_ADDED_ROWS},
+    {"existing_rows_count", ID_EXISTING_ROWS},
+    {"deleted_rows_count", ID_DELETED_ROWS},
+    {"sequence_number", ID_MANIFEST_SEQUENCE_NUMBER},
+    {"min_sequence_number", ID_MIN_SEQUENCE_NUMBER},
+    {"content", ID_MANIFEST_CONTENT},
+    {"contains_nan", ID_CONTAINS_NAN},
+    {"key_metadata", ID_MANIFEST_KEY_METADATA},
+    {0},
+};
+
 /* clang-format off */
 #define REQUIRED(id, name, type) "{\"name\":\"" name "\",\"field-id\":" #id ",\"type\":" type "}"
 #define OPTIONAL(id, name, type) REQUIRED(id, name, "[\"null\"," type "],\"default\":null")

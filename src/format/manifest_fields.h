@@ -2,7 +2,7 @@
 #ifndef BERGFS_FORMAT_MANIFEST_FIELDS_H
 #define BERGFS_FORMAT_MANIFEST_FIELDS_H
 
-#include "base/buffer.h"
+#include "format/avro/schema.h"
 #include "model/spec.h"
 
 enum manifest_field {
@@ -52,6 +52,9 @@ enum manifest_field {
     ID_CONTAINS_NAN = 518,
     ID_MANIFEST_KEY_METADATA = 519,
 };
+
+/* For files whose Avro schema has no ids. Partition fields then go by position. */
+extern const struct avro_known_field manifest_known_fields[], manifest_list_known_fields[];
 
 extern const char manifest_list_avro_schema[];
 /* ENOTSUP if the type of a partition field is not known. */

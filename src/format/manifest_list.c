@@ -115,7 +115,7 @@ static bool is_sound(const struct manifest_file *file)
 static int read_list(struct manifest_list *list, struct slice bytes, struct error *err)
 {
     SCOPED(avro_reader_free) struct avro_reader reader = {0};
-    if (avro_reader_open(&reader, bytes, err) < 0)
+    if (avro_reader_open(&reader, bytes, manifest_list_known_fields, err) < 0)
         return -1;
     const struct avro_type *record = reader.schema->root;
     if (!has_field(record, ID_MANIFEST_PATH))
@@ -130,6 +130,7 @@ static int read_list(struct manifest_list *list, struct slice bytes, struct erro
         if (manifest_list_bytes(list) > LIMIT_METADATA_BYTES)
             return error_set(err, EFBIG, "it lists too many manifests");
     }
+    list->may_be_cut = avro_reader_may_be_cut(&reader);
     return more;
 }
 
@@ -168,23 +169,18 @@ void manifest_list_unref(const struct manifest_list *list)
     free((void *)list);
 }
 
-static struct slice copy_optional(struct slice bytes, struct arena *arena)
-{
-    return (struct slice){bytes.data ? arena_copy(arena, bytes) : NULL, bytes.size};
-}
-
 struct manifest_file manifest_file_copy(const struct manifest_file *file, struct arena *arena)
 {
     struct manifest_file copy = *file;
     copy.path = arena_strdup(arena, file->path);
-    copy.key_metadata = copy_optional(file->key_metadata, arena);
+    copy.key_metadata = arena_slice(arena, file->key_metadata);
     if (!file->partitions)
         return copy;
     copy.partitions = ARENA_NEW(arena, struct partition_summary, file->partition_count);
     for (size_t i = 0; i < file->partition_count; i++) {
         copy.partitions[i] = file->partitions[i];
-        copy.partitions[i].lower = copy_optional(file->partitions[i].lower, arena);
-        copy.partitions[i].upper = copy_optional(file->partitions[i].upper, arena);
+        copy.partitions[i].lower = arena_slice(arena, file->partitions[i].lower);
+        copy.partitions[i].upper = arena_slice(arena, file->partitions[i].upper);
     }
     return copy;
 }

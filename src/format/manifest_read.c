@@ -461,9 +461,10 @@ const struct manifest *manifest_parse(struct slice bytes, const struct manifest_
                                       struct error *err)
 {
     SCOPED(avro_reader_free) struct avro_reader reader = {0};
-    if (avro_reader_open(&reader, bytes, err) < 0)
+    if (avro_reader_open(&reader, bytes, manifest_known_fields, err) < 0)
         return NULL;
     AUTO(manifest_unref) struct manifest *manifest = NEW(struct manifest);
+    manifest->length = (int64_t)bytes.size;
     SCOPED(decoder_free)
     struct decoder decoder = {.in = &reader.in,
                               .arena = &manifest->arena,
@@ -482,7 +483,7 @@ int manifest_check_counts(const struct manifest *manifest, const struct manifest
     int64_t expected = 0;
     for (size_t status = 0; status < COUNT_OF(listed->files); status++)
         expected += MAX(listed->files[status], 0);
-    if ((int64_t)manifest->count < expected)
+    if ((int64_t)manifest->count < expected && manifest->length != listed->length)
         return error_set(err, EIO, "it is cut short: it has %zu of the %lld entries listed",
                          manifest->count, (long long)expected);
     return 0;

@@ -154,6 +154,20 @@ static struct partition_summary summarise(const struct spec *spec, size_t index,
     return summary;
 }
 
+/* Truncating a negative decimal can take it past the bytes that its precision gives it. */
+static int check_partition(const struct spec *spec, const struct data_file *file, struct error *err)
+{
+    for (size_t i = 0; i < spec->field_count; i++) {
+        const struct partition_field *field = &spec->fields[i];
+        if (field->result_type.kind == TYPE_DECIMAL && has_value(field, &file->partition[i]) &&
+            decimal_shortest_size(file->partition[i].decimal) >
+                (size_t)decimal_bytes_for_precision(field->result_type.precision))
+            return error_set(err, EINVAL, "a value of the partition field \"%s\" does not fit %s",
+                             field->name, type_text(&field->result_type).text);
+    }
+    return 0;
+}
+
 static int count_entry(struct manifest_file *described, const struct data_file *file,
                        struct error *err)
 {
@@ -204,7 +218,8 @@ int manifest_write(struct buffer *out, const struct schema *schema, const struct
                                  .partition_count = spec->field_count};
     SCOPED(avro_records_free) struct avro_records records = {0};
     for (size_t i = 0; i < entries->count; i++) {
-        if (count_entry(&file, entries->items[i], err) < 0)
+        if (check_partition(spec, entries->items[i], err) < 0 ||
+            count_entry(&file, entries->items[i], err) < 0)
             return -1;
         write_entry(&records.bytes, spec, entries->items[i]);
         avro_records_end(&records, MANIFEST_BLOCK_BYTES);

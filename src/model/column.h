@@ -31,6 +31,13 @@ void column_free(struct column *column);
 void column_truncate(struct column *column, size_t length);
 size_t column_bytes(const struct column *column); /* in use, children included */
 
+static inline void column_swap(struct column *a, struct column *b)
+{
+    struct column held = *a;
+    *a = *b;
+    *b = held;
+}
+
 static inline bool column_is_null(const struct column *column, size_t row)
 {
     return column->nulls.size && column->nulls.data[row];

@@ -22,18 +22,13 @@ static void *copy_items(struct arena *arena, const void *items, size_t count, si
     return count ? memcpy(arena_alloc(arena, count, size), items, count * size) : NULL;
 }
 
-static struct slice copy_optional(struct arena *arena, struct slice bytes)
-{
-    return (struct slice){bytes.data ? arena_copy(arena, bytes) : NULL, bytes.size};
-}
-
 static const struct file_metrics *copy_metrics(const struct file_metrics *from, struct arena *arena)
 {
     struct file_metrics *copy = copy_items(arena, from, 1, sizeof(*from));
     copy->columns = copy_items(arena, from->columns, from->column_count, sizeof(*from->columns));
     for (size_t i = 0; i < from->column_count; i++) {
-        copy->columns[i].lower = copy_optional(arena, from->columns[i].lower);
-        copy->columns[i].upper = copy_optional(arena, from->columns[i].upper);
+        copy->columns[i].lower = arena_slice(arena, from->columns[i].lower);
+        copy->columns[i].upper = arena_slice(arena, from->columns[i].upper);
     }
     copy->split_offsets =
         copy_items(arena, from->split_offsets, from->split_count, sizeof(int64_t));
@@ -46,7 +41,7 @@ static const struct file_details *copy_details(const struct file_details *from, 
     copy->equality_ids =
         copy_items(arena, from->equality_ids, from->equality_count, sizeof(int32_t));
     copy->referenced_data_file = arena_strdup(arena, from->referenced_data_file);
-    copy->key_metadata = copy_optional(arena, from->key_metadata);
+    copy->key_metadata = arena_slice(arena, from->key_metadata);
     return copy;
 }
 

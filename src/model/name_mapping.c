@@ -21,16 +21,45 @@ static struct map index_names(const struct json *mapping)
     return names;
 }
 
+static const struct json *entry_for(const struct json *mapping, const struct map *names,
+                                    const struct type *parent, const struct field *field)
+{
+    const struct json *entry = map_get(names, slice_of(field->name));
+    /* Old writers had other names for a list's element. */
+    return !entry && parent->kind == TYPE_LIST ? json_first(mapping) : entry;
+}
+
 void name_mapping_apply(const struct json *mapping, struct type *type)
 {
     SCOPED(map_free) struct map names = index_names(mapping);
     for (size_t i = 0; i < type->field_count; i++) {
         struct field *field = &type->fields[i];
-        const struct json *entry = map_get(&names, slice_of(field->name));
-        if (!entry && type->kind == TYPE_LIST)
-            entry = json_first(mapping); /* old writers had other names for the element */
+        const struct json *entry = entry_for(mapping, &names, type, field);
         field->id = entry_id(entry);
         name_mapping_apply(json_get(entry, "fields"), &field->type);
+    }
+}
+
+static const struct json *entry_with_id(const struct json *mapping, int32_t id)
+{
+    JSON_EACH (entry, mapping)
+        if (entry_id(entry) == id)
+            return entry;
+    return NULL;
+}
+
+void name_mapping_complete(const struct json *mapping, struct type *type)
+{
+    SCOPED(map_free) struct map names = index_names(mapping);
+    for (size_t i = 0; i < type->field_count; i++) {
+        struct field *field = &type->fields[i];
+        if (field->id == NO_FIELD_ID) {
+            int32_t id = entry_id(entry_for(mapping, &names, type, field));
+            field->id = type_index_of_id(type, id) < 0 ? id : NO_FIELD_ID;
+        }
+        if (field->id != NO_FIELD_ID && field->type.field_count)
+            name_mapping_complete(json_get(entry_with_id(mapping, field->id), "fields"),
+                                  &field->type);
     }
 }
 

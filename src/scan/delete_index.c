@@ -67,7 +67,7 @@ static void add_to(struct delete_index *index, struct map *map, struct slice key
     struct file_list *list = map_get(map, key);
     if (!list) {
         list = ARENA_NEW(&index->arena, struct file_list, 1);
-        map_put(map, (struct slice){arena_copy(&index->arena, key), key.size}, list);
+        map_put(map, arena_slice(&index->arena, key), list);
     }
     VECTOR_PUSH(list, file);
 }

@@ -205,7 +205,7 @@ static void add_batch_keys(struct matcher *matcher, struct key_set *set)
 {
     for (size_t row = 0; row < matcher->batch.length; row++) {
         struct slice key = key_of_row(matcher, row);
-        map_put(&set->keys, (struct slice){arena_copy(&set->arena, key), key.size}, set);
+        map_put(&set->keys, arena_slice(&set->arena, key), set);
     }
 }
 

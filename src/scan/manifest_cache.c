@@ -189,18 +189,42 @@ static const struct manifest_list *read_list(const struct table_version *version
     return TAKE(list);
 }
 
-/* A list that is cut right after its header still parses, as an empty one. */
-static int check_empty_list(const struct snapshot *snapshot, struct error *err)
+/* Holds a list against the summary's count of live data files, or of live delete files. */
+static int check_total(const struct manifest_list *list, const struct snapshot *snapshot,
+                       bool of_deletes, struct error *err)
 {
-    int64_t files;
-    if (!snapshot_summary_int(snapshot, "total-data-files", &files) &&
-        !snapshot_summary_int(snapshot, "added-data-files", &files))
+    int64_t total, listed = 0;
+    if (!snapshot_summary_int(snapshot, of_deletes ? "total-delete-files" : "total-data-files",
+                              &total) &&
+        (of_deletes || !snapshot_summary_int(snapshot, "added-data-files", &total)))
         return 0;
-    if (files <= 0)
+    for (size_t i = 0; i < list->count; i++) {
+        const struct manifest_file *file = &list->manifests[i];
+        if (file->holds_deletes == of_deletes)
+            listed += file->files[ENTRY_ADDED] + file->files[ENTRY_EXISTING];
+    }
+    if (listed >= total)
         return 0;
-    return error_set(err, EIO, "manifest list %s: it is empty, but snapshot %s has %lld data files",
+    return error_set(err, EIO,
+                     "manifest list %s: it is %s: it has %lld of the %lld %s files of snapshot %s",
                      snapshot->manifest_list ? snapshot->manifest_list : "in the metadata",
-                     snapshot_id_text(snapshot->id).text, (long long)files);
+                     list->count ? "cut short" : "empty", (long long)listed, (long long)total,
+                     of_deletes ? "delete" : "data", snapshot_id_text(snapshot->id).text);
+}
+
+/*
+ * A list that is cut between Avro blocks still parses. Many summaries have wrong totals, so those
+ * decide only where the file looks cut too. Deletes without data remove nothing.
+ */
+static int check_whole(const struct manifest_list *list, const struct snapshot *snapshot,
+                       struct error *err)
+{
+    if (!list->count)
+        return check_total(list, snapshot, false, err);
+    if (!list->may_be_cut)
+        return 0;
+    return check_total(list, snapshot, false, err) < 0 ? -1
+                                                       : check_total(list, snapshot, true, err);
 }
 
 const struct manifest_list *manifest_list_load(const struct table_version *version,
@@ -215,7 +239,7 @@ const struct manifest_list *manifest_list_load(const struct table_version *versi
     if (list)
         return TAKE(list);
     list = read_list(version, snapshot, err);
-    if (!list || (!list->count && check_empty_list(snapshot, err) < 0))
+    if (!list || check_whole(list, snapshot, err) < 0)
         return NULL;
     object_cache_put(&lists, buffer_slice(&key), list, manifest_list_bytes(list));
     return TAKE(list);

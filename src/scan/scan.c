@@ -169,9 +169,7 @@ static void filter_batch(struct scan_source *source, struct column *out)
         count += !row_mask_has(&source->hidden, source->rows.first_row + (int64_t)row);
     }
     if (count == length) {
-        struct column spare = *out;
-        *out = source->unfiltered;
-        source->unfiltered = spare;
+        column_swap(out, &source->unfiltered);
         return;
     }
     column_truncate(out, 0);

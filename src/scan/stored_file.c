@@ -40,12 +40,13 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
                          (long long)row_count, (long long)entry->record_count);
 
     file->type = *parquet_type(file->parquet);
-    if (!parquet_has_ids(file->parquet)) {
-        if (!table->name_mapping)
-            return error_set(err, EIO, "%s has no field ids, and the table has no usable %s",
-                             entry->path, PROPERTY_NAME_MAPPING);
+    if (!table->name_mapping && !parquet_has_ids(file->parquet))
+        return error_set(err, EIO, "%s has no field ids, and the table has no usable %s",
+                         entry->path, PROPERTY_NAME_MAPPING);
+    if (table->name_mapping && type_find_id(&file->type, NO_FIELD_ID)) {
         file->type = type_copy(&file->type, &file->arena);
-        name_mapping_apply(table->name_mapping, &file->type);
+        (parquet_has_ids(file->parquet) ? name_mapping_complete
+                                        : name_mapping_apply)(table->name_mapping, &file->type);
     }
     find_constants(file, spec ? spec : metadata_spec(table->version->metadata, entry->spec_id));
     return 0;

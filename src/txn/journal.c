@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -12,11 +11,9 @@
 #include "txn/journal/checkpoint.h"
 #include "txn/journal/claims.h"
 #include "txn/journal/entry.h"
+#include "txn/journal/publisher.h"
 
 #define CHECKPOINT_BYTES (LIMIT_JOURNAL_BYTES / 4)
-#define RETRY_MS 1000
-#define READ_PATIENCE_MS 100 /* for a checkpoint, after the last one failed */
-#define FOREVER_MS (INT64_MAX / 2)
 #define REMEMBERED_SNAPSHOTS 1024
 /* A finished journal's mark stays this long, in case a copy of its segments turns up. */
 #define MARK_LIFETIME_S (7 * 24 * 3600)
@@ -28,21 +25,13 @@ struct journal {
     struct strings retired_directories;
 
     pthread_mutex_t lock; /* guards all below */
-    pthread_cond_t changed;
+    struct publisher publisher;
     VECTOR(struct checkpoint_source *) sources; /* oldest first */
     struct wal *own;                            /* the one that this daemon appends to */
     struct strings held_elsewhere;          /* directories that another daemon may yet let go of */
     int64_t records, bytes;                 /* that wait, or are being written */
     snapshot_id made[REMEMBERED_SNAPSHOTS]; /* a ring */
     size_t made_count;
-
-    /* The publisher is a thread that lives while records wait. */
-    pthread_t publisher;
-    bool publishing, joinable, closing;
-    int64_t due_ms;
-    uint64_t rounds_begun, rounds_ended;
-    bool failing; /* the last round did, with this error */
-    struct error failure;
 };
 
 static void count_waiting(struct journal *journal, int64_t records, int64_t bytes)
@@ -62,69 +51,40 @@ static void forget_record(void *context, const struct wal_record *stored)
     count_waiting(journal, -1, -(int64_t)stored->size);
 }
 
-/* Called with the lock held, which it drops meanwhile. */
-static void run_round(struct journal *journal)
+static bool has_records(void *journal)
 {
+    return ((struct journal *)journal)->records > 0;
+}
+
+/* Once the table has dropped their marks. */
+static void remove_retired_directories(struct journal *journal)
+{
+    if (journal->target.retired.count)
+        return;
+    for (size_t i = 0; i < journal->retired_directories.count; i++)
+        rmdir(journal->retired_directories.items[i]);
+    strings_free(&journal->retired_directories);
+}
+
+/* Called with the lock held, which it drops meanwhile. */
+static int checkpoint_sources(void *context, struct error *err)
+{
+    struct journal *journal = context;
     struct checkpoint_target *target = &journal->target;
-    journal->rounds_begun++;
-    journal->due_ms = clock_monotonic_ms() + journal->options.checkpoint_ms;
-    struct error err;
     int result = 0;
     for (size_t i = 0; result == 0 && i < journal->sources.count; i++) {
         struct checkpoint_source *source = journal->sources.items[i];
         pthread_mutex_unlock(&journal->lock);
-        result = checkpoint_run(target, source, &err);
-        for (size_t k = 0; !target->retired.count && k < journal->retired_directories.count; k++)
-            rmdir(journal->retired_directories.items[k]);
-        if (!target->retired.count)
-            strings_free(&journal->retired_directories);
+        result = checkpoint_run(target, source, err);
+        remove_retired_directories(journal);
         pthread_mutex_lock(&journal->lock);
     }
     for (size_t i = 0; i < target->made.count; i++)
         journal->made[journal->made_count++ % REMEMBERED_SNAPSHOTS] = target->made.items[i];
     target->made.count = 0;
-
-    journal->failing = result < 0;
-    if (journal->failing) {
-        journal->failure = err;
-        journal->due_ms = MIN(journal->due_ms, clock_monotonic_ms() + RETRY_MS);
-        journal->due_ms = MAX(journal->due_ms, clock_monotonic_ms() + READ_PATIENCE_MS / 2);
-        log_warning("journaled appends wait in %s: %s", journal->options.directory, err.message);
-    }
-    journal->rounds_ended++;
-    pthread_cond_broadcast(&journal->changed);
-}
-
-static void *publish(void *context)
-{
-    struct journal *journal = context;
-    HOLD(&journal->lock);
-    while (journal->records && !journal->closing) {
-        int64_t wait_ms = journal->due_ms - clock_monotonic_ms();
-        if (wait_ms > 0)
-            lock_wait_ms(&journal->changed, &journal->lock, wait_ms);
-        else
-            run_round(journal);
-    }
-    journal->publishing = false;
-    pthread_cond_broadcast(&journal->changed);
-    return NULL;
-}
-
-/* Has a round begin within `delay_ms`. Called with the lock held. */
-static void schedule(struct journal *journal, int64_t delay_ms)
-{
-    int64_t due_ms = clock_monotonic_ms() + delay_ms;
-    if (!journal->publishing) {
-        if (journal->joinable)
-            pthread_join(journal->publisher, NULL);
-        journal->due_ms = due_ms;
-        journal->publishing = journal->joinable =
-            thread_start(&journal->publisher, publish, journal);
-    } else if (due_ms < journal->due_ms) {
-        journal->due_ms = due_ms;
-        pthread_cond_broadcast(&journal->changed);
-    }
+    if (result < 0)
+        log_warning("journaled appends wait in %s: %s", journal->options.directory, err->message);
+    return result;
 }
 
 static void add_source(struct journal *journal, struct wal *wal)
@@ -158,44 +118,24 @@ static void adopt(struct journal *journal)
         }
         free(stored.items);
         add_source(journal, adopted.items[i]);
-        schedule(journal, 0);
+        publisher_schedule(&journal->publisher, true);
     }
     free(adopted.items);
-}
-
-/* Waits for a round that begins after now. Called with the lock held. */
-static int await_round(struct journal *journal, int64_t patience_ms, struct error *err)
-{
-    if (!journal->records)
-        return 0;
-    uint64_t round = journal->rounds_begun + 1;
-    int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
-    schedule(journal, 0);
-    if (!journal->publishing)
-        return error_set(err, EIO, "cannot start a thread for the checkpoint");
-    while (journal->publishing && journal->rounds_ended < round &&
-           clock_monotonic_ms() < deadline_ms) {
-        if (cancel_check(err) < 0)
-            return -1;
-        lock_wait_ms(&journal->changed, &journal->lock, CANCEL_POLL_MS);
-    }
-    *err = journal->failure;
-    return journal->failing && journal->records ? -1 : 0;
 }
 
 int journal_checkpoint(struct journal *journal, struct error *err)
 {
     HOLD(&journal->lock);
     adopt(journal);
-    return await_round(journal, FOREVER_MS, err);
+    return publisher_await_round(&journal->publisher, WAIT_TO_THE_END, err);
 }
 
 void journal_checkpoint_for_read(struct journal *journal)
 {
     HOLD(&journal->lock);
     adopt(journal);
-    if (journal->records)
-        await_round(journal, journal->failing ? READ_PATIENCE_MS : FOREVER_MS, &(struct error){0});
+    struct error ignored; /* the read shows the last published state */
+    publisher_await_round(&journal->publisher, WAIT_UNLESS_FAILING, &ignored);
 }
 
 bool journal_is_empty(struct journal *journal)
@@ -219,7 +159,7 @@ static struct wal *admit(struct journal *journal, const char *table_uuid, int64_
 {
     HOLD(&journal->lock);
     while (journal->records && journal->bytes + size > LIMIT_JOURNAL_BYTES) {
-        if (await_round(journal, journal->failing ? READ_PATIENCE_MS : FOREVER_MS, err) == 0)
+        if (publisher_await_round(&journal->publisher, WAIT_UNLESS_FAILING, err) == 0)
             continue;
         if (err->code != EINTR)
             error_fill(err, ENOSPC,
@@ -249,13 +189,11 @@ static int write_record(struct journal *journal, const struct record *record,
     HOLD(&journal->lock);
     if (result < 0) {
         count_waiting(journal, -1, -(int64_t)bytes.size);
-        pthread_cond_broadcast(&journal->changed);
+        publisher_wake(&journal->publisher);
         return -1;
     }
     metrics_add("bergfs_journal_appends_total", 1);
-    bool large = journal->bytes >= CHECKPOINT_BYTES && !journal->failing &&
-                 journal->rounds_begun == journal->rounds_ended;
-    schedule(journal, large ? 0 : journal->options.checkpoint_ms);
+    publisher_schedule(&journal->publisher, journal->bytes >= CHECKPOINT_BYTES);
     return 0;
 }
 
@@ -317,7 +255,8 @@ struct journal *journal_open(struct table *table, struct commit_queue *queue,
         .claims = CLAIMS_INITIALIZER,
         .target = {table, queue, &journal->options, .done = forget_record, .context = journal},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
+        .publisher = {&journal->lock, options->checkpoint_ms, has_records, checkpoint_sources,
+                      journal, .changed = PTHREAD_COND_INITIALIZER},
     };
     journal->options.directory = mem_strdup(options->directory);
     for (size_t i = 0; i < names.count; i++)
@@ -333,15 +272,7 @@ struct journal *journal_open(struct table *table, struct commit_queue *queue,
 void journal_close(struct journal *journal)
 {
     pthread_mutex_lock(&journal->lock);
-    journal->closing = true;
-    pthread_cond_broadcast(&journal->changed);
-    pthread_mutex_unlock(&journal->lock);
-    if (journal->joinable)
-        pthread_join(journal->publisher, NULL);
-
-    pthread_mutex_lock(&journal->lock);
-    if (journal->records)
-        run_round(journal);
+    publisher_finish(&journal->publisher);
     if (journal->records)
         log_warning("%lld journaled appends stay in %s until the next mount",
                     (long long)journal->records, journal->options.directory);

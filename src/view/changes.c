@@ -124,7 +124,7 @@ static void compare_files(struct file_changes *changes, const struct file_list *
     for (size_t i = 0; i < before->count; i++) {
         key.size = 0;
         file_add_identity(&key, before->items[i]);
-        struct slice kept = {arena_copy(&keys, buffer_slice(&key)), key.size};
+        struct slice kept = arena_slice(&keys, buffer_slice(&key));
         earlier[i].same_path = map_put(&unpaired, kept, &earlier[i]);
     }
     for (size_t i = 0; i < after->count; i++) {

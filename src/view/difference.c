@@ -11,8 +11,7 @@
 #define DEEPEST_LEVEL 8
 #define RUN_BYTES (64 * KIB)
 
-/* Records in a scratch file, each a header and a key, written in runs that start with their size.
- */
+/* Records in a scratch file, each a header and a key, in runs that start with their size. */
 struct record_file {
     struct spool *spool;
     struct buffer run;
@@ -130,7 +129,7 @@ static int take_cancelling(struct level *level, struct slice key, uint64_t times
     uint64_t *count = map_get(&level->counts, key);
     if (!count) {
         count = ARENA_NEW(&level->arena, uint64_t, 1);
-        map_put(&level->counts, (struct slice){arena_copy(&level->arena, key), key.size}, count);
+        map_put(&level->counts, arena_slice(&level->arena, key), count);
     }
     *count += times;
     size_t bytes = level->arena.bytes + level->counts.capacity * sizeof(struct map_entry);

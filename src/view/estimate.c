@@ -10,6 +10,8 @@
 /* Guesses for values of no fixed size. What exceeds them is covered by the stored size. */
 #define TEXT_VALUE_BYTES 512
 #define ITEMS_IN_A_LIST 16
+#define LONG_VALUE_BYTES                                                                           \
+    (16 * KIB) /* once a row: long values that repeat are stored in a few bits */
 #define TEXT_PER_STORED_BYTE 64
 #define PARQUET_PER_STORED_BYTE 4
 #define PARQUET_VALUE_BYTES 8 /* delta encodings can store a column in next to nothing */
@@ -21,6 +23,7 @@ struct row_shape {
     double columns;
     double text_bytes; /* as JSON, which is longer than CSV */
     double name_bytes;
+    bool has_no_limit; /* it holds text, bytes, a list or a map */
 };
 
 static double text_bytes_of(const struct type *type)
@@ -31,10 +34,13 @@ static double text_bytes_of(const struct type *type)
 
 static struct row_shape shape_of(const struct type *type)
 {
-    struct row_shape shape = {.text_bytes = 4};
+    bool repeats = type->kind == TYPE_LIST || type->kind == TYPE_MAP;
+    struct row_shape shape = {.text_bytes = 4, .has_no_limit = repeats};
     for (size_t i = 0; i < type->field_count; i++) {
         const struct field *field = &type->fields[i];
-        struct row_shape inner = {.columns = 1, .text_bytes = text_bytes_of(&field->type)};
+        struct row_shape inner = {.columns = 1,
+                                  .text_bytes = text_bytes_of(&field->type),
+                                  .has_no_limit = !type_width(&field->type)};
         if (type_is_nested(&field->type))
             inner = shape_of(&field->type);
         double name = 6 * (double)strlen(field->name) + 8;
@@ -42,8 +48,9 @@ static struct row_shape shape_of(const struct type *type)
         shape.columns += inner.columns;
         shape.text_bytes += inner.text_bytes + name + constant;
         shape.name_bytes += inner.name_bytes + name * MAX(inner.columns, 1);
+        shape.has_no_limit |= inner.has_no_limit;
     }
-    if (type->kind == TYPE_LIST || type->kind == TYPE_MAP)
+    if (repeats)
         shape.text_bytes *= ITEMS_IN_A_LIST;
     return shape;
 }
@@ -85,7 +92,8 @@ struct size_estimate estimate_text(const struct table_version *version, const st
                                    struct workload read, struct workload shown)
 {
     struct row_shape shape = shape_of(&schema->root);
-    return at_most((shown.rows + 1) * shape.text_bytes + shown.bytes * TEXT_PER_STORED_BYTE,
+    double row_bytes = shape.text_bytes + (shape.has_no_limit ? LONG_VALUE_BYTES : 0);
+    return at_most((shown.rows + 1) * row_bytes + shown.bytes * TEXT_PER_STORED_BYTE,
                    is_cheap(version, read, shape));
 }
 

@@ -222,8 +222,7 @@ int change_lines_render(const struct table_version *version, const struct snapsh
             const struct data_file *file = changes.files[side].items[i];
             writer.identity.size = 0;
             file_add_identity(&writer.identity, file);
-            struct slice key = buffer_slice(&writer.identity);
-            map_put(&writer.wanted, (struct slice){arena_copy(&keys, key), key.size}, file);
+            map_put(&writer.wanted, arena_slice(&keys, buffer_slice(&writer.identity)), file);
         }
         if (writer.wanted.count && write_manifests(&writer, manifests.unshared[side].items,
                                                    manifests.unshared[side].count, err) < 0)

@@ -50,8 +50,7 @@ static struct partition_folder *enter_folder(struct builder *builder,
         return folder;
     folder = new_folder(builder->tree, (struct slice){key.data, name_size});
     VECTOR_PUSH(&parent->folders, folder);
-    map_put(&builder->by_name,
-            (struct slice){arena_copy(&builder->keys, buffer_slice(&key)), key.size}, folder);
+    map_put(&builder->by_name, arena_slice(&builder->keys, buffer_slice(&key)), folder);
     return folder;
 }
 
@@ -70,8 +69,7 @@ static struct partition_folder *folder_of(struct builder *builder, const struct 
         partition_write_text(&builder->text, &spec->fields[i], &partition[i]);
         folder = enter_folder(builder, folder, spec->fields[i].name, buffer_slice(&builder->text));
     }
-    map_put(&builder->by_partition, (struct slice){arena_copy(&builder->keys, key), key.size},
-            folder);
+    map_put(&builder->by_partition, arena_slice(&builder->keys, key), folder);
     return folder;
 }
 

@@ -31,13 +31,6 @@ struct row_stream {
     struct column spare;
 };
 
-static void swap_columns(struct column *a, struct column *b)
-{
-    struct column held = *a;
-    *a = *b;
-    *b = held;
-}
-
 static int open_file(void *context, struct error *err)
 {
     struct open_file *file = context;
@@ -117,7 +110,7 @@ static int read_batch(struct row_stream *stream, struct column *out, struct erro
         if (file->task && task_finish(TAKE(file->task), err) < 0)
             return -1;
         if (file->source && file->first_batch.length) {
-            swap_columns(out, &file->first_batch);
+            column_swap(out, &file->first_batch);
             column_truncate(&file->first_batch, 0);
             return 1;
         }
@@ -141,7 +134,7 @@ static void drop_skipped(struct row_stream *stream, struct column *batch)
     }
     column_truncate(&stream->spare, 0);
     column_append_rows(&stream->spare, batch, kept, count);
-    swap_columns(&stream->spare, batch);
+    column_swap(&stream->spare, batch);
 }
 
 /* 1 with at least one row, 0 at the end. */

@@ -261,6 +261,33 @@ def test_a_journal_is_bound_to_its_table(lake):
     assert "replaced" in failed_reasons(table)[0]
 
 
+def test_records_of_a_dropped_table_do_not_block_a_new_one(lake):
+    crashed_with(lake, "1,x\n")
+    shutil.rmtree(lake.path / "t")
+    _, table = journal_table(lake, *JOURNAL)
+    commit(table, "2,x\n")
+    assert ids(table) == [0, 2]
+    assert ["replaced" in reason for reason in failed_reasons(table)] == [True]
+
+
+def test_a_record_past_a_limit_does_not_hold_up_the_others(lake):
+    _, table = journal_table(lake, *JOURNAL)
+    act(table, {"action": "set-spec", "partition-by": ["id"]})
+    commit(table, "1,x\n")
+    commit(table, gzip.compress("".join(f"{i},x\n" for i in range(250_001)).encode(), 1))
+    assert results(table)[-1]["status"] == "journaled"
+    commit(table, "2,x\n")
+    assert ids(table) == [0, 1, 2]
+    assert ["250000 partitions" in reason for reason in failed_reasons(table)] == [True]
+
+
+def test_an_input_name_need_not_be_utf8(lake):
+    mount, table = journal_table(lake, *JOURNAL)
+    commit(table, "1,x\n", os.fsdecode(b"caf\xe9.csv"))
+    mount.kill()
+    assert ids(lake.mount().folder / "t") == [0, 1]
+
+
 def test_the_mark_of_a_long_finished_journal_is_removed(lake):
     mount, table = journal_table(lake, *JOURNAL)
     commit(table, "1,x\n")

@@ -228,6 +228,47 @@ def test_a_file_without_ids_is_read_by_the_name_mapping_alone(table, mount):
     assert_rows(mount(table.path) / "current", [{"id": 1, "region": "eu", "note": None}])
 
 
+def test_columns_without_ids_beside_columns_with_ids_go_by_the_name_mapping(tmp_path, mount):
+    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    place = column(2, "place", {"type": "struct", "fields": [column(4, "city", "string")]})
+    table = HandmadeTable(tmp_path / "t", [column(1, "id", "long"), place, column(3, "n", "long")])
+    names = {1: ["id"], 2: ["place"], 3: ["n"]}
+    mapping = [{"field-id": key, "names": value} for key, value in names.items()]
+    mapping[1]["fields"] = [{"field-id": 4, "names": ["city"]}]
+    table.metadata["properties"]["schema.name-mapping.default"] = json.dumps(mapping)
+    fields = [
+        pa.field("id", "int64"),  # not the column 1, which the file has under another name
+        pa.field("key", "int64", metadata={"PARQUET:field_id": "1"}),
+        pa.field("at", pa.struct([("city", "string")]), metadata={"PARQUET:field_id": "2"}),
+        pa.field("n", "int64"),
+    ]
+    path = table.path / "data/mixed.parquet"
+    parquet.write_table(pa.table([[9], [1], [{"city": "Oslo"}], [3]], pa.schema(fields)), path)
+    table.commit([table.entry(path, 1)])
+    assert_rows(mount(table.path) / "current", [{"id": 1, "place": {"city": "Oslo"}, "n": 3}])
+
+
+def without_ids(schema):
+    if isinstance(schema, dict):
+        return {key: without_ids(value) for key, value in schema.items() if key != "field-id"}
+    return [without_ids(item) for item in schema] if isinstance(schema, list) else schema
+
+
+def test_manifests_without_avro_field_ids_are_read_by_name(table, mount, monkeypatch):
+    write = table.write_avro
+    monkeypatch.setattr(
+        table, "write_avro", lambda n, schema, r, **keys: write(n, without_ids(schema), r, **keys)
+    )
+    table.set_spec("region")
+    eu = {"partition": {"region": "eu"}}
+    data = table.data_file(numbered(range(4)), table.fields[::2], **eu)
+    table.commit([data])
+    table.commit([table.equality_deletes([{"id": 1}], [1], **eu), table.vector(data, [2])])
+    table.commit([table.data_file(numbered([1]), **eu)])
+    assert b"field-id" not in Path(table.manifests[0]["manifest_path"]).read_bytes()
+    assert rows(mount(table.path).path) == numbered([0, 3, 1])
+
+
 def cut_after_block(path, blocks):
     content = Path(path).read_bytes()
     sync = content[-16:]
@@ -246,6 +287,27 @@ def test_avro_files_cut_between_blocks_are_errors(table, mount):
         assert_fails(mounted, f"snapshots/{number}/files.jsonl", errno.EIO, words)
         with pytest.raises(OSError):
             os.listdir(mounted / f"snapshots/{number}/data")
+    assert rows(mounted.path) == numbered([1])
+
+
+@pytest.mark.parametrize("lost", ["data", "delete"])
+def test_a_long_manifest_list_cut_between_blocks_is_an_error(table, mount, lost):
+    table.commit([table.data_file(numbered([1])), table.equality_deletes(numbered([1]), [1])])
+    data, deletes = table.manifests
+    table.manifests = [data, *[{"data": data, "delete": deletes}[lost]] * 300]
+    totals = {"total-delete-files": str(table.manifests.count(deletes))}
+    cut_after_block(table.commit([], **totals)["manifest-list"], 1)
+    assert_fails(mount(table.path), "current/rows.csv", errno.EIO, f"{lost} files of snapshot 2")
+
+
+def test_wrong_counts_alone_do_not_make_a_table_unreadable(table, mount):
+    table.commit([table.data_file(numbered([1]))])
+    table.manifests *= 300
+    table.commit([], **{"total-data-files": "999", "total-delete-files": "5"})
+    table.manifests = [{**table.manifests[0], "existing_files_count": 7}]
+    table.commit([])
+    mounted = mount(table.path)
+    assert len(json_lines(mounted / "snapshots/2/files.jsonl")) == 300
     assert rows(mounted.path) == numbered([1])
 
 
@@ -356,6 +418,17 @@ def test_sizes_before_rendering_are_not_too_small(table, mount):
         assert size >= len(path.read_bytes()) > 0, path
     assert csv_rows(mounted / "current/sample.csv")[1].total() == 100
     assert [row["id"] for row in rows(mounted.path)] == [i for i in range(count) if i != 7]
+
+
+def test_the_size_allows_for_long_values_that_repeat(table, mount):
+    count, noise = 12_000, random.Random(1)
+    columns = {"id": range(count), "region": ["stack trace " * 1000] * count}
+    data = table.data_file({**columns, "note": [noise.randbytes(48).hex() for _ in range(count)]})
+    assert data["file_size_in_bytes"] > 2**20
+    table.commit([data])
+    mounted = mount(table.path)
+    assert (mounted / "current/rows.jsonl").stat().st_size > count * 12_200
+    assert mounted.metric(*PARQUET_OPENS) == 0
 
 
 def test_the_log_has_a_line_for_each_snapshot(table, mount):

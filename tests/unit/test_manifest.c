@@ -3,6 +3,7 @@
 
 #include "format/avro/container.h"
 #include "format/manifest.h"
+#include "format/manifest_fields.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/sample_table.h"
 #include "tests/unit/support/sample_value.h"
@@ -166,7 +167,9 @@ static void partition_names_are_made_safe_for_avro(void **state)
     write_files(&written, 1);
     SCOPED(avro_reader_free) struct avro_reader reader = {0};
     struct error err;
-    assert_ok(avro_reader_open(&reader, buffer_slice(&written.bytes), &err) == 0, err);
+    assert_ok(
+        avro_reader_open(&reader, buffer_slice(&written.bytes), manifest_known_fields, &err) == 0,
+        err);
     assert_non_null(strstr(reader.schema->text.data, "\"name\":\"a_x2Eb\""));
     assert_non_null(strstr(reader.schema->text.data, "\"name\":\"_9col\""));
     assert_true(slice_is(avro_reader_key(&reader, "content"), "data"));
@@ -215,7 +218,8 @@ static void schemas_that_could_not_be_decoded_in_bounded_time_are_refused(void *
         AUTO(free)
         char *text = mem_printf("{\"type\":\"record\",\"name\":\"r\",\"fields\":[{\"type\":%s}]}",
                                 cases[i][0]);
-        assert_error(!avro_schema_compile(slice_of(text), &err), err, EIO, cases[i][1]);
+        assert_error(!avro_schema_compile(slice_of(text), manifest_known_fields, &err), err, EIO,
+                     cases[i][1]);
     }
 }
 

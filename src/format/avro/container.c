@@ -53,7 +53,8 @@ static int find_codec(struct avro_reader *reader, struct error *err)
     return error_set(err, ENOTSUP, "the Avro codec \"%.*s\" is not supported", SLICE_ARGS(name));
 }
 
-int avro_reader_open(struct avro_reader *reader, struct slice bytes, struct error *err)
+int avro_reader_open(struct avro_reader *reader, struct slice bytes,
+                     const struct avro_known_field *known, struct error *err)
 {
     struct avro_cursor *file = &reader->file;
     *file = avro_cursor_of(bytes);
@@ -68,7 +69,7 @@ int avro_reader_open(struct avro_reader *reader, struct slice bytes, struct erro
         return error_set(err, EIO, "its Avro header has no schema");
     if (find_codec(reader, err) < 0)
         return -1;
-    reader->schema = avro_schema_compile(schema, err);
+    reader->schema = avro_schema_compile(schema, known, err);
     return reader->schema ? 0 : -1;
 }
 
@@ -112,6 +113,7 @@ static int read_block(struct avro_reader *reader, struct error *err)
         return error_set(err, EFBIG, "it decompresses to over %d MiB",
                          (int)(LIMIT_METADATA_BYTES / MIB));
     reader->in = avro_cursor_of(bytes);
+    reader->block_size = bytes.size;
     return 0;
 }
 
@@ -129,7 +131,18 @@ int avro_reader_next(struct avro_reader *reader, struct error *err)
     }
     reader->left_in_block--;
     reader->records_read++;
+    reader->record_offset = reader->block_size - avro_left(&reader->in);
     return 1;
+}
+
+bool avro_reader_may_be_cut(const struct avro_reader *reader)
+{
+    /* The sizes at which the Avro libraries of Rust, C++ and Java close a block. */
+    static const size_t full_sizes[] = {16000, 16384, 64000};
+    for (size_t i = 0; i < COUNT_OF(full_sizes); i++)
+        if (reader->record_offset < full_sizes[i] && reader->block_size >= full_sizes[i])
+            return true;
+    return !reader->records_read;
 }
 
 void avro_records_free(struct avro_records *records)

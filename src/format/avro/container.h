@@ -14,15 +14,22 @@ struct avro_reader {
     const struct avro_codec *codec;
     struct buffer block;
     int64_t left_in_block, records_read, bytes_read;
+    size_t block_size, record_offset; /* of the last block, and of the last record in it */
 };
 
 /* `reader` is zero before, and must be freed even after a failure. */
-int avro_reader_open(struct avro_reader *reader, struct slice bytes, struct error *err);
+int avro_reader_open(struct avro_reader *reader, struct slice bytes,
+                     const struct avro_known_field *known, struct error *err);
 void avro_reader_free(struct avro_reader *reader);
 /* The value of a header key; `data` is NULL if there is none. */
 struct slice avro_reader_key(const struct avro_reader *reader, const char *key);
 /* 1 when a record follows, 0 at the end. Fails if reading the last record failed the cursor. */
 int avro_reader_next(struct avro_reader *reader, struct error *err);
+/*
+ * At the end: whether more blocks may once have followed. That is so if there was no record, or if
+ * the last one filled its block, which a file's true last record does only by chance.
+ */
+bool avro_reader_may_be_cut(const struct avro_reader *reader);
 
 struct avro_key {
     const char *name, *value;

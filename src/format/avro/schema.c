@@ -10,6 +10,7 @@
 
 struct compiler {
     struct arena *arena;
+    const struct avro_known_field *known;
     struct map named; /* complete types only, so that no type can hold itself */
     size_t member_count;
     struct error *err;
@@ -96,6 +97,19 @@ static void find_record_shape(struct avro_type *record)
     record->varints = only_varints && varints <= LIMIT_COLUMNS ? varints : 0;
 }
 
+/* Several Avro libraries drop `field-id` from the schema that they store. */
+static int32_t id_of_field(const struct compiler *compiler, const struct json *field)
+{
+    int32_t id;
+    if (json_int32(json_get(field, "field-id"), &id))
+        return id;
+    const char *name = json_string(json_get(field, "name"));
+    for (const struct avro_known_field *known = compiler->known; known->name; known++)
+        if (text_equal(name, known->name))
+            return known->id;
+    return NO_FIELD_ID;
+}
+
 static const struct avro_type *compile_record(struct compiler *compiler, const struct json *json)
 {
     const struct json *fields = json_get(json, "fields");
@@ -105,9 +119,7 @@ static const struct avro_type *compile_record(struct compiler *compiler, const s
     if (!record)
         return NULL;
     JSON_EACH (field, fields) {
-        int32_t id;
-        if (!json_int32(json_get(field, "field-id"), &id))
-            id = NO_FIELD_ID;
+        int32_t id = id_of_field(compiler, field);
         if (!add_member(compiler, record, id, compile(compiler, json_get(field, "type"))))
             return NULL;
     }
@@ -203,7 +215,8 @@ static const struct avro_type *compile(struct compiler *compiler, const struct j
     return compile(compiler, kind);
 }
 
-static const struct avro_schema *compile_text(struct slice text, struct error *err)
+static const struct avro_schema *
+compile_text(struct slice text, const struct avro_known_field *known, struct error *err)
 {
     if (text.size > LIMIT_DOCUMENT_BYTES) {
         error_fill(err, EFBIG, "it is too long");
@@ -213,8 +226,9 @@ static const struct avro_schema *compile_text(struct slice text, struct error *e
     if (!json)
         return NULL;
     struct avro_schema *schema = NEW(struct avro_schema);
-    struct compiler compiler = {.arena = &schema->arena, .err = err};
-    schema->text = (struct slice){arena_copy(&schema->arena, text), text.size};
+    struct compiler compiler = {.arena = &schema->arena, .known = known, .err = err};
+    schema->known = known;
+    schema->text = arena_slice(&schema->arena, text);
     schema->root = compile(&compiler, json);
     map_free(&compiler.named);
     if (schema->root && (schema->root->kind != AVRO_RECORD || schema->root->is_empty))
@@ -231,11 +245,12 @@ static struct {
     size_t oldest;
 } recent = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static const struct avro_schema *find_recent(struct slice text)
+static const struct avro_schema *find_recent(struct slice text,
+                                             const struct avro_known_field *known)
 {
     HOLD(&recent.lock);
     for (size_t i = 0; i < RECENT_SCHEMAS && recent.schemas[i]; i++) {
-        if (slice_equal(recent.schemas[i]->text, text)) {
+        if (recent.schemas[i]->known == known && slice_equal(recent.schemas[i]->text, text)) {
             refcount_add(&recent.schemas[i]->refs);
             return recent.schemas[i];
         }
@@ -252,12 +267,13 @@ static void remember(const struct avro_schema *schema)
     recent.oldest = (recent.oldest + 1) % RECENT_SCHEMAS;
 }
 
-const struct avro_schema *avro_schema_compile(struct slice text, struct error *err)
+const struct avro_schema *
+avro_schema_compile(struct slice text, const struct avro_known_field *known, struct error *err)
 {
-    const struct avro_schema *schema = find_recent(text);
+    const struct avro_schema *schema = find_recent(text, known);
     if (schema)
         return schema;
-    schema = compile_text(text, err);
+    schema = compile_text(text, known, err);
     if (!schema) {
         err->code = err->code == EFBIG ? EFBIG : EIO;
         error_prepend(err, "its Avro schema cannot be used");

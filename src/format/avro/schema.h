@@ -19,8 +19,14 @@ enum avro_kind {
 };
 
 struct avro_member {
-    int32_t id; /* a record field's `field-id`, else NO_FIELD_ID */
+    int32_t id; /* a record field's `field-id`, else the one for its name, else NO_FIELD_ID */
     const struct avro_type *type;
+};
+
+/* The id of a field that has only its name. A table of these ends with a NULL name. */
+struct avro_known_field {
+    const char *name;
+    int32_t id;
 };
 
 struct avro_type {
@@ -38,11 +44,13 @@ struct avro_schema {
     struct refcount refs;
     struct arena arena;
     struct slice text;
+    const struct avro_known_field *known;
     const struct avro_type *root; /* a record */
 };
 
 /* A table's files mostly share a few schemas, so recent ones are compiled only once. */
-const struct avro_schema *avro_schema_compile(struct slice text, struct error *err);
+const struct avro_schema *
+avro_schema_compile(struct slice text, const struct avro_known_field *known, struct error *err);
 void avro_schema_unref(const struct avro_schema *schema);
 
 /* The type of the value that follows, after reading a union's branch; NULL for a null. */

@@ -160,26 +160,36 @@ static int commit(struct checkpoint *checkpoint, struct merge *merge, int64_t ne
     return 0;
 }
 
+/*
+ * After a failure that no record was blamed for: an added path that is live by now, a column name
+ * taken, a limit passed. Waiting would not help, so halves are tried until one record is left.
+ */
+static int narrow_down(struct checkpoint *checkpoint, struct error *err)
+{
+    if (err->code != EEXIST && err->code != EINVAL && err->code != EFBIG)
+        return -1;
+    if (checkpoint->span == 1)
+        return keep_as_failed(checkpoint, 1, err);
+    checkpoint->span /= 2;
+    return 0;
+}
+
 /* Folds the first `span` records, or finds out which of them can no longer apply. */
 static int fold(struct checkpoint *checkpoint, struct error *err)
 {
     size_t span = checkpoint->span;
     SCOPED(merge_free) struct merge merge = {0};
-    if (merge_records(&merge, checkpoint->version, checkpoint->records, span, err) < 0) {
-        merge_discard(&merge, checkpoint->version->io);
-        if (merge.refused_first)
-            checkpoint->span = merge.refused_first;
-        else
-            return merge.refused_count ? keep_as_failed(checkpoint, merge.refused_count, err) : -1;
+    if (merge_records(&merge, checkpoint->version, checkpoint->records, span, err) == 0) {
+        int64_t last_number = checkpoint->records[span - 1]->number;
+        return commit(checkpoint, &merge, last_number, err) == 0 ? 0 : narrow_down(checkpoint, err);
+    }
+    merge_discard(&merge, checkpoint->version->io);
+    if (merge.refused_first) {
+        checkpoint->span = merge.refused_first;
         return 0;
     }
-    if (commit(checkpoint, &merge, checkpoint->records[span - 1]->number, err) == 0)
-        return 0;
-    /* Only the commit can tell that an added path is live by now, or a column name taken. */
-    if (err->code != EEXIST && err->code != EINVAL)
-        return -1;
-    checkpoint->span = MAX(span / 2, 1);
-    return span == 1 ? keep_as_failed(checkpoint, 1, err) : 0;
+    return merge.refused_count ? keep_as_failed(checkpoint, merge.refused_count, err)
+                               : narrow_down(checkpoint, err);
 }
 
 /* Releases some records, or learns something that the next step needs. */

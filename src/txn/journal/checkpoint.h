@@ -25,8 +25,8 @@ struct checkpoint_target {
 
 struct checkpoint_source {
     struct wal *wal;
-    int64_t
-        kept_through; /* records up to here are in failed/, though the mark may not say so yet */
+    /* Records up to here are in failed/, though the mark may not say so yet. */
+    int64_t kept_through;
 };
 
 /* Publishes all that the journal holds now. After a failure the rest stays in it. */

@@ -22,7 +22,7 @@ struct merge {
     struct strings labels; /* the first few messages or input names */
     char *writer;          /* of the first record */
     size_t appends;        /* records that are no duplicates */
-    /* After EINVAL or EEXIST: the records that can no longer apply. None means: try again later. */
+    /* After a failure: the records that can no longer apply, if it is known which. */
     size_t refused_first, refused_count;
 };
 

@@ -95,7 +95,7 @@ int record_set_files(struct record *record, struct buffer *manifest,
     if (!files->files.count)
         return 0;
     SCOPED(arena_free) struct arena arena = {0};
-    struct manifest_file described;
+    struct manifest_file described = {0};
     if (manifest_write(manifest, metadata->schema, metadata->spec, &files->files, &described,
                        &arena, err) < 0)
         return -1;

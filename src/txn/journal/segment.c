@@ -85,8 +85,7 @@ int segment_read_header(struct slice bytes, struct segment_header *header, struc
     return (int)(checked + sizeof(uint32_t));
 }
 
-/* The UUID is mixed in so that neither a row's content nor another journal's can pass for a frame.
- */
+/* With the UUID, so that neither a row's content nor another journal's can pass for a frame. */
 static uint32_t frame_start_crc(uint32_t uuid_crc, const struct frame_start *start)
 {
     const size_t skipped = sizeof(start->start_crc);
@@ -110,8 +109,7 @@ void segment_write_frame(struct buffer *out, const char *journal_uuid, int64_t f
     memcpy(out->data + offset, &start, sizeof(start));
 }
 
-/* Adds the records of the frame at the start of `rest` and returns its size; 0 if it is no frame.
- */
+/* Adds the records of the frame that starts `rest` and returns its size; 0 if it is no frame. */
 static size_t read_frame(struct slice rest, uint32_t uuid_crc, struct segment_content *out)
 {
     struct frame_start start;

@@ -41,7 +41,7 @@ struct wal {
     int lock_fd;
     struct segment_header identity;
 
-    pthread_mutex_t lock; /* guards these four */
+    pthread_mutex_t lock; /* guards all down to `writing` */
     pthread_cond_t frame_done;
     struct wal_records records;
     VECTOR(struct segment) segments;

@@ -36,8 +36,7 @@ struct wals {
 struct wal *wal_create(const char *parent, const char *table_uuid, struct error *err);
 /*
  * Locks and reads the journals in these directories, and adds them to `out`, oldest first. Only
- * those that a daemon holds stay in the list. One that cannot be read is reported and left as it
- * is.
+ * those that a daemon holds stay in the list. One that cannot be read is reported and left alone.
  */
 void wal_adopt_all(struct strings *directories, struct wals *out);
 /* If all records were released, deletes the segments. The empty directory stays. */
