@@ -210,7 +210,8 @@ static int run_in_queue(struct job *job, struct error *err)
     for (size_t i = 0; i < job->inputs.count; i++)
         if (add_input(job->transaction, &job->inputs.items[i], err) < 0)
             return blame(job, &job->inputs.items[i], err);
-    if (intake_checkpoint(job->intake, err) < 0)
+    /* The records of a table that is gone wait, and must not keep a new one from being made. */
+    if (intake_checkpoint(job->intake, err) < 0 && (job->base->metadata || err->code != ENOENT))
         return -1;
     return transaction_commit(job->transaction, &job->result, err);
 }
