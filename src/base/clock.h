@@ -4,6 +4,11 @@
 
 #include "base/buffer.h"
 
+#define SECONDS_PER_DAY 86400
+#define MICROS_PER_SECOND 1000000
+#define NANOS_PER_SECOND 1000000000
+#define MICROS_PER_DAY ((int64_t)SECONDS_PER_DAY * MICROS_PER_SECOND)
+
 int64_t clock_now_ms(void);       /* since the epoch */
 int64_t clock_monotonic_ms(void); /* for deadlines */
 

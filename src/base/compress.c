@@ -199,7 +199,7 @@ static enum unpacked unpack_gzip(struct slice input, char *out, size_t *size)
             inflater_get(), input.data, input.size, out + filled, *size - filled, &used, &made));
         if (result != UNPACKED)
             return result;
-        input = (struct slice){input.data + used, input.size - used};
+        input = slice_after(input, used);
         filled += made;
     } while (input.size);
     *size = filled;

@@ -44,11 +44,6 @@ static inline char next_token(struct json_scan *scan)
     }
 }
 
-static inline bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 /* The first byte that is a quote, a backslash, a control character or not ASCII. */
 static inline const char *skip_plain(const char *at, const char *end)
 {
@@ -116,10 +111,10 @@ static int read_hex_unit(struct json_scan *scan, uint32_t *unit, struct error *e
 {
     *unit = 0;
     for (int i = 0; i < 4; i++, scan->at++) {
-        char byte = current(scan), lower = (char)(byte | 0x20);
-        if (!is_digit(byte) && (lower < 'a' || lower > 'f'))
+        int digit = hex_digit(current(scan));
+        if (digit < 0)
             return expected(scan, "a hexadecimal digit", err);
-        *unit = *unit << 4 | (is_digit(byte) ? byte - '0' : lower - 'a' + 10);
+        *unit = *unit << 4 | (uint32_t)digit;
     }
     return 0;
 }

@@ -45,6 +45,24 @@ static inline bool slice_starts_with(struct slice slice, struct slice prefix)
            slice_equal((struct slice){slice.data, prefix.size}, prefix);
 }
 
+/* All but the first `count` bytes, which it must have. */
+static inline struct slice slice_after(struct slice text, size_t count)
+{
+    return (struct slice){text.data + count, text.size - count};
+}
+
+static inline bool is_digit(char byte)
+{
+    return (unsigned char)(byte - '0') < 10;
+}
+
+/* The value of a hexadecimal digit in either case, or -1. */
+static inline int hex_digit(char byte)
+{
+    int letter = (byte | 0x20) - 'a';
+    return is_digit(byte) ? byte - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
+}
+
 /* Drops spaces, tabs and line ends from both ends. */
 struct slice slice_trim(struct slice slice);
 /* The whole slice as a decimal integer with an optional minus sign. */

@@ -2,14 +2,8 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "model/value_text.h"
-
-#define MICROS_PER_DAY 86400000000
-
-static bool is_number(const struct type *type)
-{
-    return type->kind >= TYPE_INT && type->kind <= TYPE_DECIMAL;
-}
 
 static bool is_timestamp(const struct type *type)
 {
@@ -45,7 +39,8 @@ bool cast_is_possible(const struct type *from, const struct type *to)
     if (is_bytes(from) && is_bytes(to))
         return cast_is_promotion(from, to);
     return from->kind == to->kind || from->kind == TYPE_STRING ||
-           (is_number(from) && is_number(to)) || (ticks_per_day(from) && ticks_per_day(to));
+           (type_is_number(from) && type_is_number(to)) ||
+           (ticks_per_day(from) && ticks_per_day(to));
 }
 
 /* Whether the same bytes mean the same values. */
@@ -145,7 +140,7 @@ static bool cast_number(struct caster *caster, struct value *value)
 static bool cast_value(struct caster *caster, struct value *value)
 {
     const struct type *from = caster->from, *to = caster->to;
-    if (is_number(from))
+    if (type_is_number(from))
         return cast_number(caster, value);
     if (ticks_per_day(from)) {
         int128 ticks = value->integer;

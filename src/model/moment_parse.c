@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "model/moment_text.h"
-#include "model/number_parse.h"
 
 const char MOMENT_AMBIGUOUS[] =
     "it is ambiguous, as the day or the month may come first; write dates as YYYY-MM-DD";

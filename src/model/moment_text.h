@@ -4,15 +4,6 @@
 
 #include "model/number_print.h"
 
-#define SECONDS_PER_DAY 86400
-#define MICROS_PER_SECOND 1000000
-#define NANOS_PER_SECOND 1000000000
-
-static inline bool type_is_moment(const struct type *type)
-{
-    return type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMPTZ_NS;
-}
-
 /*
  * A value of a date, time or timestamp type in ISO 8601, as number_print.h prints. Years before 0
  * and after 9999 have a sign.

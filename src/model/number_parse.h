@@ -4,16 +4,6 @@
 
 #include "model/value.h"
 
-static inline bool is_digit(char byte)
-{
-    return (unsigned char)(byte - '0') < 10;
-}
-
-static inline bool type_is_number(const struct type *type)
-{
-    return type->kind >= TYPE_INT && type->kind <= TYPE_DECIMAL;
-}
-
 /* Any number of this many digits fits 64 bits. */
 #define NUMERAL_SHORT_DIGITS 19
 

@@ -7,8 +7,7 @@
 /* Each printer needs this much room at `at`, may scribble on all of it, and returns its end. */
 #define PRINT_ROOM 64
 
-/* The eight digits of a number below 10^8, one a byte, the first lowest. All lanes divide at once.
- */
+/* The eight digits of a number below 10^8, one a byte, the first lowest, all made at once. */
 static inline uint64_t spread_digits(uint32_t number)
 {
     uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;

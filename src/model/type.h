@@ -55,6 +55,17 @@ static inline bool type_is_nested(const struct type *type)
     return type->kind >= TYPE_STRUCT;
 }
 
+static inline bool type_is_number(const struct type *type)
+{
+    return type->kind >= TYPE_INT && type->kind <= TYPE_DECIMAL;
+}
+
+/* A date, a time of day or a timestamp. */
+static inline bool type_is_moment(const struct type *type)
+{
+    return type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMPTZ_NS;
+}
+
 /* "int", "decimal(9, 2)", "list<string>": for messages, and the JSON name of a primitive. */
 struct type_text {
     char text[160];

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/clock.h"
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum value_class value_class_of(const struct type *type)
@@ -86,7 +88,6 @@ void value_encode(struct buffer *out, const struct type *type, const struct valu
 
 static bool decode_integer(int64_t *out, const struct type *type, struct slice bytes)
 {
-    const int64_t day_us = INT64_C(86400000000);
     if (type->kind == TYPE_BOOLEAN) {
         *out = bytes.size && bytes.data[0];
         return bytes.size == 1;
@@ -102,8 +103,8 @@ static bool decode_integer(int64_t *out, const struct type *type, struct slice b
     memcpy(&narrow, bytes.data, sizeof(narrow));
     *out = narrow;
     if (type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NS) /* once a date */
-        return !__builtin_mul_overflow(*out, day_us * (type->kind == TYPE_TIMESTAMP ? 1 : 1000),
-                                       out);
+        return !__builtin_mul_overflow(
+            *out, MICROS_PER_DAY * (type->kind == TYPE_TIMESTAMP ? 1 : 1000), out);
     return type->kind == TYPE_INT || type->kind == TYPE_LONG || type->kind == TYPE_DATE;
 }
 

@@ -23,7 +23,7 @@ struct excerpt excerpt_of(struct slice text)
             out += sprintf(out, "\\x%02x", byte);
             size = 1;
         }
-        text = (struct slice){text.data + size, text.size - size};
+        text = slice_after(text, size);
     }
     stpcpy(out, text.size ? "...\"" : "\"");
     return excerpt;
@@ -47,12 +47,6 @@ static const char *parse_boolean(struct slice text, int64_t *out)
         }
     }
     return "it is neither true nor false";
-}
-
-static int hex_digit(char byte)
-{
-    int letter = (byte | 0x20) - 'a';
-    return is_digit(byte) ? byte - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
 }
 
 static const char *parse_bytes(const struct type *type, struct slice text, struct buffer *scratch,

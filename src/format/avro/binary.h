@@ -2,7 +2,7 @@
 #ifndef BERGFS_FORMAT_AVRO_BINARY_H
 #define BERGFS_FORMAT_AVRO_BINARY_H
 
-#include "base/buffer.h"
+#include "base/varint.h"
 
 /* Once it has failed it stays at the end and every read gives zero, so callers check it once. */
 struct avro_cursor {
@@ -35,7 +35,7 @@ static inline int64_t avro_read_long(struct avro_cursor *in)
         uint8_t byte = (uint8_t)*in->at++;
         zigzag |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
-            return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
+            return zigzag_decode(zigzag);
     }
     avro_fail(in);
     return 0;
@@ -74,12 +74,7 @@ static inline size_t avro_read_count(struct avro_cursor *in)
 
 static inline void avro_write_long(struct buffer *out, int64_t value)
 {
-    uint64_t zigzag = ((uint64_t)value << 1) ^ -(uint64_t)(value < 0);
-    char *at = buffer_reserve(out, 10);
-    for (; zigzag >= 0x80; zigzag >>= 7)
-        *at++ = (char)(zigzag | 0x80);
-    *at++ = (char)zigzag;
-    out->size = (size_t)(at - out->data);
+    varint_add(out, zigzag_encode(value));
 }
 
 static inline void avro_write_bytes(struct buffer *out, struct slice bytes)

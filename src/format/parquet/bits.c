@@ -1,8 +1,9 @@
 #include "format/parquet/bits.h"
 
+#include "base/varint.h"
+
 #define GROUP 8         /* packed runs come in groups of this many numbers */
 #define MIN_RUN_BITS 32 /* a shorter run saves nothing over staying packed */
-#define INLINE static inline __attribute__((always_inline))
 
 struct hybrid hybrid_of_runs(struct slice bytes, unsigned width)
 {

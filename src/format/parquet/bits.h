@@ -2,10 +2,15 @@
 #ifndef BERGFS_FORMAT_PARQUET_BITS_H
 #define BERGFS_FORMAT_PARQUET_BITS_H
 
-#include "format/parquet/thrift.h"
+#include "base/buffer.h"
+#include "format/parquet/byte_reader.h"
 
 /* Decoders load whole words, so this many readable bytes must follow whatever they are given. */
 #define PAGE_PADDING 16
+#define LENGTH_BYTES 4 /* before a PLAIN byte array, or runs that say how long they are */
+
+/* For a loop that is written once and compiled anew for each constant width. */
+#define INLINE static inline __attribute__((always_inline))
 
 static inline uint32_t load_u32(const void *bytes)
 {

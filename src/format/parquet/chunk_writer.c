@@ -8,6 +8,7 @@
 #include "format/parquet/bounds.h"
 #include "format/parquet/dictionary.h"
 #include "format/parquet/shred.h"
+#include "format/parquet/thrift.h"
 
 #define LONGEST_BOUND 4096 /* even under the metrics mode `full` */
 

@@ -5,8 +5,6 @@
 #include "base/limits.h"
 #include "format/parquet/expand.h"
 
-#define LENGTH_BYTES 4
-
 void decoder_drop_dictionary(struct decoder *decoder)
 {
     column_free(&decoder->dictionary);
@@ -111,8 +109,8 @@ static int read_booleans(struct decoder *decoder, size_t count, struct column *o
                                                                                : fail_short(err);
 }
 
-static inline __attribute__((always_inline)) void
-gather(char *out, const char *entries, size_t width, const uint32_t *indexes, size_t count)
+INLINE void gather(char *out, const char *entries, size_t width, const uint32_t *indexes,
+                   size_t count)
 {
     for (size_t i = 0; i < count; i++)
         memcpy(out + i * width, entries + indexes[i] * width, width);
@@ -219,9 +217,7 @@ int decoder_set_dictionary(struct decoder *decoder, const struct page *page, str
 /* The runs come after a header: the bit width of indexes, or the size of booleans. */
 static struct hybrid runs_after(struct slice values, size_t header_size, unsigned width)
 {
-    header_size = MIN(header_size, values.size);
-    return hybrid_of_runs((struct slice){values.data + header_size, values.size - header_size},
-                          width);
+    return hybrid_of_runs(slice_after(values, MIN(header_size, values.size)), width);
 }
 
 int decoder_start_page(struct decoder *decoder, const struct page_header *header,

@@ -4,9 +4,6 @@
 
 #include "format/parquet/bits.h"
 
-#define LENGTH_BYTES 4
-#define INLINE static inline __attribute__((always_inline))
-
 void dense_free(struct dense *dense)
 {
     buffer_free(&dense->own_values);

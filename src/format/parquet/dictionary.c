@@ -77,10 +77,8 @@ static void add_entry(struct dense *entries, struct slice value)
 }
 
 /* Inlined for each `number_width`: 4, 8, or 0 for any other values. */
-static inline __attribute__((always_inline)) bool index_values(struct dictionary *dictionary,
-                                                               struct table *table,
-                                                               const struct dense *values,
-                                                               size_t number_width, size_t limit)
+INLINE bool index_values(struct dictionary *dictionary, struct table *table,
+                         const struct dense *values, size_t number_width, size_t limit)
 {
     struct dense *entries = &dictionary->entries;
     struct slice last = dense_get(values, values->count - 1);

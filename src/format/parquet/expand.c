@@ -5,8 +5,6 @@
 #include "base/limits.h"
 #include "format/parquet/bits.h"
 
-#define LENGTH_BYTES 4
-
 /* Damage is left in `in.failed`. */
 struct expansion {
     struct byte_reader in;

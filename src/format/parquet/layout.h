@@ -36,8 +36,6 @@ struct layout {
 
 /* Allocates from the footer's arena. The layout must not move afterwards. */
 int layout_build(struct layout *layout, struct footer *footer, struct error *err);
-/* Adds the elements that Iceberg prescribes for a struct type, whose names they borrow. */
-int layout_add_elements(struct footer *footer, const struct type *type, struct error *err);
 /* Puts "column a.b: " before the message and returns -1. */
 int node_locate(const struct node *node, struct error *err);
 

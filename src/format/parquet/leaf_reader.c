@@ -76,7 +76,7 @@ static struct hybrid take_levels(struct byte_reader *in, enum encoding encoding,
     if (encoding == ENCODING_BIT_PACKED)
         return hybrid_of_packed(take_slice(in, (count * width + 7) / 8), width, true);
     in->failed |= encoding != ENCODING_RLE;
-    return hybrid_of_runs(take_slice(in, byte_reader_number(in, 4)), width);
+    return hybrid_of_runs(take_slice(in, byte_reader_number(in, LENGTH_BYTES)), width);
 }
 
 static int start_data_page(struct leaf_reader *reader, const struct page *page, struct error *err)
@@ -176,8 +176,7 @@ int leaf_reader_limit(struct leaf_reader *reader, size_t *rows, struct error *er
 }
 
 /* Moves `present` values from the front of `rows` places to those that are not null. */
-static inline __attribute__((always_inline)) void
-spread(char *values, size_t width, const char *nulls, size_t rows, size_t present)
+INLINE void spread(char *values, size_t width, const char *nulls, size_t rows, size_t present)
 {
     while (rows > present) {
         rows--;

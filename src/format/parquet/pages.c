@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/limits.h"
 #include "format/parquet/bits.h"
+#include "format/parquet/thrift.h"
 
 #define USUAL_HEADER_BYTES 64
 #define MAX_HEADER_BYTES (16 * MIB) /* statistics can make one long */
@@ -42,7 +43,7 @@ static struct slice unused(const struct page_source *source)
 {
     if (!source->stored.data)
         return SLICE("");
-    return (struct slice){source->stored.data + source->used, source->stored.size - source->used};
+    return slice_after(buffer_slice(&source->stored), source->used);
 }
 
 /*
@@ -197,7 +198,7 @@ int page_source_body(struct page_source *source, struct page *page, struct error
 
     size_t levels_size = (size_t)header->repetition_size + (size_t)header->definition_size;
     page->levels = (struct slice){stored.data, levels_size};
-    page->body = (struct slice){stored.data + levels_size, size - levels_size};
+    page->body = slice_after(stored, levels_size);
     if (source->chunk->compression == COMPRESSION_NONE || !header->is_compressed)
         return 0;
     return decompress(source, page, (size_t)header->plain_size - levels_size, err);

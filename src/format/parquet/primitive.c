@@ -9,7 +9,6 @@
 #include "format/parquet/bits.h"
 
 #define JULIAN_DAY_OF_EPOCH 2440588
-#define MICROS_PER_DAY 86400000000
 #define UINT64_DIGITS 20
 
 #define TIME_IN(time_unit)                                                                         \

@@ -1,59 +1,9 @@
 #include "format/parquet/thrift.h"
 
+#include "base/varint.h"
+
 #define MAX_DEPTH 32
 #define LONG_LIST 15 /* in place of a count that follows as a varint */
-
-struct byte_reader byte_reader_of(struct slice bytes)
-{
-    const uint8_t *start = (const uint8_t *)(bytes.data ? bytes.data : "");
-    return (struct byte_reader){.at = start, .end = start + bytes.size};
-}
-
-static void fail_at_end(struct byte_reader *in)
-{
-    in->hit_end |= !in->failed;
-    in->failed = true;
-}
-
-const uint8_t *byte_reader_take(struct byte_reader *in, uint64_t size)
-{
-    if (in->failed || size > byte_reader_left(in)) {
-        fail_at_end(in);
-        return NULL;
-    }
-    in->at += size;
-    return in->at - size;
-}
-
-uint64_t byte_reader_number(struct byte_reader *in, size_t size)
-{
-    const uint8_t *bytes = byte_reader_take(in, size);
-    uint64_t number = 0;
-    for (size_t i = 0; bytes && i < size; i++)
-        number |= (uint64_t)bytes[i] << (8 * i);
-    return number;
-}
-
-uint64_t byte_reader_varint(struct byte_reader *in)
-{
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        const uint8_t *byte = byte_reader_take(in, 1);
-        if (!byte)
-            return 0;
-        number |= (uint64_t)(*byte & 0x7f) << shift;
-        if (*byte < 0x80)
-            return number;
-    }
-    in->failed = true;
-    return 0;
-}
-
-int64_t byte_reader_zigzag(struct byte_reader *in)
-{
-    uint64_t number = byte_reader_varint(in);
-    return (int64_t)((number >> 1) ^ -(number & 1));
-}
 
 /* Marks the value as read; false unless its type is in the range. */
 static bool claim(struct thrift_value *value, enum thrift_type first, enum thrift_type last)
@@ -88,7 +38,7 @@ struct thrift_value thrift_items(struct thrift_value *value)
     unsigned header = (unsigned)byte_reader_number(in, 1);
     uint64_t count = header >> 4 == LONG_LIST ? byte_reader_varint(in) : header >> 4;
     if (count > byte_reader_left(in))
-        fail_at_end(in);
+        byte_reader_fail_at_end(in);
     return (struct thrift_value){
         .in = in, .type = item_type(header & 15), .items_left = in->failed ? 0 : count};
 }
@@ -211,16 +161,9 @@ int thrift_union_id(struct thrift_value *value)
     return id;
 }
 
-void varint_add(struct buffer *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        buffer_add_char(out, (char)(number | 0x80));
-    buffer_add_char(out, (char)number);
-}
-
 void thrift_add_int(struct buffer *out, int64_t value)
 {
-    varint_add(out, ((uint64_t)value << 1) ^ -(uint64_t)(value < 0));
+    varint_add(out, zigzag_encode(value));
 }
 
 void thrift_add_binary(struct buffer *out, struct slice value)

@@ -3,6 +3,7 @@
 #define BERGFS_FORMAT_PARQUET_THRIFT_H
 
 #include "base/buffer.h"
+#include "format/parquet/byte_reader.h"
 
 enum thrift_type {
     THRIFT_STOP,
@@ -20,26 +21,6 @@ enum thrift_type {
     THRIFT_STRUCT,
     THRIFT_UUID,
 };
-
-/* Bytes being consumed. A failure sticks, and every read after it gives zero. */
-struct byte_reader {
-    const uint8_t *at, *end;
-    bool failed;
-    bool hit_end; /* the failure was that the bytes stopped early */
-};
-
-struct byte_reader byte_reader_of(struct slice bytes);
-/* NULL if there are fewer. */
-const uint8_t *byte_reader_take(struct byte_reader *in, uint64_t size);
-/* A little-endian unsigned number of up to eight bytes. */
-uint64_t byte_reader_number(struct byte_reader *in, size_t size);
-uint64_t byte_reader_varint(struct byte_reader *in);
-int64_t byte_reader_zigzag(struct byte_reader *in);
-
-static inline size_t byte_reader_left(const struct byte_reader *in)
-{
-    return (size_t)(in->end - in->at);
-}
 
 /* A field of a struct or an item of a list, whose content comes next in the input. */
 struct thrift_value {
@@ -72,7 +53,6 @@ struct thrift_struct {
     int last_id;
 };
 
-void varint_add(struct buffer *out, uint64_t number);
 void thrift_put_bool(struct thrift_struct *to, int id, bool value);
 void thrift_put_i32(struct thrift_struct *to, int id, int32_t value);
 void thrift_put_i64(struct thrift_struct *to, int id, int64_t value);

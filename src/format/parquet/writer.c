@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/pool.h"
 #include "format/parquet/chunk_writer.h"
+#include "format/parquet/elements.h"
 #include "format/parquet/metrics.h"
 #include "model/metadata.h"
 
@@ -94,7 +95,7 @@ struct parquet_writer *parquet_writer_new(const struct schema *schema,
     writer->schema = schema;
     writer->properties = properties;
     writer->sink = sink;
-    if (read_properties(writer, err) || layout_add_elements(&writer->footer, &schema->root, err) ||
+    if (read_properties(writer, err) || elements_add(&writer->footer, &schema->root, err) ||
         layout_build(&writer->layout, &writer->footer, err))
         return NULL;
     for (size_t i = 0; i < writer->layout.leaf_count; i++)

@@ -49,10 +49,10 @@ static bool has_gaps(const struct csv_record *record)
 }
 
 /* Whether the record after the one just scanned from `text` has as many fields. */
-static int next_agrees(struct search *search, struct slice text, char separator)
+static int next_agrees(struct csv_search *search, struct slice text, char separator)
 {
     size_t width = search->record.fields.count;
-    struct position next = {.rest = slice_after(text, search->record.size)};
+    struct csv_position next = {.rest = slice_after(text, search->record.size)};
     int found = csv_find_filled_line(search, &next);
     if (found == YES)
         found = csv_try_scan(search, next.rest, separator);
@@ -60,7 +60,7 @@ static int next_agrees(struct search *search, struct slice text, char separator)
 }
 
 /* NEED_MORE leaves in `guess` what the line tells by itself, if only one separator splits it. */
-static int guess_header(struct search *search, struct slice text, struct guess *guess)
+static int guess_header(struct csv_search *search, struct slice text, struct guess *guess)
 {
     *guess =
         (struct guess){.dialect = {search->separators[0], false}, .width = 1, .first_value = 1};
@@ -100,7 +100,7 @@ static int guess_header(struct search *search, struct slice text, struct guess *
     return waits ? NEED_MORE : YES;
 }
 
-static int refuse_nameless(struct search *search, const struct position *at,
+static int refuse_nameless(struct csv_search *search, const struct csv_position *at,
                            const struct guess *guess, struct error *err)
 {
     csv_try_scan(search, at->rest, guess->dialect.separator);
@@ -111,8 +111,8 @@ static int refuse_nameless(struct search *search, const struct position *at,
     return csv_locate(at->number, guess->first_value, NULL, err);
 }
 
-static int settle_on(struct csv_head *head, const struct position *at, const struct guess *guess,
-                     struct error *err)
+static int settle_on(struct csv_head *head, const struct csv_position *at,
+                     const struct guess *guess, struct error *err)
 {
     if (guess->next_fills_gaps)
         return error_set(err, EINVAL,
@@ -133,15 +133,15 @@ static bool may_name_only_column(struct slice title, struct csv_dialect below)
 }
 
 /* `has_prose` says that one of the titles is as wide as the header. */
-static int settle_below_titles(struct csv_head *head, const struct position *first,
-                               const struct position *at, const struct guess *guess, bool has_prose,
-                               struct error *err)
+static int settle_below_titles(struct csv_head *head, const struct csv_position *first,
+                               const struct csv_position *at, const struct guess *guess,
+                               bool has_prose, struct error *err)
 {
     bool has_blank_line = at->number > (int64_t)head->title_count + 1;
     if (has_prose && !(has_blank_line && guess->next_has_value))
         return error_set(err, EINVAL,
                          "line %" PRId64 ": %s is ambiguous, as it may be a title or the header; "
-                                         "remove a title, or the spaces after a header's commas",
+                         "remove a title, or the spaces after a header's commas",
                          first->number, excerpt_of(first->line).text);
     if (!has_blank_line && !guess->next_has_value &&
         may_name_only_column(first->line, guess->dialect))
@@ -152,7 +152,7 @@ static int settle_below_titles(struct csv_head *head, const struct position *fir
     return settle_on(head, at, guess, err);
 }
 
-int csv_guess_head(struct csv_head *head, struct search *search, struct position first,
+int csv_guess_head(struct csv_head *head, struct csv_search *search, struct csv_position first,
                    struct error *err)
 {
     int found = csv_find_filled_line(search, &first);
@@ -160,7 +160,7 @@ int csv_guess_head(struct csv_head *head, struct search *search, struct position
         return found == NO ? error_set(err, EINVAL, "the input has neither a header nor rows") : 0;
     size_t fixed_titles = head->title_count;
     struct guess guess;
-    struct position at = first;
+    struct csv_position at = first;
     bool has_prose = false;
     for (; found == YES && head->title_count < CSV_MOST_TITLES;
          found = csv_find_filled_line(search, &at)) {

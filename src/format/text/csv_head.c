@@ -30,7 +30,7 @@ struct name_count {
 };
 
 /* With `quick`, stops at the first name that is not a column's. */
-static struct name_count count_names(const struct search *search, bool quick)
+static struct name_count count_names(const struct csv_search *search, bool quick)
 {
     struct name_count count = {0};
     struct error ignored;
@@ -45,7 +45,7 @@ static struct name_count count_names(const struct search *search, bool quick)
 }
 
 /* Whether the line holds nothing but names of columns. */
-static int try_header(struct search *search, struct slice text, struct csv_dialect *dialect)
+static int try_header(struct csv_search *search, struct slice text, struct csv_dialect *dialect)
 {
     for (const char *separator = search->separators; *separator; separator++) {
         int scanned = csv_try_scan(search, text, *separator);
@@ -71,7 +71,7 @@ static bool has_typed_column(const struct type *columns)
     return false;
 }
 
-static bool record_fits(const struct search *search, char separator)
+static bool record_fits(const struct csv_search *search, char separator)
 {
     SCOPED(cell_reader_free) struct cell_reader cells = {.separator = separator};
     for (size_t i = 0; i < search->record.fields.count; i++) {
@@ -92,7 +92,7 @@ struct row_fit {
     size_t fitting;             /* separators that give a valid row */
 };
 
-static int try_row(struct search *search, struct slice text, struct row_fit *fit)
+static int try_row(struct csv_search *search, struct slice text, struct row_fit *fit)
 {
     size_t best = 0, width = search->columns->field_count;
     for (const char *separator = search->separators; *separator; separator++) {
@@ -114,7 +114,8 @@ static int try_row(struct search *search, struct slice text, struct row_fit *fit
 }
 
 /* Whether the line has any column's name. Its separator gives the most, or else the most fields. */
-static bool resembles_header(struct search *search, struct slice text, struct csv_dialect *dialect)
+static bool resembles_header(struct csv_search *search, struct slice text,
+                             struct csv_dialect *dialect)
 {
     struct name_count best = {0};
     for (const char *separator = search->separators; *separator; separator++) {
@@ -134,10 +135,11 @@ static bool resembles_header(struct search *search, struct slice text, struct cs
  * There is no header. `start` is the top, and `stop` the first line that is no title. What is not a
  * valid row is read as a header or as a row, whichever it comes closer to, to fail with the cause.
  */
-static int find_without_header(struct csv_head *head, struct search *search, struct position start,
-                               const struct position *stop, struct error *err)
+static int find_without_header(struct csv_head *head, struct csv_search *search,
+                               struct csv_position start, const struct csv_position *stop,
+                               struct error *err)
 {
-    struct position first = start;
+    struct csv_position first = start;
     bool has_line = csv_find_filled_line(search, &first) == YES;
     bool allowed = has_typed_column(search->columns), is_single = search->columns->field_count == 1;
     if (!has_line && !(allowed && is_single && start.rest.size))
@@ -150,7 +152,7 @@ static int find_without_header(struct csv_head *head, struct search *search, str
                          "line %" PRId64 ": %s is ambiguous, as it reads with more than one "
                          "separator; put a header above it",
                          first.number, excerpt_of(first.line).text);
-    const struct position *header = stop->rest.size ? stop : &first;
+    const struct csv_position *header = stop->rest.size ? stop : &first;
     if (has_line && !fit.fitting &&
         (resembles_header(search, header->rest, &head->dialect) || !allowed))
         return csv_settle(head, header, true);
@@ -163,7 +165,7 @@ static int find_without_header(struct csv_head *head, struct search *search, str
  * the next. So a line that `is_alone` in its write must also open as titles do and be no row's
  * width.
  */
-static int try_title(struct search *search, const struct position *at, bool is_alone)
+static int try_title(struct csv_search *search, const struct csv_position *at, bool is_alone)
 {
     size_t width = search->columns->field_count;
     unsigned char first = at->line.data[0];
@@ -178,11 +180,11 @@ static int try_title(struct search *search, const struct position *at, bool is_a
     return is_row == NEED_MORE ? NEED_MORE : !is_row;
 }
 
-static int find_for_table(struct csv_head *head, struct search *search, struct position start,
-                          bool first_is_alone, struct error *err)
+static int find_for_table(struct csv_head *head, struct csv_search *search,
+                          struct csv_position start, bool first_is_alone, struct error *err)
 {
     size_t fixed_titles = head->title_count;
-    struct position at = start;
+    struct csv_position at = start;
     int found;
     for (; (found = csv_find_filled_line(search, &at)) == YES; csv_pass_line(&at)) {
         if ((found = try_header(search, at.rest, &head->dialect)) == YES)
@@ -213,10 +215,10 @@ int csv_head_find(struct csv_head *head, const struct row_target *target, struct
                   bool last, struct error *err)
 {
     SCOPED(csv_search_free)
-    struct search search = {
+    struct csv_search search = {
         .columns = target->columns, .last = last, .trusts_first = target->prefers_tabs};
     stpcpy(search.separators, target->prefers_tabs ? "\t,;|" : ",\t;|");
-    struct position start = {.rest = text, .number = 1};
+    struct csv_position start = {.rest = text, .number = 1};
     if (csv_find_line(&search, &start) == NEED_MORE)
         return 0;
     if (slice_starts_with(start.line, SLICE("```")) || slice_starts_with(start.line, SLICE("//")))

@@ -28,8 +28,7 @@ static int scan_record(struct csv_rows *rows, struct slice text, bool last, stru
 static void pass_record(struct csv_rows *rows, struct slice *text)
 {
     rows->line += (int64_t)rows->record.line_count;
-    text->data += rows->record.size;
-    text->size -= rows->record.size;
+    *text = slice_after(*text, rows->record.size);
 }
 
 static int check_encoding(const struct csv_rows *rows, struct error *err)
@@ -137,7 +136,7 @@ int csv_rows_take(struct csv_rows *rows, struct slice *text, bool last, struct e
     const char *utf8_end = text->data + utf8_valid_prefix(*text);
     while (text->size) {
         if (text->data[0] == UTF8_BOM.data[0] && slice_starts_with(*text, UTF8_BOM)) {
-            *text = (struct slice){text->data + UTF8_BOM.size, text->size - UTF8_BOM.size};
+            *text = slice_after(*text, UTF8_BOM.size);
             continue;
         }
         if ((found = scan_record(rows, *text, last, err)) <= 0)

@@ -2,14 +2,12 @@
 
 #include <ctype.h>
 
-#include "model/number_parse.h"
-
-void csv_search_free(struct search *search)
+void csv_search_free(struct csv_search *search)
 {
     csv_record_free(&search->record);
 }
 
-int csv_find_line(const struct search *search, struct position *at)
+int csv_find_line(const struct csv_search *search, struct csv_position *at)
 {
     const char *data = at->rest.data;
     size_t size = 0;
@@ -22,14 +20,14 @@ int csv_find_line(const struct search *search, struct position *at)
     return at->rest.size ? YES : NO;
 }
 
-void csv_pass_line(struct position *at)
+void csv_pass_line(struct csv_position *at)
 {
     struct slice rest = slice_after(at->rest, at->line.size);
     at->rest = slice_after(rest, slice_starts_with(rest, SLICE("\r\n")) ? 2 : rest.size > 0);
     at->number++;
 }
 
-int csv_find_filled_line(const struct search *search, struct position *at)
+int csv_find_filled_line(const struct csv_search *search, struct csv_position *at)
 {
     int found;
     while ((found = csv_find_line(search, at)) == YES && !slice_trim(at->line).size)
@@ -37,7 +35,7 @@ int csv_find_filled_line(const struct search *search, struct position *at)
     return found;
 }
 
-int csv_try_scan(struct search *search, struct slice text, char separator)
+int csv_try_scan(struct csv_search *search, struct slice text, char separator)
 {
     struct error ignored;
     int result = csv_scan(&search->record, (struct csv_dialect){separator, true}, text,
@@ -79,7 +77,7 @@ bool csv_is_title(struct slice line, size_t width)
     return has_words && !quoted && (!commas || commas + 1 != width);
 }
 
-int csv_settle(struct csv_head *head, const struct position *at, bool has_header)
+int csv_settle(struct csv_head *head, const struct csv_position *at, bool has_header)
 {
     head->rest = at->rest;
     head->line = at->number;

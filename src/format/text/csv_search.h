@@ -7,15 +7,16 @@
 
 #include "format/text/csv_head.h"
 
+/* What a step that returns an int finds. */
 enum { NO, YES, NEED_MORE };
 
 /* A line, and the text from it on. */
-struct position {
+struct csv_position {
     struct slice line, rest;
     int64_t number;
 };
 
-struct search {
+struct csv_search {
     const struct type *columns;
     bool last;
     char separators[5]; /* the candidates, the likeliest first */
@@ -23,20 +24,15 @@ struct search {
     struct csv_record record;
 };
 
-static inline struct slice slice_after(struct slice text, size_t count)
-{
-    return (struct slice){text.data + count, text.size - count};
-}
-
-void csv_search_free(struct search *search);
+void csv_search_free(struct csv_search *search);
 
 /* Sets `line`. NO at the end of the input. */
-int csv_find_line(const struct search *search, struct position *at);
+int csv_find_line(const struct csv_search *search, struct csv_position *at);
 /* The same, after any blank lines. */
-int csv_find_filled_line(const struct search *search, struct position *at);
-void csv_pass_line(struct position *at);
+int csv_find_filled_line(const struct csv_search *search, struct csv_position *at);
+void csv_pass_line(struct csv_position *at);
 /* Fills in the search's record. NO if the text is malformed with this separator. */
-int csv_try_scan(struct search *search, struct slice text, char separator);
+int csv_try_scan(struct csv_search *search, struct slice text, char separator);
 
 /* `a, b, c` has a space after every separator, which then belongs to no value. */
 bool csv_is_spaced(const struct csv_record *record);
@@ -46,10 +42,10 @@ bool csv_is_spaced(const struct csv_record *record);
  */
 bool csv_is_title(struct slice line, size_t width);
 /* Ends the search at this line, and returns 1. */
-int csv_settle(struct csv_head *head, const struct position *at, bool has_header);
+int csv_settle(struct csv_head *head, const struct csv_position *at, bool has_header);
 
 /* csv_head_find where there are no column names to go by. */
-int csv_guess_head(struct csv_head *head, struct search *search, struct position first,
+int csv_guess_head(struct csv_head *head, struct csv_search *search, struct csv_position first,
                    struct error *err);
 
 #endif

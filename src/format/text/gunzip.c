@@ -38,8 +38,7 @@ void gunzip_free(struct gunzip *gunzip)
     free(gunzip);
 }
 
-/* What came out before any damage is still sent, so the first fault in the input is the one told.
- */
+/* What came out before any damage is still sent, so that the first fault is the one told. */
 static int inflate_some(struct gunzip *gunzip, struct slice *bytes, struct error *err)
 {
     z_stream *stream = &gunzip->stream;
@@ -49,8 +48,7 @@ static int inflate_some(struct gunzip *gunzip, struct slice *bytes, struct error
     stream->next_out = gunzip->out;
     stream->avail_out = sizeof gunzip->out;
     int status = inflate(stream, Z_NO_FLUSH);
-    bytes->data += offered - stream->avail_in;
-    bytes->size -= offered - stream->avail_in;
+    *bytes = slice_after(*bytes, offered - stream->avail_in);
 
     struct slice out = {(const char *)gunzip->out, sizeof gunzip->out - stream->avail_out};
     gunzip->produced += (int64_t)out.size;

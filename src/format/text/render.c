@@ -136,7 +136,7 @@ static void write_field(struct buffer *out, struct slice text, bool quoted, bool
         size_t size = quote + 1 - text.data;
         buffer_add(out, text.data, size);
         buffer_add_char(out, '"');
-        text = (struct slice){quote + 1, text.size - size};
+        text = slice_after(text, size);
     }
     buffer_add_slice(out, text);
     if (quoted)
