@@ -13,9 +13,21 @@ struct key_set {
     size_t count, capacity;
 };
 
+/* Keys come in lots, so that the cache misses of one overlap with those of the next. */
+struct hashed_key {
+    struct slice bytes;
+    uint64_t hash; /* by hash_bytes */
+    size_t row;
+};
+
 void key_set_free(struct key_set *set);
-/* `hash` is hash_bytes of the key. False if it was there already. */
-bool key_set_add(struct key_set *set, struct slice key, uint64_t hash);
-bool key_set_has(const struct key_set *set, struct slice key, uint64_t hash);
+/* Makes room for this many keys in all. */
+void key_set_expect(struct key_set *set, size_t count);
+/* Stops at the first key that is there already, and returns it; else NULL. */
+const struct hashed_key *key_set_add(struct key_set *set, const struct hashed_key *keys,
+                                     size_t count);
+/* Sets `found[key.row]` for each key that it has. */
+void key_set_find(const struct key_set *set, const struct hashed_key *keys, size_t count,
+                  bool *found);
 
 #endif

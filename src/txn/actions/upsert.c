@@ -57,7 +57,8 @@ static void upsert_free(void *state)
 struct key_reader {
     const struct column **columns;
     size_t count;
-    struct buffer key;
+    struct buffer bytes;
+    VECTOR(struct hashed_key) lot; /* those of the loaded part, which point into `bytes` */
 };
 
 static struct key_reader key_reader_begin(const struct keys *keys, const struct column *batch)
@@ -72,21 +73,35 @@ static struct key_reader key_reader_begin(const struct keys *keys, const struct 
 static void key_reader_free(struct key_reader *reader)
 {
     free(reader->columns);
-    buffer_free(&reader->key);
+    buffer_free(&reader->bytes);
+    free(reader->lot.items);
 }
 
-static struct slice key_of_row(struct key_reader *reader, size_t row)
+static struct slice add_key_of_row(struct key_reader *reader, size_t row)
 {
-    reader->key.size = 0;
+    size_t start = reader->bytes.size;
     for (size_t i = 0; i < reader->count; i++)
-        column_add_key(&reader->key, reader->columns[i], row);
-    return buffer_slice(&reader->key);
+        column_add_key(&reader->bytes, reader->columns[i], row);
+    return (struct slice){reader->bytes.data + start, reader->bytes.size - start};
 }
 
-/* The set's slots use the low bits. */
-static bool is_in_loaded_part(const struct keys *keys, uint64_t hash)
+static void read_lot(struct key_reader *reader, const struct keys *keys, size_t rows)
 {
-    return keys->parts == 1 || (hash >> 32) % keys->parts == keys->loaded_part;
+    for (size_t row = 0; row < rows; row++) {
+        struct slice key = add_key_of_row(reader, row);
+        uint64_t hash = hash_bytes(key);
+        /* The high bits choose the part, since the set's slots use the low ones. */
+        if ((hash >> 32) * keys->parts >> 32 == keys->loaded_part)
+            VECTOR_PUSH(&reader->lot, (struct hashed_key){key, hash, row});
+        else
+            reader->bytes.size -= key.size;
+    }
+    /* The buffer may have moved as it grew. */
+    const char *at = reader->bytes.data;
+    for (size_t i = 0; i < reader->lot.count; i++) {
+        reader->lot.items[i].bytes.data = at;
+        at += reader->lot.items[i].bytes.size;
+    }
 }
 
 static int measure_batch(void *context, const struct column *batch, struct error *err)
@@ -95,7 +110,7 @@ static int measure_batch(void *context, const struct column *batch, struct error
     struct keys *keys = context;
     SCOPED(key_reader_free) struct key_reader reader = key_reader_begin(keys, batch);
     for (size_t row = 0; row < batch->length; row++)
-        keys->bytes += (int64_t)key_of_row(&reader, row).size + KEY_SET_OVERHEAD;
+        keys->bytes += (int64_t)add_key_of_row(&reader, row).size + KEY_SET_OVERHEAD;
     for (size_t i = 0; i < reader.count; i++)
         value_range_add(&keys->ranges[i], reader.columns[i]);
     return 0;
@@ -119,13 +134,9 @@ static int collect_batch(void *context, const struct column *batch, struct error
 {
     struct keys *keys = context;
     SCOPED(key_reader_free) struct key_reader reader = key_reader_begin(keys, batch);
-    for (size_t row = 0; row < batch->length; row++) {
-        struct slice key = key_of_row(&reader, row);
-        uint64_t hash = hash_bytes(key);
-        if (is_in_loaded_part(keys, hash) && !key_set_add(&keys->set, key, hash))
-            return refuse_repeated_key(keys, &reader, row, err);
-    }
-    return 0;
+    read_lot(&reader, keys, batch->length);
+    const struct hashed_key *repeated = key_set_add(&keys->set, reader.lot.items, reader.lot.count);
+    return repeated ? refuse_repeated_key(keys, &reader, repeated->row, err) : 0;
 }
 
 static int read_keys(struct upsert *upsert, struct batch_sink sink, struct error *err)
@@ -151,6 +162,7 @@ static int load_part(void *context, size_t part, struct error *err)
     if (keys->loaded_part == part)
         return 0;
     key_set_free(&keys->set);
+    key_set_expect(&keys->set, (size_t)keys->output->files.rows / keys->parts);
     keys->loaded_part = part;
     if (read_keys(upsert, (struct batch_sink){collect_batch, keys}, err) == 0)
         return 0;
@@ -201,11 +213,9 @@ static void test_rows(void *context, const struct column *batch, bool *matches)
 {
     const struct keys *keys = &((struct upsert *)context)->keys;
     SCOPED(key_reader_free) struct key_reader reader = key_reader_begin(keys, batch);
-    for (size_t row = 0; row < batch->length; row++) {
-        struct slice key = key_of_row(&reader, row);
-        uint64_t hash = hash_bytes(key);
-        matches[row] = is_in_loaded_part(keys, hash) && key_set_has(&keys->set, key, hash);
-    }
+    read_lot(&reader, keys, batch->length);
+    memset(matches, false, batch->length);
+    key_set_find(&keys->set, reader.lot.items, reader.lot.count, matches);
 }
 
 static int check_has_key(const struct schema *schema, struct error *err)
