@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "fs/commit/commit.h"
-#include "txn/intake.h"
+#include "txn/intake/intake.h"
 
 /* It lasts until commit_stop, since a table's results do. */
 struct commit_area {

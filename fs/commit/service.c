@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "fs/commit/roster.h"
 #include "fs/commit/staging.h"
-#include "txn/journal.h"
+#include "txn/journal/journal.h"
 
 enum service_phase { SERVICE_OPEN, SERVICE_DRAINING, SERVICE_DRAINED };
 

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "fs/commit/holders.h"
 #include "fs/commit/roster.h"
-#include "txn/submission.h"
+#include "txn/intake/submission.h"
 
 struct writer {
     struct node node;

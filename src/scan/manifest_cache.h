@@ -3,7 +3,7 @@
 #define BERGFS_SCAN_MANIFEST_CACHE_H
 
 #include "catalog/catalog.h"
-#include "format/manifest.h"
+#include "format/manifest/manifest.h"
 
 /* Manifests that are in use are kept even past it. */
 void manifest_cache_set_budget(int64_t bytes);

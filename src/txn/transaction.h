@@ -3,7 +3,7 @@
 #define BERGFS_TXN_TRANSACTION_H
 
 #include "catalog/table.h"
-#include "txn/ingest.h"
+#include "txn/ingest/ingest.h"
 
 /*
  * A table's commit queue. Transactions that wait at the same time share one metadata write.

@@ -1,5 +1,5 @@
 /* Avro files as manifests and as manifest lists. What parses must be written and parse again. */
-#include "format/manifest.h"
+#include "format/manifest/manifest.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/sample_table.h"
 

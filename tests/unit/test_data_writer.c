@@ -4,7 +4,7 @@
 #include "store/open.h"
 #include "tests/unit/support/batches.h"
 #include "tests/unit/support/sandbox.h"
-#include "txn/data_writer.h"
+#include "txn/ingest/data_writer.h"
 
 #define KEY_ID 2
 

@@ -2,8 +2,8 @@
 #include "tests/unit/support/check.h"
 
 #include "base/limits.h"
-#include "txn/commit_name.h"
-#include "txn/document_probe.h"
+#include "txn/intake/commit_name.h"
+#include "txn/intake/document_probe.h"
 
 enum outcome { ROWS, DOCUMENT, FAILS_IN_WRITE, FAILS_AT_END };
 

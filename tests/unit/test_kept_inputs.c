@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "tests/unit/support/sandbox.h"
-#include "txn/kept.h"
-#include "txn/quota.h"
-#include "txn/results.h"
+#include "txn/intake/kept.h"
+#include "txn/intake/quota.h"
+#include "txn/intake/results.h"
 
 #define SOURCE "s3://bucket/lake"
 /* Stored data: the folder of the table a.b of SOURCE. */
@@ -81,8 +81,7 @@ static void journals_are_found_by_source(void **state)
 {
     (void)state;
     SCOPED(state_folder_free)
-    struct state_folder with = folder_of("a.b/c"),
-                        without = folder_of("d");
+    struct state_folder with = folder_of("a.b/c"), without = folder_of("d");
     struct error err;
     assert_ok(state_folder_create(&with, &err) == 0 && state_folder_create(&without, &err) == 0,
               err);

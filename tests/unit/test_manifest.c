@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "format/avro/container.h"
-#include "format/manifest.h"
-#include "format/manifest_fields.h"
+#include "format/manifest/fields.h"
+#include "format/manifest/manifest.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/sample_table.h"
 #include "tests/unit/support/sample_value.h"

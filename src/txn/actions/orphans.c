@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "txn/actions/actions.h"
 #include "txn/actions/sweep.h"
-#include "txn/open_files.h"
+#include "txn/ingest/open_files.h"
 
 #define DEFAULT_AGE_MS (72 * ORPHAN_AGE_FLOOR_MS)
 

@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "txn/commit/queue.h"
 #include "txn/draft/ids.h"
-#include "txn/open_files.h"
+#include "txn/ingest/open_files.h"
 
 #define LOT_FILES 1000
 #define MOST_PATHS_REPORTED 100

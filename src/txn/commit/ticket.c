@@ -1,7 +1,7 @@
 #include "txn/commit/ticket.h"
 
 #include "txn/commit/builder.h"
-#include "txn/open_files.h"
+#include "txn/ingest/open_files.h"
 
 static void forget_application(struct ticket *ticket)
 {

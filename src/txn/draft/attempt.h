@@ -3,7 +3,7 @@
 #define BERGFS_TXN_DRAFT_ATTEMPT_H
 
 #include "catalog/catalog.h"
-#include "format/manifest.h"
+#include "format/manifest/manifest.h"
 
 /* A manifest list as it was built, so that the next snapshot need not read it back. */
 struct built_list {

@@ -2,7 +2,7 @@
 #ifndef BERGFS_TXN_JOURNAL_CHECKPOINT_H
 #define BERGFS_TXN_JOURNAL_CHECKPOINT_H
 
-#include "txn/journal.h"
+#include "txn/journal/journal.h"
 #include "txn/journal/wal.h"
 
 /*

@@ -2,7 +2,7 @@
 #ifndef BERGFS_TXN_JOURNAL_ENTRY_H
 #define BERGFS_TXN_JOURNAL_ENTRY_H
 
-#include "txn/journal.h"
+#include "txn/journal/journal.h"
 #include "txn/journal/record.h"
 
 /* Zero is empty. */

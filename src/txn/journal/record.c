@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "format/manifest.h"
+#include "format/manifest/manifest.h"
 #include "txn/fold.h"
 
 static const char *const kind_names[] = {"rows", "document", "files"};

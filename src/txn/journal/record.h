@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "model/metadata.h"
-#include "txn/ingest.h"
+#include "txn/ingest/ingest.h"
 
 enum record_kind {
     RECORD_ROWS,     /* the input holds rows */
