@@ -302,12 +302,12 @@ def test_a_long_manifest_list_cut_between_blocks_is_an_error(table, mount, lost)
 
 def test_wrong_counts_alone_do_not_make_a_table_unreadable(table, mount):
     table.commit([table.data_file(numbered([1]))])
-    table.manifests *= 300
+    table.manifests *= 307  # a prime: at no length of path does the last record fill its block
     table.commit([], **{"total-data-files": "999", "total-delete-files": "5"})
     table.manifests = [{**table.manifests[0], "existing_files_count": 7}]
     table.commit([])
     mounted = mount(table.path)
-    assert len(json_lines(mounted / "snapshots/2/files.jsonl")) == 300
+    assert len(json_lines(mounted / "snapshots/2/files.jsonl")) == 307
     assert rows(mounted.path) == numbered([1])
 
 

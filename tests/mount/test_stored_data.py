@@ -1,6 +1,6 @@
 """
-What a release wrote opens in every later one. Each folder of tests/fixtures was written by the release
-that it is named for, with tests/fixtures/generate, and is never changed.
+What a release wrote opens in every later one. Each folder of tests/fixtures was written by the
+release that it is named for, with tests/fixtures/generate, and is never changed.
 """
 
 import hashlib
