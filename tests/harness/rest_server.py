@@ -392,4 +392,5 @@ def listen(port, catalog):
 
 
 if __name__ == "__main__":
+    load_file_io(location="file:///")  # loads Arrow, which must not happen on a passing thread
     listen(int(sys.argv[1]), None).serve_forever()

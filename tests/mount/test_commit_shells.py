@@ -330,7 +330,8 @@ def test_a_daemon_without_privileges_sees_its_users_writers():
             setpriv --reuid=65534 --regid=65534 --clear-groups bash use"""
         )
         env = {"PATH": os.environ["PATH"], "HOME": name}
-        lines = shell("unshare -m bash script", home, env=env).stdout.splitlines()
+        # In a session of its own: a process of root's in the same one might hold the file unseen.
+        lines = shell("setsid -w unshare -m bash script", home, env=env).stdout.splitlines()
     assert lines[:3] == ["heard", "id", "1"]
     assert "killed by signal 9" in lines[3]
     assert "exited with status 3" in lines[4]
