@@ -33,6 +33,12 @@ struct table_version {
 const struct table_version *table_version_ref(const struct table_version *version);
 void table_version_unref(const struct table_version *version);
 DEFINE_AUTO(table_version_unref)
+/*
+ * The version to read files of one of its schemas with. Replacing a table gives field ids other
+ * types, and an older snapshot's partition values then need specs that are bound to its own schema.
+ */
+const struct table_version *table_version_for_schema(const struct table_version *version,
+                                                     const struct schema *schema);
 
 /*
  * Opens a mount's SOURCE and proves that it answers. A name is a list of levels below the source;

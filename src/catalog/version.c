@@ -58,6 +58,35 @@ const struct table_version *table_version_ref(const struct table_version *versio
     return version;
 }
 
+static bool specs_fit(const struct metadata *metadata, const struct schema *schema)
+{
+    for (size_t i = 0; i < metadata->specs.count; i++) {
+        const struct spec *spec = metadata->specs.items[i];
+        for (size_t k = 0; k < spec->field_count; k++) {
+            const struct field *source = schema_find_id(schema, spec->fields[k].source_id);
+            if (source && !type_promotes_to(&source->type, &spec->fields[k].source_type))
+                return false;
+        }
+    }
+    return true;
+}
+
+const struct table_version *table_version_for_schema(const struct table_version *version,
+                                                     const struct schema *schema)
+{
+    if (specs_fit(version->metadata, schema))
+        return table_version_ref(version);
+    AUTO(edit_free) struct edit *edit = edit_begin(version->metadata);
+    struct error ignored; /* only a schema that is new to the table can be refused */
+    edit_set_schema(edit, schema, &ignored);
+    struct table_version *rebound = NEW(struct table_version);
+    rebound->metadata = edit_finish(edit, NULL, NULL);
+    rebound->io = table_io_ref(version->io);
+    rebound->location = mem_strdup(version->location);
+    rebound->number = -1;
+    return rebound;
+}
+
 void table_version_unref(const struct table_version *version)
 {
     if (!version || !refcount_drop(&version->refs))

@@ -65,15 +65,22 @@ static void matcher_free(struct matcher *matcher)
     arena_free(&matcher->arena);
 }
 
-/* The schema in which a field is widest. It may have been dropped since, or rolled back. */
-static const struct schema *schema_with_widest(const struct metadata *metadata, int32_t id)
+/*
+ * The schema in which a field is widest. It may have been dropped since, or rolled back. A schema
+ * that gives its id an unrelated type, as replacing the table does, has no say.
+ */
+static const struct schema *schema_with_widest(const struct table_access *table, int32_t id)
 {
-    const struct schema *widest = NULL;
-    for (size_t i = 0; i < metadata->schemas.count; i++) {
+    const struct metadata *metadata = table->version->metadata;
+    const struct schema *widest = schema_find_id(table->schema, id)      ? table->schema
+                                  : schema_find_id(metadata->schema, id) ? metadata->schema
+                                                                         : NULL;
+    for (size_t i = metadata->schemas.count; i-- > 0;) {
         const struct schema *schema = metadata->schemas.items[i];
         const struct field *field = schema_find_id(schema, id);
+        const struct type *known = widest ? &schema_find_id(widest, id)->type : NULL;
         if (field &&
-            (!widest || !type_promotes_to(&field->type, &schema_find_id(widest, id)->type)))
+            (!known || (type_promotes_to(known, &field->type) && !type_equal(known, &field->type))))
             widest = schema;
     }
     return widest;
@@ -116,7 +123,7 @@ static int matcher_begin(struct matcher *matcher, const struct data_file *delete
     matcher->type.kind = TYPE_STRUCT;
     for (size_t i = 0; i < columns->equality_count; i++) {
         int32_t id = columns->equality_ids[i];
-        const struct schema *schema = schema_with_widest(matcher->table->version->metadata, id);
+        const struct schema *schema = schema_with_widest(matcher->table, id);
         if (!schema)
             return error_set(err, EIO, "%s deletes by field %d, which no schema has", deletes->path,
                              id);

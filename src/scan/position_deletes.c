@@ -102,7 +102,8 @@ static int read_and_mark(const struct table_version *version, const struct data_
     AUTO(json_free) struct json *mapping = delete_name_mapping();
     SCOPED(stored_file_close) struct stored_file file = {0};
     SCOPED(stored_rows_free) struct stored_rows rows = {0};
-    if (stored_file_open(&file, &(struct table_access){version, mapping}, deletes, NULL, err) < 0 ||
+    const struct table_access table_files = {.version = version, .name_mapping = mapping};
+    if (stored_file_open(&file, &table_files, deletes, NULL, err) < 0 ||
         stored_rows_begin(&rows, &file, &delete_type, err) < 0)
         return -1;
     if (!stored_file_has(&file, DELETED_PATH_ID) || !stored_file_has(&file, DELETED_POSITION_ID))

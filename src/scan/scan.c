@@ -53,7 +53,8 @@ static int allocate_mask(struct row_mask *mask, const struct stored_file *file, 
 static int find_deleted(const struct scan_source *source, const struct plan *plan,
                         const struct data_file *file, struct row_mask *mask, struct error *err)
 {
-    const struct table_access table = {plan->version, source->scan->name_mapping};
+    const struct table_access table = {plan->version, source->scan->name_mapping,
+                                       source->scan->schema};
     SCOPED(file_list_free) struct file_list deletes = {0};
     plan_deletes_for(plan, file, &deletes);
     if (!deletes.count)
@@ -89,7 +90,8 @@ static int open_file(struct scan_source *source, const struct data_file *file,
     struct json *pending = file->sequence_number == NO_SEQUENCE_NUMBER
                                ? name_mapping_update(scan->name_mapping, scan->schema)
                                : NULL;
-    const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping};
+    const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping,
+                                       scan->schema};
     return stored_file_open(&source->file, &table, file, spec, err);
 }
 

@@ -10,6 +10,7 @@
 struct table_access {
     const struct table_version *version;
     const struct json *name_mapping; /* or NULL */
+    const struct schema *schema;     /* that rows are read with; only equality deletes need it */
 };
 
 struct stored_file {

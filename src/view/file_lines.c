@@ -19,7 +19,7 @@ struct line_writer {
     struct sink sink;
     VECTOR(struct named_column) columns; /* the primitive ones, sorted by name */
     const char *change;                  /* NULL in files.jsonl */
-    struct map wanted;                   /* in changes.jsonl: by file_add_identity */
+    struct map wanted;                   /* in changes.jsonl: lines to go, by file_add_identity */
     struct buffer out, identity;
 };
 
@@ -144,7 +144,23 @@ static bool is_wanted(struct line_writer *writer, const struct data_file *file)
         return file->status != ENTRY_DELETED;
     writer->identity.size = 0;
     file_add_identity(&writer->identity, file);
-    return map_remove(&writer->wanted, buffer_slice(&writer->identity));
+    size_t *left = map_get(&writer->wanted, buffer_slice(&writer->identity));
+    if (!left || !*left)
+        return false;
+    --*left;
+    return true;
+}
+
+static void want_line(struct line_writer *writer, const struct data_file *file, struct arena *arena)
+{
+    writer->identity.size = 0;
+    file_add_identity(&writer->identity, file);
+    size_t *left = map_get(&writer->wanted, buffer_slice(&writer->identity));
+    if (!left) {
+        left = ARENA_NEW(arena, size_t, 1);
+        map_put(&writer->wanted, arena_slice(arena, buffer_slice(&writer->identity)), left);
+    }
+    ++*left;
 }
 
 static int send_lines(struct line_writer *writer, struct error *err)
@@ -218,12 +234,8 @@ int change_lines_render(const struct table_version *version, const struct snapsh
         SCOPED(line_writer_free) struct line_writer writer = {.version = version, .sink = sink};
         writer.change = side == SIDE_AFTER ? "added" : "removed";
         name_columns(&writer, schema);
-        for (size_t i = 0; i < changes.files[side].count; i++) {
-            const struct data_file *file = changes.files[side].items[i];
-            writer.identity.size = 0;
-            file_add_identity(&writer.identity, file);
-            map_put(&writer.wanted, arena_slice(&keys, buffer_slice(&writer.identity)), file);
-        }
+        for (size_t i = 0; i < changes.files[side].count; i++)
+            want_line(&writer, changes.files[side].items[i], &keys);
         if (writer.wanted.count && write_manifests(&writer, manifests.unshared[side].items,
                                                    manifests.unshared[side].count, err) < 0)
             return -1;

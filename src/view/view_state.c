@@ -10,7 +10,7 @@ struct snapshot_view *snapshot_view_new(const struct table_version *version,
                                         const struct schema *schema, bool csv_guard)
 {
     struct snapshot_view *view = NEW(struct snapshot_view);
-    view->version = table_version_ref(version);
+    view->version = table_version_for_schema(version, schema);
     view->snapshot = snapshot_ref(snapshot);
     view->schema = schema_ref(schema);
     view->csv_format = csv_guard ? ROWS_CSV_GUARDED : ROWS_CSV;

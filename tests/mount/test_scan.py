@@ -1,6 +1,7 @@
 """Deletes, odd layouts and damage, in tables put together by hand."""
 
 import errno
+import functools
 import itertools
 import json
 import os
@@ -290,11 +291,15 @@ def test_avro_files_cut_between_blocks_are_errors(table, mount):
     assert rows(mounted.path) == numbered([1])
 
 
-@pytest.mark.parametrize("lost", ["data", "delete"])
-def test_a_long_manifest_list_cut_between_blocks_is_an_error(table, mount, lost):
+@pytest.mark.parametrize(("lost", "block_size"), [("data", 16000), ("delete", 64000)])
+def test_a_long_manifest_list_cut_between_blocks_is_an_error(
+    table, mount, monkeypatch, lost, block_size
+):
+    write = functools.partial(pytest.importorskip("fastavro").writer, sync_interval=block_size)
+    monkeypatch.setattr("fastavro.writer", write)
     table.commit([table.data_file(numbered([1])), table.equality_deletes(numbered([1]), [1])])
     data, deletes = table.manifests
-    table.manifests = [data, *[{"data": data, "delete": deletes}[lost]] * 300]
+    table.manifests = [data, *[{"data": data, "delete": deletes}[lost]] * 1000]
     totals = {"total-delete-files": str(table.manifests.count(deletes))}
     cut_after_block(table.commit([], **totals)["manifest-list"], 1)
     assert_fails(mount(table.path), "current/rows.csv", errno.EIO, f"{lost} files of snapshot 2")
@@ -372,6 +377,34 @@ def test_removed_rows_may_be_wider_than_the_schema_that_came_back(tmp_path, moun
     current = mount(table.path) / "current"
     assert (current / "removed.csv").read_text().split() == ["n", str(2**40)]
     assert (current / "added.csv").read_text().split() == ["n"]
+
+
+@pytest.mark.parametrize("later", ["string", "date"])
+def test_history_outlives_a_replacement_that_gave_a_field_id_another_type(tmp_path, mount, later):
+    """CREATE OR REPLACE TABLE keeps the ids of columns by name, whatever their new types."""
+    table = HandmadeTable(tmp_path / "t", {"id": "int", "day": "int"})
+    table.set_spec("day")
+    day = {"partition": {"day": 7}}
+    table.commit([table.data_file([{"id": 1, "day": 7}, {"id": 2, "day": 7}], **day)])
+    table.commit([table.equality_deletes([{"id": 1}], [1], **day)])
+    table.set_schema({"id": "string", "day": later})
+    table.set_spec()
+    table.commit([table.data_file([{"id": "a"}], table.fields[:1])], replace=True)
+    mounted = mount(table.path)
+    old = mounted / "snapshots/2"
+    assert os.listdir(old / "partitions") == ["day=7"]
+    assert [line["partition"] for line in json_lines(old / "files.jsonl")] == [{"day": 7}] * 2
+    assert_rows(old, [{"id": 2, "day": 7}])
+    assert (old / "removed.csv").read_text().split() == ["id,day", "1,7"]
+    assert rows(mounted.path) == [{"id": "a", "day": None}]
+
+
+def test_a_file_that_is_listed_twice_changes_twice(table, mount):
+    data = table.data_file(numbered([1]))
+    table.commit([data, data])
+    table.commit([table.data_file(numbered([2]))], replace=True)
+    changes = json_lines(mount(table.path) / "current/changes.jsonl")
+    assert [line["change"] for line in changes] == ["removed", "removed", "added"]
 
 
 def test_equal_base_names_and_odd_partition_values(table, mount):
