@@ -119,12 +119,17 @@ static void update_refs(struct request *request)
             remove_ref(request, base->named_refs.items[i].name);
 }
 
-static void add_removed_ids(struct json *ids, const struct snapshot *const *snapshots, size_t count,
-                            const struct metadata *view)
+/* An update for each: servers built on Iceberg's Java library before 1.9 refuse a longer list. */
+static void remove_missing(struct request *request, const struct snapshot *const *snapshots,
+                           size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!metadata_snapshot(view, snapshots[i]->id))
-            json_push(ids, snapshot_id_to_json(snapshots[i]->id));
+    for (size_t i = 0; i < count; i++) {
+        if (metadata_snapshot(request->view, snapshots[i]->id))
+            continue;
+        struct json *update = add_update(request, "remove-snapshots");
+        json_push(json_set(update, "snapshot-ids", json_new_array()),
+                  snapshot_id_to_json(snapshots[i]->id));
+    }
 }
 
 static void remove_snapshots(struct request *request)
@@ -132,11 +137,8 @@ static void remove_snapshots(struct request *request)
     const struct edit *edit = request->edit;
     if (!edit->removed_snapshots)
         return;
-    struct json *ids =
-        json_set(add_update(request, "remove-snapshots"), "snapshot-ids", json_new_array());
-    add_removed_ids(ids, request->base->snapshots.items, request->base->snapshots.count,
-                    request->view);
-    add_removed_ids(ids, edit->held_snapshots.items, edit->held_snapshots.count, request->view);
+    remove_missing(request, request->base->snapshots.items, request->base->snapshots.count);
+    remove_missing(request, edit->held_snapshots.items, edit->held_snapshots.count);
 }
 
 /* Compares with the edit's own base, so that what a catalog gave a new table stays. */

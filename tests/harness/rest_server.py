@@ -308,6 +308,8 @@ class Catalog:
 
     def commit(self, request, namespace, table):
         change = CommitTableRequest.model_validate_json(request.body)
+        if any(len(getattr(update, "snapshot_ids", [])) > 1 for update in change.updates):
+            raise ValueError("one snapshot to an update, as in Iceberg's Java library before 1.9")
         creates = any(isinstance(requirement, AssertCreate) for requirement in change.requirements)
         if creates and self.options["staging"] == "yes":
             self.need_free_name(namespace, table)

@@ -244,6 +244,23 @@ def test_each_commit_lands_once_whatever_the_answer(rest_lake):
     assert ids(rest_lake) == list(range(1, len(faults) + 2))
 
 
+def test_a_conflict_with_our_own_commit_that_cannot_be_checked_deletes_nothing(rest_lake):
+    table = table_with_a_row(rest_lake, "refresh=3600")
+    rest_lake.inject("commit", apply=2)
+    rest_lake.inject("load_table", status=500, times=2)
+    commit(table, [{"id": 2}])
+    assert ids(rest_lake) == [1, 2]
+
+
+def test_expiry_removes_one_snapshot_with_each_update(rest_lake):
+    table = table_with_a_row(rest_lake)
+    for number in (2, 3):
+        commit(table, [{"id": number}])
+    act(table, {"action": "expire-snapshots", "older-than": "0s-ago", "retain-last": 1})
+    assert snapshot_ids(table) == [3]
+    assert ids(rest_lake) == [1, 2, 3]
+
+
 def test_a_refusal_is_final_and_a_5xx_is_unknown(rest_lake):
     table = table_with_a_row(rest_lake, "commit_timeout=1")
     data = rest_lake.path / "ns/t/data"

@@ -60,6 +60,11 @@ static enum publish_outcome examine_refusal(struct rest_catalog *rest,
         *committed = TAKE(now);
         return PUBLISH_DONE;
     }
+    if (!now && err->code == EBUSY && load_err.code != ENOENT) {
+        *err = load_err;
+        error_prepend(err, "cannot tell whose commit the REST catalog found in conflict");
+        return PUBLISH_UNKNOWN;
+    }
     if (now && has_changed(base->metadata, now->metadata))
         err->code = EBUSY;
     else if (err->code == EINVAL)
