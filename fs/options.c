@@ -52,6 +52,8 @@ static char *absolute_path(const char *path)
 
 static int parse_directory(void *field, const char *value, struct error *err)
 {
+    if (value[0] == '~') /* No shell expands it after a comma, and not all do after `=`. */
+        return error_set(err, EINVAL, "~ is not expanded here; write $HOME");
     AUTO(free) char *path = absolute_path(value);
     return parse_text(field, path, err);
 }

@@ -1,4 +1,6 @@
 /* The ways to a snapshot: snapshots/, refs/ and at/. */
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "fs/commit/commit.h"
 #include "fs/tree/snapshot.h"
@@ -6,6 +8,11 @@
 #include "view/documents.h"
 
 #define TO_SNAPSHOTS "../snapshots/"
+
+struct refs_node {
+    struct node node;
+    _Atomic pid_t last_finder; /* the thread that last looked up a ref that exists */
+};
 
 /* `<id>` or `<id>@<schema-id>`. */
 static const struct snapshot *snapshot_named(const struct metadata *metadata, const char *name,
@@ -91,8 +98,10 @@ static struct node *lookup_link(struct node *directory, const char *name,
 static struct node *refs_lookup(struct node *directory, const struct request *request,
                                 const char *name, struct error *err)
 {
-    (void)request;
-    return lookup_link(directory, name, snapshot_by_ref, err);
+    struct node *link = lookup_link(directory, name, snapshot_by_ref, err);
+    if (link)
+        ((struct refs_node *)directory)->last_finder = request->pid;
+    return link;
 }
 
 static struct node *times_lookup(struct node *directory, const struct request *request,
@@ -186,6 +195,19 @@ static const struct snapshot *snapshot_by_target(const struct table_state *state
     return NULL;
 }
 
+/*
+ * On finding its name taken, `ln -sf` makes a link called CuXXXXXX to rename over it. The rename
+ * would fail, and so would its removal of that tag.
+ */
+static bool is_forced_link(struct node *directory, const struct request *request, const char *name)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]))
+        length++;
+    return length == strlen("CuXXXXXX") && !name[length] && text_starts_with(name, "Cu") &&
+           request->pid && ((struct refs_node *)directory)->last_finder == request->pid;
+}
+
 static struct node *refs_symlink(struct node *directory, const struct request *request,
                                  const char *name, const char *target, struct error *err)
 {
@@ -197,6 +219,8 @@ static struct node *refs_symlink(struct node *directory, const struct request *r
     const struct snapshot *snapshot = snapshot_by_target(state, target);
     if (state->version->read_only_reason)
         error_fill(err, EROFS, "%s", state->version->read_only_reason);
+    else if (is_forced_link(directory, request, name))
+        error_fill(err, EPERM, "only the set-ref action moves a branch or a tag");
     else if (!tag)
         error_fill(err, EINVAL, "write %% as %%25, and control characters as %%XX");
     else if (!snapshot)
@@ -223,6 +247,7 @@ const struct node_kind snapshots_kind = {
 };
 
 const struct node_kind refs_kind = {
+    .size = sizeof(struct refs_node),
     .mode = S_IFDIR | 0777,
     .name_cache = CACHE_BRIEFLY,
     .attribute_cache = CACHE_FOREVER,

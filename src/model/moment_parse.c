@@ -165,7 +165,8 @@ static const char *take_fraction(struct cursor *cursor, struct moment *out)
 static bool take_half_day(struct cursor *cursor, int *hour)
 {
     struct cursor ahead = *cursor;
-    take(&ahead, ' ');
+    if (!take(&ahead, ' '))
+        take_word(&ahead, "\xe2\x80\xaf", 3); /* the narrow space of macOS, browsers and Java */
     bool afternoon = take_word(&ahead, "PM", 2);
     if (!afternoon && !take_word(&ahead, "AM", 2))
         return true;

@@ -152,6 +152,25 @@ def test_the_null_of_duckdb_fits_any_column(table):
     assert rows(table) == [{"id": 1, "day": None}]
 
 
+def test_files_that_pyarrow_cannot_read_are_rewritten(lake):
+    duckdb, polars = pytest.importorskip("duckdb"), pytest.importorskip("polars")
+    table = lake.new_table()
+    arrays = """select v::int[2] as v, [v, null]::int[2][] as l, s::struct(v int[2]) as s
+        from (values ([1, 2], null), (null, {'v': null}), ([3, null], {'v': [3, null]})) t(v, s)"""
+    duckdb.sql(f"copy ({arrays}) to '{table}/commit/arrays.parquet'")
+    expected = [
+        {"v": [1, 2], "l": [[1, 2], None], "s": None},
+        {"v": None, "l": [None, None], "s": {"v": None}},
+        {"v": [3, None], "l": [[3, None], None], "s": {"v": [3, None]}},
+    ]
+    assert rows(table) == pyiceberg_rows(lake.pyiceberg()) == expected
+
+    act(table, {"action": "set-schema", "columns": [{"name": "wide", "type": "fixed[16]"}]})
+    frame = polars.DataFrame({"wide": polars.Series([1], dtype=polars.Int128)})
+    frame.write_parquet(table / "commit/overwrite")
+    assert rows(table) == pyiceberg_rows(lake.pyiceberg()) == [{"wide": "01" + 15 * "00"}]
+
+
 def test_the_data_path_is_honoured_inside_the_table(lake, table, tmp_path):
     location = json.loads((table / "metadata.json").read_text())["location"]
     for path, folder in [

@@ -113,6 +113,7 @@ def test_tags_expiry_and_refused_writes(any_lake):
     assert errno_of(os.symlink, "/elsewhere/snapshots/1", table / "refs/x") == errno.ENOENT
 
     before = (table / "metadata.json").read_bytes()
+    assert shell("ln -sfn ../snapshots/1 refs/last", table, check=False).returncode
     for change in [
         lambda: (table / "log").write_text("x"),
         lambda: (table / "new").write_text("x"),

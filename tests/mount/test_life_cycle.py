@@ -54,6 +54,7 @@ def test_the_manual_has_every_option_of_the_help(run):
         ("-o refresh=-1 lake m", "refresh=-1: expected seconds"),
         ("-o refresh=nan lake m", "expected seconds"),
         ("-o cache_size=99999999999T lake m", "expected a size"),
+        ("-o ro,state_dir=~/state lake m", "write $HOME"),
         ("-o umask=8 lake m", "expected octal"),
         ("-o uid=root lake m", "expected a number"),
         ("-o at=soon lake m", "soon"),

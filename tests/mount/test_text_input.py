@@ -101,11 +101,24 @@ def test_ambiguous_dates_stay_text_in_a_new_table(lake):
     commit(mount / "t", "day\n31/01/2026\n03/04/2026\n")
     assert rows(mount / "t") == [{"day": "31/01/2026"}, {"day": "03/04/2026"}]
     assert 'line 3, column "day": a date is ambiguous' in mount.errors()
+    (mount / "u").mkdir()
+    commit(mount / "u", [{"paid": None}, {"paid": "03/04/2026"}])
+    assert 'row 2, column "paid": a date is ambiguous' in mount.errors()
 
 
 @pytest.mark.parametrize("program", ["bash", "dash", "busybox"])
 def test_echo_of_a_bad_row_fails(orders, program):
-    titles = ["oops", "not a row", "4 eu", "x,,", "<html>", "no, sorry", "A, b, c, d, e"]
+    titles = [
+        "oops",
+        "Oops",
+        "Error: no rows",
+        "Émile 30",
+        "4 eu",
+        "x,,",
+        "<html>",
+        "no, sorry",
+        "A, b, c, d, e",
+    ]
     for line in [*titles, "bad,row", "4", "x,a,1,,", '{"id": "x"}', '{"nme": 1}', "{id: 4}"]:
         assert shell(f"echo '{line}' > commit/append", orders, program, check=False).returncode
         assert "line 1, column " in results(orders)[-1]["error"]
@@ -113,10 +126,12 @@ def test_echo_of_a_bad_row_fails(orders, program):
     assert head(orders) == 2
 
 
-def test_a_title_is_skipped_in_a_file_or_with_a_capital(orders):
+def test_a_title_is_skipped_in_a_file_or_as_a_comment(orders):
     commit(orders, "last month\n" + CLEAN, "overwrite")
     assert rows(orders) == ROWS
-    for title in ["Last month", "# by hand", "sep=,"]:
+    shell("{ echo Sales; echo id; } > commit/overwrite", orders, check=False)
+    assert "a title must start with #" in results(orders)[-1]["error"]
+    for title in ["# by hand", "sep=,"]:
         shell(f"{{ echo '{title}'; echo id; echo 7; }} > commit/overwrite", orders)
         assert (results(orders)[-1]["status"], [row["id"] for row in rows(orders)]) == (
             "committed",

@@ -6,11 +6,12 @@
 #include "base/memory.h"
 
 /* Places of members in the FlatBuffers tables of Arrow's Message.fbs and Schema.fbs. */
-enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, TIMESTAMP_ZONE = 1, DECIMAL_BITS = 2 };
+enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, TIMESTAMP_ZONE = 1, DECIMAL_BITS = 2, INT_BITS = 0 };
 enum { FIELD_TYPE_TAG = 2, FIELD_TYPE, FIELD_DICTIONARY, FIELD_CHILDREN };
 
 enum arrow_type {
     ARROW_NULL = 1,
+    ARROW_INT = 2,
     ARROW_DECIMAL = 7,
     ARROW_TIMESTAMP = 10,
     ARROW_LIST = 12,
@@ -76,6 +77,10 @@ static bool type_is_plain(struct message *message, size_t field)
     switch (tag) {
     case ARROW_TIMESTAMP:
         return zone_is_utc(message, follow(message, member(message, type, TIMESTAMP_ZONE)));
+    case ARROW_INT: { /* Polars has 128 bits */
+        size_t bits = member(message, type, INT_BITS);
+        return bits && number_at(message, bits, 4) <= 64;
+    }
     case ARROW_DECIMAL: {
         size_t bits = member(message, type, DECIMAL_BITS);
         return !bits || number_at(message, bits, 4) == 128;

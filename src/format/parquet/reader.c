@@ -19,6 +19,7 @@ struct parquet_reader {
     size_t next_group, end_group;
     size_t held_bytes;
     int64_t rows_left; /* in the open row group */
+    bool allows_padding;
 };
 
 static int bind_leaves(struct parquet_reader *reader, const struct node *node,
@@ -81,6 +82,11 @@ void parquet_reader_refuse_loss(struct parquet_reader *reader)
         reader->active.items[i]->decoder.exact = true;
 }
 
+void parquet_reader_allow_padding(struct parquet_reader *reader)
+{
+    reader->allows_padding = true;
+}
+
 void parquet_reader_free(struct parquet_reader *reader)
 {
     if (!reader)
@@ -132,7 +138,7 @@ static bool batch_is_full(const struct parquet_reader *reader, size_t rows)
 
 /* Sets the length, nulls and offsets of a nested column from the levels of a leaf below it. */
 static bool shape_column(struct column *column, const struct node *node,
-                         const struct leaf_reader *leaf, size_t *child_length)
+                         const struct leaf_reader *leaf, bool allows_padding, size_t *child_length)
 {
     const uint8_t *definitions = (const uint8_t *)leaf->definitions.data;
     const uint8_t *repetitions = leaf->node->repeat ? (uint8_t *)leaf->repetitions.data : NULL;
@@ -157,6 +163,8 @@ static bool shape_column(struct column *column, const struct node *node,
             nulls[rows] = (char)(definitions[i] < node->defined);
             has_nulls |= nulls[rows++];
         } else if (!row_has_items || definitions[i] < item->slot) {
+            if (allows_padding && !row_has_items && i && definitions[i] == definitions[i - 1])
+                continue;
             return false;
         }
         items += is_item;
@@ -187,7 +195,8 @@ static bool assemble(const struct parquet_reader *reader, const struct node *nod
     if (!type_is_nested(column->type))
         return column->length == length;
     size_t child_length;
-    if (!shape_column(column, node, &reader->leaves[node->first_leaf], &child_length) ||
+    if (!shape_column(column, node, &reader->leaves[node->first_leaf], reader->allows_padding,
+                      &child_length) ||
         column->length != length)
         return false;
     for (size_t i = 0; i < column->type->field_count; i++)

@@ -45,6 +45,8 @@ struct parquet_reader *parquet_read(const struct parquet_file *file, const bool 
                                     size_t first_group, size_t group_count, struct error *err);
 /* Makes digits below a microsecond, in INT96 and nanosecond times, EINVAL instead of dropped. */
 void parquet_reader_refuse_loss(struct parquet_reader *reader);
+/* Accepts DuckDB's null arrays, which have a level for each absent element. Others refuse those. */
+void parquet_reader_allow_padding(struct parquet_reader *reader);
 /*
  * 1 with the next batch, 0 at the end. The batch has parquet_type; columns that are not wanted stay
  * empty. It is the reader's, but the caller may take its buffers.

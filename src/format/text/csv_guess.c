@@ -11,7 +11,7 @@ struct guess {
     bool next_agrees;     /* the record after it is as wide */
     bool next_has_value;  /* and has a number, a date or the like */
     bool next_fills_gaps; /* and has words below fields of this line that are empty */
-    bool is_prose;      /* only this line has spaces after its commas, and the next is all words */
+    bool is_prose; /* only this line has spaces after its separators, and the next is all words */
     size_t first_value; /* the first field that is hardly a name; else `width` */
 };
 
@@ -49,11 +49,15 @@ static bool has_gaps(const struct csv_record *record)
 }
 
 /* Whether the record after the one just scanned from `text` has as many fields. */
-static int next_agrees(struct csv_search *search, struct slice text, char separator)
+static int next_agrees(struct csv_search *search, struct slice text, char separator,
+                       bool skips_bare)
 {
     size_t width = search->record.fields.count;
     struct csv_position next = {.rest = slice_after(text, search->record.size)};
-    int found = csv_find_filled_line(search, &next);
+    int found;
+    while ((found = csv_find_filled_line(search, &next)) == YES && skips_bare &&
+           csv_line_is_bare(next.line))
+        csv_pass_line(&next);
     if (found == YES)
         found = csv_try_scan(search, next.rest, separator);
     return found == YES ? search->record.fields.count == width : found;
@@ -79,14 +83,14 @@ static int guess_header(struct csv_search *search, struct slice text, struct gue
                               .width = width,
                               .first_value = find_first_value(&search->record)};
         bool had_gaps = has_gaps(&search->record);
-        int agrees = width > 1 ? next_agrees(search, text, *separator) : NO;
+        int agrees = width > 1 ? next_agrees(search, text, *separator, had_gaps) : NO;
         other.next_agrees = agrees == YES;
         other.next_has_value = other.next_agrees && find_first_value(&search->record) < width;
         bool next_is_words =
             other.next_agrees && !other.next_has_value && !has_gaps(&search->record);
         other.next_fills_gaps = had_gaps && next_is_words;
-        other.is_prose = *separator == ',' && other.dialect.skips_spaces && next_is_words &&
-                         !csv_is_spaced(&search->record);
+        other.is_prose =
+            other.dialect.skips_spaces && next_is_words && !csv_is_spaced(&search->record);
         waits |= agrees == NEED_MORE;
         splitting += width > 1;
         /* Commas lose a tie, as names and numbers hold them more often than the others. */
@@ -132,22 +136,34 @@ static bool may_name_only_column(struct slice title, struct csv_dialect below)
            (below.skips_spaces || (is_word && below.separator != ','));
 }
 
-/* `has_prose` says that one of the titles is as wide as the header. */
+/* The lines that were passed over. */
+struct titles {
+    size_t count;
+    size_t padded;  /* with empty fields, to the width of the next line */
+    bool has_bare;  /* one has nothing but separators */
+    bool has_prose; /* one is as wide as the header */
+};
+
 static int settle_below_titles(struct csv_head *head, const struct csv_position *first,
                                const struct csv_position *at, const struct guess *guess,
-                               bool has_prose, struct error *err)
+                               struct titles titles, struct error *err)
 {
-    bool has_blank_line = at->number > (int64_t)head->title_count + 1;
-    if (has_prose && !(has_blank_line && guess->next_has_value))
+    bool has_blank_line = at->number > first->number + (int64_t)titles.count;
+    if (titles.has_prose && !(has_blank_line && guess->next_has_value))
         return error_set(err, EINVAL,
                          "line %" PRId64 ": %s is ambiguous, as it may be a title or the header; "
-                         "remove a title, or the spaces after a header's commas",
+                         "remove a title, or the spaces after a header's separators",
                          first->number, excerpt_of(first->line).text);
     if (!has_blank_line && !guess->next_has_value &&
         may_name_only_column(first->line, guess->dialect))
         return error_set(err, EINVAL,
                          "line %" PRId64 ": %s is ambiguous, as it may be a title or the only "
                          "column's name; put a blank line below a title, or values in quotes",
+                         first->number, excerpt_of(first->line).text);
+    if (titles.padded > 1 && !has_blank_line && !titles.has_bare && !guess->next_has_value)
+        return error_set(err, EINVAL,
+                         "line %" PRId64 ": %s is ambiguous, as it may be a title or the header; "
+                         "put a blank line below titles, or give every column a name",
                          first->number, excerpt_of(first->line).text);
     return settle_on(head, at, guess, err);
 }
@@ -158,30 +174,30 @@ int csv_guess_head(struct csv_head *head, struct csv_search *search, struct csv_
     int found = csv_find_filled_line(search, &first);
     if (found != YES)
         return found == NO ? error_set(err, EINVAL, "the input has neither a header nor rows") : 0;
-    size_t fixed_titles = head->title_count;
     struct guess guess;
     struct csv_position at = first;
-    bool has_prose = false;
-    for (; found == YES && head->title_count < CSV_MOST_TITLES;
+    struct titles titles = {0};
+    for (; found == YES && titles.count < CSV_MOST_TITLES;
          found = csv_find_filled_line(search, &at)) {
         found = guess_header(search, at.rest, &guess);
         if (!csv_is_title(at.line, guess.next_agrees && !guess.is_prose ? guess.width : 0)) {
             if (at.number == first.number)
                 break;
             if (found == YES && guess.next_agrees && guess.first_value == guess.width)
-                return settle_below_titles(head, &first, &at, &guess, has_prose, err);
+                return settle_below_titles(head, &first, &at, &guess, titles, err);
             if (found == YES)
                 break;
         }
         if (found == NEED_MORE)
             return 0;
-        has_prose |= guess.is_prose;
-        head->titles[head->title_count++] = at.line;
+        titles.count++;
+        titles.padded += guess.next_agrees;
+        titles.has_bare |= csv_line_is_bare(at.line);
+        titles.has_prose |= guess.is_prose;
         csv_pass_line(&at);
     }
     if (found == NEED_MORE && at.number != first.number)
         return 0;
-    head->title_count = fixed_titles;
     found = guess_header(search, first.rest, &guess);
     if (guess.first_value < guess.width)
         return refuse_nameless(search, &first, &guess, err);

@@ -152,7 +152,7 @@ static int find_without_header(struct csv_head *head, struct csv_search *search,
                          "line %" PRId64 ": %s is ambiguous, as it reads with more than one "
                          "separator; put a header above it",
                          first.number, excerpt_of(first.line).text);
-    const struct csv_position *header = stop->rest.size ? stop : &first;
+    const struct csv_position *header = stop->rest.size && !is_single ? stop : &first;
     if (has_line && !fit.fitting &&
         (resembles_header(search, header->rest, &head->dialect) || !allowed))
         return csv_settle(head, header, true);
@@ -162,16 +162,14 @@ static int find_without_header(struct csv_head *head, struct csv_search *search,
 
 /*
  * `echo` hears only of a failed write, and while a line may be a title its verdict must wait for
- * the next. So a line that `is_alone` in its write must also open as titles do and be no row's
- * width.
+ * the next. So a line that `is_alone` in its write must also be a comment, of no row's width.
  */
 static int try_title(struct csv_search *search, const struct csv_position *at, bool is_alone)
 {
     size_t width = search->columns->field_count;
-    unsigned char first = at->line.data[0];
-    if (width == 1 || (is_alone && !isupper(first) && first != '#' && first < 0x80))
+    if (is_alone && at->line.data[0] != '#')
         return NO;
-    if (csv_is_title(at->line, width))
+    if (width > 1 && csv_is_title(at->line, width))
         return YES;
     if (is_alone || !csv_is_title(at->line, 0))
         return NO;
@@ -183,18 +181,17 @@ static int try_title(struct csv_search *search, const struct csv_position *at, b
 static int find_for_table(struct csv_head *head, struct csv_search *search,
                           struct csv_position start, bool first_is_alone, struct error *err)
 {
-    size_t fixed_titles = head->title_count;
+    /* With one column, the values below a misspelt header would pass for more titles. */
+    size_t titles_left = search->columns->field_count == 1 ? 1 : CSV_MOST_TITLES;
     struct csv_position at = start;
     int found;
     for (; (found = csv_find_filled_line(search, &at)) == YES; csv_pass_line(&at)) {
         if ((found = try_header(search, at.rest, &head->dialect)) == YES)
             return csv_settle(head, &at, true);
-        if (found == NEED_MORE || head->title_count >= CSV_MOST_TITLES ||
+        if (found == NEED_MORE || !titles_left-- ||
             (found = try_title(search, &at, first_is_alone && at.number == 1)) != YES)
             break;
-        head->titles[head->title_count++] = at.line;
     }
-    head->title_count = fixed_titles;
     return found == NEED_MORE ? 0 : find_without_header(head, search, start, &at, err);
 }
 
@@ -209,6 +206,12 @@ static char declared_separator(struct slice line)
             return 0;
     return separator == '\t' || (ispunct((unsigned char)separator) && separator != '"') ? separator
                                                                                         : 0;
+}
+
+/* What Export-Csv of Windows PowerShell puts first. */
+static bool is_type_line(struct slice line)
+{
+    return slice_starts_with(line, SLICE("#TYPE ")) && memchr(line.data, '.', line.size);
 }
 
 int csv_head_find(struct csv_head *head, const struct row_target *target, struct slice text,
@@ -229,9 +232,9 @@ int csv_head_find(struct csv_head *head, const struct row_target *target, struct
     if (declared) {
         search.separators[0] = declared;
         search.separators[1] = '\0';
-        head->titles[head->title_count++] = start.line;
-        csv_pass_line(&start);
     }
+    if (declared || is_type_line(start.line))
+        csv_pass_line(&start);
     head->dialect.separator = search.separators[0];
     if (!target->columns)
         return csv_guess_head(head, &search, start, err);

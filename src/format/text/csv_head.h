@@ -11,8 +11,6 @@ struct csv_head {
     bool has_header;
     struct slice rest; /* the text from the header on, or else from the first row */
     int64_t line;      /* where that is */
-    struct slice titles[CSV_MOST_TITLES + 1]; /* and the sep= line */
-    size_t title_count;
 };
 
 /* Returns 1, or 0 when more text is needed. `head` borrows from `text`. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/text/csv_search.h"
 #include "model/value_text.h"
 
 void csv_rows_free(struct csv_rows *rows)
@@ -52,6 +53,18 @@ static struct slice keep_line(struct csv_rows *rows, struct slice line)
     return (struct slice){arena_copy(&rows->arena, line), line.size};
 }
 
+/* The header is the record at hand. */
+static void keep_titled_head(struct csv_rows *rows, struct slice text, const struct csv_head *head)
+{
+    struct csv_position first = {.rest = text, .number = 1};
+    csv_find_filled_line(&(struct csv_search){.last = true}, &first);
+    if (first.number == head->line)
+        return;
+    const char *end = head->rest.data + rows->record.size;
+    rows->titled_head = keep_line(rows, (struct slice){first.rest.data, end - first.rest.data});
+    rows->titled_head_lines = head->line - first.number + (int64_t)rows->record.line_count;
+}
+
 static int take_head(struct csv_rows *rows, struct slice *text, bool last, struct error *err)
 {
     const struct row_target *target = rows->target;
@@ -68,8 +81,8 @@ static int take_head(struct csv_rows *rows, struct slice *text, bool last, struc
         target->handler->csv_start(target->context, header, head.dialect.separator, head.line,
                                    err) < 0)
         return -1;
-    for (; rows->title_count < head.title_count; rows->title_count++)
-        rows->titles[rows->title_count] = keep_line(rows, head.titles[rows->title_count]);
+    if (header)
+        keep_titled_head(rows, *text, &head);
     *text = head.rest;
     rows->width = header ? header->fields.count : target->columns->field_count;
     if (header) {
@@ -102,10 +115,29 @@ static int check_repeated_header(const struct csv_rows *rows, struct error *err)
 static int refuse_width(const struct csv_rows *rows, struct error *err)
 {
     size_t count = rows->record.fields.count;
-    error_fill(err, EINVAL, "%s has %zu field%s, but the %s has %zu column%s",
+    bool may_be_title = rows->line == 1 && rows->target->first_line_is_alone &&
+                        csv_is_title(rows->record.line, rows->width);
+    error_fill(err, EINVAL, "%s has %zu field%s, but the %s has %zu column%s%s",
                excerpt_of(rows->record.line).text, count, count == 1 ? "" : "s",
-               rows->header.data ? "header" : "table", rows->width, rows->width == 1 ? "" : "s");
+               rows->header.data ? "header" : "table", rows->width, rows->width == 1 ? "" : "s",
+               may_be_title ? "; a title must start with #, or come in one write with the header"
+                            : "");
     return csv_locate(rows->line, MIN(count, rows->width), NULL, err);
+}
+
+/* It marks the text format of PostgreSQL and MySQL, whose other escapes would be misread too. */
+static int refuse_escaped_null(const struct csv_rows *rows, struct error *err)
+{
+    for (size_t i = 0; i < rows->record.fields.count; i++) {
+        const struct csv_field *field = &rows->record.fields.items[i];
+        if (field->quoted || !slice_equal(field->text, SLICE("\\N")))
+            continue;
+        error_fill(err, EINVAL,
+                   "\\N is ambiguous, as it may be a null or text; leave a null empty, as "
+                   "COPY ... WITH (FORMAT csv, HEADER) does, or put text in quotes");
+        return csv_locate(rows->line, i, NULL, err);
+    }
+    return 0;
 }
 
 static int take_record(struct csv_rows *rows, bool is_utf8, struct error *err)
@@ -118,10 +150,8 @@ static int take_record(struct csv_rows *rows, bool is_utf8, struct error *err)
         if (repeated)
             return MIN(repeated, 0);
     }
-    for (size_t i = 0; i < rows->title_count; i++)
-        if (slice_equal(record->line, rows->titles[i]))
-            return 0;
-    if (!is_utf8 && check_encoding(rows, err) < 0)
+    if ((!is_utf8 && check_encoding(rows, err) < 0) ||
+        (rows->dialect.separator == '\t' && refuse_escaped_null(rows, err) < 0))
         return -1;
     if (record->fields.count != rows->width)
         return refuse_width(rows, err);
@@ -139,6 +169,14 @@ int csv_rows_take(struct csv_rows *rows, struct slice *text, bool last, struct e
             *text = slice_after(*text, UTF8_BOM.size);
             continue;
         }
+        /* A line that equals a title is a row, unless the rest of the head follows it. */
+        if (rows->titled_head.size && slice_starts_with(*text, rows->titled_head)) {
+            rows->line += rows->titled_head_lines;
+            *text = slice_after(*text, rows->titled_head.size);
+            continue;
+        }
+        if (!last && slice_starts_with(rows->titled_head, *text))
+            return 0;
         if ((found = scan_record(rows, *text, last, err)) <= 0)
             return found;
         if (take_record(rows, text->data + rows->record.size <= utf8_end, err) < 0)

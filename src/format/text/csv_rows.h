@@ -13,8 +13,9 @@ struct csv_rows {
     struct csv_record record;
 
     struct arena arena; /* owns these lines, which come again in files that were joined */
-    struct slice header, titles[CSV_MOST_TITLES + 1];
-    size_t title_count;
+    struct slice header;
+    struct slice titled_head; /* from the first title to the header's end; empty with no title */
+    int64_t titled_head_lines;
     uint64_t header_signature;
     bool header_has_cr;
 };

@@ -56,25 +56,40 @@ static bool is_separator(char byte)
     return byte == ',' || byte == ';' || byte == '\t' || byte == '|';
 }
 
-bool csv_is_title(struct slice line, size_t width)
+static struct slice without_padding(struct slice line)
 {
     while (line.size && (is_separator(line.data[line.size - 1]) || line.data[line.size - 1] == ' '))
         line.size--;
+    return line;
+}
+
+bool csv_line_is_bare(struct slice line)
+{
+    return !without_padding(line).size;
+}
+
+bool csv_is_title(struct slice line, size_t width)
+{
+    line = without_padding(line);
     if (!line.size)
         return true;
     bool quoted = false, has_words = false;
-    size_t commas = 0;
+    size_t commas = 0, semicolons = 0, bars = 0;
     for (size_t i = 0; i < line.size; i++) {
         unsigned char byte = line.data[i];
         quoted ^= byte == '"';
         has_words |= byte >= 0x80 || isalpha(byte);
         if (quoted || !is_separator((char)byte))
             continue;
-        if (byte != ',' || line.data[i + 1] != ' ' || is_digit(line.data[0]))
+        if (byte == '\t' || line.data[i + 1] != ' ' || is_digit(line.data[0]))
             return false;
-        commas++;
+        commas += byte == ',';
+        semicolons += byte == ';';
+        bars += byte == '|';
     }
-    return has_words && !quoted && (!commas || commas + 1 != width);
+    bool is_as_wide =
+        width > 1 && (commas + 1 == width || semicolons + 1 == width || bars + 1 == width);
+    return has_words && !quoted && !is_as_wide;
 }
 
 int csv_settle(struct csv_head *head, const struct csv_position *at, bool has_header)

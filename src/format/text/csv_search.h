@@ -36,9 +36,11 @@ int csv_try_scan(struct csv_search *search, struct slice text, char separator);
 
 /* `a, b, c` has a space after every separator, which then belongs to no value. */
 bool csv_is_spaced(const struct csv_record *record);
+/* Whether it has nothing but separators and spaces. */
+bool csv_line_is_bare(struct slice line);
 /*
- * A title is words in the first cell alone. It may have the commas of prose, unless they give it
- * the `width` of a row. A line of bare separators counts too.
+ * A title is words in the first cell alone. It may have the punctuation of prose, unless that gives
+ * it the `width` of a row. A bare line counts too.
  */
 bool csv_is_title(struct slice line, size_t width);
 /* Ends the search at this line, and returns 1. */

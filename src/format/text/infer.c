@@ -17,9 +17,12 @@ struct shape {
     struct type_guess guess;
     VECTOR(struct shape *) children; /* the members, or the one element */
     struct map by_name;
-    bool is_nameless;       /* in every header: it is dropped unless it has a value */
-    size_t input;           /* the last one whose header named it */
-    int64_t ambiguous_line; /* of the first date like 03/04/2026 */
+    bool is_nameless; /* in every header: it is dropped unless it has a value */
+    size_t input;     /* the last one whose header named it */
+    struct {
+        const char *unit; /* "line" or "row"; NULL if there is none */
+        int64_t number;
+    } ambiguous; /* the first date like 03/04/2026 */
 };
 
 struct inference {
@@ -27,6 +30,7 @@ struct inference {
     struct shape root;
     size_t shape_count, input;
     bool has_rows;
+    int64_t json_rows; /* whole ones, in the input at hand */
 
     /* For the CSV at hand. */
     VECTOR(struct shape *) fields;
@@ -128,6 +132,14 @@ static int start_csv(void *context, const struct csv_record *header, char separa
     return 0;
 }
 
+static void note_ambiguous_date(struct shape *shape, const char *unit, int64_t number)
+{
+    if (shape->ambiguous.unit || !type_guess_has_ambiguous_dates(&shape->guess))
+        return;
+    shape->ambiguous.unit = unit;
+    shape->ambiguous.number = number;
+}
+
 static int see_csv_row(void *context, const struct csv_record *record, int64_t line,
                        struct error *err)
 {
@@ -142,9 +154,8 @@ static int see_csv_row(void *context, const struct csv_record *record, int64_t l
             return csv_locate(line, i, shape->name.data, err);
         unsigned forms = shape->guess.forms;
         type_guess_add_cell(&shape->guess, text, inference->separator, &inference->scratch);
-        if (shape->guess.forms != forms && !shape->ambiguous_line &&
-            type_guess_has_ambiguous_dates(&shape->guess))
-            shape->ambiguous_line = line;
+        if (shape->guess.forms != forms)
+            note_ambiguous_date(shape, "line", line);
     }
     return 0;
 }
@@ -195,6 +206,7 @@ static int see_json(struct inference *inference, struct shape *shape, struct jso
     }
     if (!nested) {
         type_guess_add_json(&shape->guess, token.kind, token.text);
+        note_ambiguous_date(shape, "row", inference->json_rows + 1);
         return 0;
     }
     if (depth >= LIMIT_TYPE_DEPTH)
@@ -207,16 +219,19 @@ static int see_json_row(void *context, struct json_scan *scan, struct error *err
 {
     struct inference *inference = context;
     inference->has_rows = true;
-    return see_json(inference, &inference->root, scan, 0, err);
+    int result = see_json(inference, &inference->root, scan, 0, err);
+    inference->json_rows += result == 0;
+    return result;
 }
 
 static struct type type_of_shape(const struct shape *shape, struct arena *arena)
 {
     if (shape->kind != JSON_ARRAY && shape->kind != JSON_OBJECT) {
-        if (shape->ambiguous_line && type_guess_has_ambiguous_dates(&shape->guess))
-            log_warning("line %" PRId64 ", column %s: a date is ambiguous, as the day or the month "
+        if (shape->ambiguous.unit && type_guess_has_ambiguous_dates(&shape->guess))
+            log_warning("%s %" PRId64 ", column %s: a date is ambiguous, as the day or the month "
                         "may come first, so the column is kept as text; write dates as YYYY-MM-DD",
-                        shape->ambiguous_line, excerpt_of(shape->name).text);
+                        shape->ambiguous.unit, shape->ambiguous.number,
+                        excerpt_of(shape->name).text);
         return type_guess_result(&shape->guess);
     }
     struct type type = {.kind = shape->kind == JSON_ARRAY ? TYPE_LIST : TYPE_STRUCT};
@@ -242,6 +257,7 @@ static struct text_source *begin_input(struct inference *inference, const char *
     static const struct row_handler handler = {start_csv, see_csv_row, see_json_row};
     inference->root.kind = JSON_OBJECT;
     inference->input++;
+    inference->json_rows = 0;
     return text_source_new(&handler, inference, NULL, name);
 }
 

@@ -80,6 +80,8 @@ static int take_next(struct json_rows *rows, struct json_scan *scan, struct erro
     if (rows->state == JSON_OUTSIDE) {
         if (take_word(scan, SLICE("[")))
             rows->state = JSON_ARRAY_OPENED;
+        else if (*scan->at == JSON_RECORD_MARK)
+            scan->at++;
         else if (!take_word(scan, UTF8_BOM))
             return scan->hit_end ? error_set(err, EINVAL, "the JSON ends inside a character")
                                  : take_row(rows, scan, err);

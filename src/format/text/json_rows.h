@@ -4,6 +4,8 @@
 
 #include "format/text/handler.h"
 
+#define JSON_RECORD_MARK '\x1e' /* before each row in RFC 7464, as from jq --seq */
+
 struct json_rows {
     const struct row_target *target;
     int64_t line, column; /* before the text that is not taken yet: from 1, and from 0 */

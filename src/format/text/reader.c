@@ -117,8 +117,9 @@ static int add_cell(struct text_reader *reader, struct slot *slot, const struct 
     if (!slot) {
         if (!slice_trim(field->text).size)
             return 0;
-        return error_set(err, EINVAL, "%s stands under an empty column name",
-                         excerpt_of(field->text).text);
+        return error_set(
+            err, EINVAL, "%s stands under an empty column name%s", excerpt_of(field->text).text,
+            place.column == 1 ? "; leave row numbers out, as with index=False in pandas" : "");
     }
     const struct type *type = slot->column->type;
     if (cell_is_null(type, field))

@@ -146,7 +146,8 @@ static void write_field(struct buffer *out, struct slice text, bool quoted, bool
 /* Unquoted, such a name would mislead a reader about the format, the separator or the header. */
 static bool name_needs_quotes(struct slice name, bool is_first)
 {
-    static const char *const openings[] = {"{", "[", "```", "//", "sep=", "PAR1", "PARE", "BZh"};
+    static const char *const openings[] = {
+        "{", "[", "```", "//", "sep=", "#TYPE ", "PAR1", "PARE", "BZh"};
     if (csv_needs_quotes(name) || slice_trim(name).size < name.size || cell_looks_like_value(name))
         return true;
     for (size_t i = 0; i < name.size; i++)

@@ -29,7 +29,7 @@ static enum syntax find_syntax(struct slice text, bool last)
 {
     text = slice_trim(text);
     if (text.size && text.data[0] != '[')
-        return text.data[0] == '{' ? SYNTAX_JSON : SYNTAX_CSV;
+        return text.data[0] == '{' || text.data[0] == JSON_RECORD_MARK ? SYNTAX_JSON : SYNTAX_CSV;
     if (text.size < 2)
         return !last ? SYNTAX_UNDECIDED : text.size ? SYNTAX_JSON : SYNTAX_CSV;
     /* [id],[name] is a header. */

@@ -7,7 +7,7 @@
 /* `columns` and `name` may be NULL; see struct row_target. */
 struct text_source *text_source_new(const struct row_handler *handler, void *context,
                                     const struct type *columns, const char *name);
-/* Optional, before those bytes are fed: one line alone is then less readily taken for a title. */
+/* Optional, before those bytes are fed: one line alone is then no title, but for a comment. */
 void text_source_see_first_write(struct text_source *source, struct slice bytes);
 int text_source_feed(struct text_source *source, struct slice bytes, struct error *err);
 int text_source_finish(struct text_source *source, struct error *err);

@@ -92,10 +92,10 @@ void parquet_input_close(struct parquet_input *input)
     *input = (struct parquet_input){0};
 }
 
-int parquet_input_read(const struct parquet_input *input, const struct schema *schema,
-                       struct batch_sink sink, struct error *err)
+/* A file that is to be stored `as_it_is` must also suit stricter readers. */
+static int read_rows(const struct parquet_file *file, const struct schema *schema, bool as_it_is,
+                     struct batch_sink sink, struct error *err)
 {
-    const struct parquet_file *file = input->file;
     AUTO(projection_free)
     struct projection *projection =
         projection_new(parquet_type(file), &schema->root, MATCH_BY_NAME, NULL, 0, err);
@@ -106,6 +106,8 @@ int parquet_input_read(const struct parquet_input *input, const struct schema *s
     if (!reader)
         return blame_input(err);
     parquet_reader_refuse_loss(reader);
+    if (!as_it_is)
+        parquet_reader_allow_padding(reader);
     SCOPED(column_free) struct column rows;
     column_init(&rows, &schema->root);
     struct column *batch;
@@ -116,6 +118,12 @@ int parquet_input_read(const struct parquet_input *input, const struct schema *s
             sink.take(sink.context, &rows, err) < 0)
             return -1;
     return more < 0 ? blame_input(err) : 0;
+}
+
+int parquet_input_read(const struct parquet_input *input, const struct schema *schema,
+                       struct batch_sink sink, struct error *err)
+{
+    return read_rows(input->file, schema, false, sink, err);
 }
 
 /* Fails, to end the reading, as soon as there is a second partition. */
@@ -208,9 +216,10 @@ int parquet_input_store(const struct parquet_input *input, const struct write_ta
         return 0;
     SCOPED(partitioner_free) struct partitioner partitioner = {0};
     struct batch_sink watcher = {watch_partitions, &partitioner};
-    if (partitioner_init(&partitioner, target->spec, target->schema, err) < 0 ||
-        parquet_input_read(input, target->schema, watcher, err) < 0)
-        return partitioner.partitions.count > 1 ? 0 : -1;
+    if (partitioner_init(&partitioner, target->spec, target->schema, err) < 0)
+        return -1;
+    if (read_rows(parquet, target->schema, true, watcher, err) < 0)
+        return cancel_check(err); /* a real fault shows again in the rewriting */
 
     struct data_file *file = data_file_new(&scratch);
     file->spec_id = target->spec->id;
