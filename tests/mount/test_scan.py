@@ -399,6 +399,14 @@ def test_history_outlives_a_replacement_that_gave_a_field_id_another_type(tmp_pa
     assert rows(mounted.path) == [{"id": "a", "day": None}]
 
 
+def test_a_partition_value_of_another_type_is_an_error(table, mount):
+    table.set_spec("region")
+    table.partition_types = [("region", "int")]
+    table.commit([table.data_file(numbered([1]), partition={"region": 7})])
+    words = '"region" is not of the type string'
+    assert_fails(mount(table.path), "current/rows.csv", errno.EIO, words)
+
+
 def test_a_file_that_is_listed_twice_changes_twice(table, mount):
     data = table.data_file(numbered([1]))
     table.commit([data, data])

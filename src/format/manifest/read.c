@@ -19,6 +19,7 @@ struct decoder {
     int *partition_slots;
 
     /* Of the entry being read. */
+    const struct partition_field *misfit; /* its stored value is of another type; or NULL */
     struct file_details details;
     struct file_metrics metrics;
     VECTOR(struct column_metrics) columns; /* sorted by id */
@@ -110,8 +111,9 @@ static bool read_value(struct decoder *decoder, const struct avro_type *stored,
 }
 
 static struct value read_partition_value(struct decoder *decoder, const struct avro_type *stored,
-                                         const struct type *type)
+                                         const struct partition_field *field)
 {
+    const struct type *type = &field->result_type;
     struct avro_cursor *in = decoder->in;
     struct value value = {0};
     stored = avro_resolve(in, stored);
@@ -124,6 +126,8 @@ static struct value read_partition_value(struct decoder *decoder, const struct a
         bytes.size = (size_t)(in->at - bytes.data);
         value.bytes = (struct slice){arena_copy(decoder->arena, bytes), bytes.size};
     } else if (!read_value(decoder, stored, type, &value)) {
+        if (!in->failed)
+            decoder->misfit = field;
         avro_fail(in);
     }
     return value;
@@ -154,8 +158,7 @@ static const struct value *read_partition(struct decoder *decoder, const struct 
         if (slot < 0 || !values)
             avro_skip(decoder->in, stored);
         else
-            values[slot] =
-                read_partition_value(decoder, stored, &decoder->spec->fields[slot].result_type);
+            values[slot] = read_partition_value(decoder, stored, &decoder->spec->fields[slot]);
     }
     return values;
 }
@@ -441,6 +444,11 @@ static int read_manifest(struct manifest *manifest, struct decoder *decoder,
             mem_grow(manifest->entries, &capacity, manifest->count + 1, sizeof(struct data_file));
         struct data_file *file = &manifest->entries[manifest->count++];
         *file = read_entry(decoder, reader->schema->root);
+        if (decoder->misfit)
+            return error_set(err, EIO,
+                             "a value of the partition field \"%s\" is not of the type %s; the "
+                             "table may have been replaced with other column types",
+                             decoder->misfit->name, type_text(&decoder->misfit->result_type).text);
         inherit(file, listed);
         manifest->files[file->status]++;
         int64_t *rows = &manifest->rows[file->status];
