@@ -34,6 +34,12 @@ char *mem_strdup(const char *text)
     return checked(strdup(text));
 }
 
+void mem_replace_text(char **slot, const char *text)
+{
+    free(*slot);
+    *slot = text ? mem_strdup(text) : NULL;
+}
+
 char *mem_strndup(const char *text, size_t length)
 {
     return checked(strndup(length ? text : "", length));

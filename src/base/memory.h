@@ -20,6 +20,8 @@ void *mem_zalloc(size_t count, size_t size) NEVER_NULL;
 void *mem_resize(void *memory, size_t count, size_t size) NEVER_NULL;
 char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_strndup(const char *text, size_t length) NEVER_NULL;
+/* Frees `*slot` and sets it to a copy of `text`, which may be NULL. */
+void mem_replace_text(char **slot, const char *text);
 char *mem_printf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 
 /* Returns `items`, moved if need be, with room for `needed` of them. */

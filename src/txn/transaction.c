@@ -53,22 +53,16 @@ void transaction_free(struct transaction *transaction)
     free(transaction);
 }
 
-static void replace_text(char **slot, const char *text)
-{
-    free(*slot);
-    *slot = text ? mem_strdup(text) : NULL;
-}
-
 void transaction_describe(struct transaction *transaction, const char *input_name,
                           const char *writer)
 {
-    replace_text(&transaction->intent.input_name, input_name);
-    replace_text(&transaction->intent.writer, writer);
+    mem_replace_text(&transaction->intent.input_name, input_name);
+    mem_replace_text(&transaction->intent.writer, writer);
 }
 
 void transaction_set_id(struct transaction *transaction, const char *id)
 {
-    replace_text(&transaction->intent.id, id);
+    mem_replace_text(&transaction->intent.id, id);
 }
 
 void transaction_on_progress(struct transaction *transaction,

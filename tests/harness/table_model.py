@@ -36,8 +36,8 @@ class Snapshot:
     state: State
     parent: int | None
     replaced: int | None
-    id: str | None = None
-    reverts: int | None = None
+    ids: frozenset = frozenset()
+    reverts: frozenset = frozenset()
 
 
 @dataclass
@@ -64,20 +64,24 @@ class Model:
             yield snapshot
             snapshot = getattr(self.snapshots[snapshot], link)
 
-    def standing(self, branch):
-        """The branch's ancestors that have not been reverted."""
+    def standing(self, head):
+        """The ancestors that have not been reverted."""
         reverted = set()
-        for snapshot in self.ancestors(self.refs[branch]):
+        for snapshot in self.ancestors(head):
             if snapshot not in reverted:
-                reverted.add(self.snapshots[snapshot].reverts)
+                reverted |= self.snapshots[snapshot].reverts
                 yield snapshot
+
+    def holdings(self, head):
+        """The transaction ids that are taken, each paired with its snapshot."""
+        return {(name, s) for s in self.standing(head) for name in self.snapshots[s].ids}
 
     def apply(self, document, made, file_rows):
         """`made` is the snapshot that the mount says it made; `file_rows` gives rows by path."""
         branch = document.get("branch", "main")
         require(branch in self.refs)
-        for snapshot in self.standing(branch) if "id" in document else []:
-            if self.snapshots[snapshot].id == document["id"]:
+        for snapshot in self.standing(self.refs[branch]):
+            if document.get("id") in self.snapshots[snapshot].ids:
                 return require(made == snapshot)
         draft = Draft(self, branch, file_rows)
         before = draft.state
@@ -86,8 +90,9 @@ class Model:
         if made is None:
             return require(draft.state == before)
         require(made == max(self.snapshots) + 1)
+        ids = frozenset({*draft.retaken, document.get("id")} - {None})
         self.snapshots[made] = Snapshot(
-            draft.state, draft.parent, self.refs[branch], document.get("id"), draft.reverts
+            draft.state, draft.parent, self.refs[branch], ids, frozenset(draft.reverts)
         )
         self.retained.add(made)
         self.refs[branch] = made
@@ -98,7 +103,8 @@ class Draft:
 
     def __init__(self, model, branch, file_rows):
         self.model, self.file_rows = model, file_rows
-        self.branch, self.parent, self.reverts = branch, model.refs[branch], None
+        self.branch, self.parent = branch, model.refs[branch]
+        self.reverts, self.retaken = set(), set()
         self.state = replace(
             model.state(branch), columns=model.state().columns, spec=model.state().spec
         )
@@ -148,9 +154,16 @@ class Draft:
         self.change(rows=self.state.rows - gone)
 
     def revert(self, action):
-        self.reverts = action["snapshot"]
-        require(self.reverts in self.model.standing(self.branch))
-        target = self.model.snapshots[self.reverts]
+        model, snapshot = self.model, action["snapshot"]
+        require(snapshot in model.standing(self.parent))
+        target = model.snapshots[snapshot]
+        self.reverts.add(snapshot)
+        if target.replaced != target.parent:
+            earlier, later, now = map(model.holdings, (target.replaced, snapshot, self.parent))
+            self.reverts |= {holder for _, holder in later - earlier}
+            self.retaken |= {name for name, _ in earlier - later} - {
+                name for name, _ in now - later
+            }
         before, after = self.model.snapshots[target.replaced].state.rows, target.state.rows
         require(after - before <= self.state.rows)
         self.change(rows=self.state.rows - (after - before) + (before - after))

@@ -94,11 +94,8 @@ class Author:
         return [action("remove-files", paths=[path]) for path in paths]
 
     def draw_revert(self):
-        snapshots = self.model.snapshots
-        plain = [
-            s for s in self.model.standing("main") if snapshots[s].parent == snapshots[s].replaced
-        ]
-        return [action("revert", snapshot=s) for s in self.pick(plain[:-1][:2])]
+        standing = list(self.model.standing(self.model.refs["main"]))
+        return [action("revert", snapshot=s) for s in self.pick(standing[:-1][:2])]
 
     def draw_rollback(self):
         return [action("rollback", snapshot=s) for s in self.pick(sorted(self.model.retained)[-4:])]

@@ -342,6 +342,35 @@ def test_files_stay_under_their_spec(lake):
     assert "spec 3" in do(table, "rollback", snapshot=1)["warning"]
 
 
+def test_no_column_takes_the_name_of_any_specs_partition_field(lake):
+    table = create(
+        lake.new_table(), columns=COLUMNS + NESTED, partition_by=["region", "bucket(2, id)"]
+    )
+    do(table, "set-spec", partition_by=["bucket(2, at.x)"])
+    do(table, "rename-column", name="region", to="area")
+    for refusal in [
+        action("add-column", name="id_bucket", type="int"),
+        action("rename-column", name="n", to="region"),
+        action("add-column", name="at.x_bucket", type="int"),
+    ]:
+        with refused(table, EINVAL, "would name both"):
+            act(table, refusal)
+
+    do(table, "rename-column", name="area", to="region")
+    do(table, "add-column", name="n_trunc", type="int")
+    act(
+        table,
+        action("drop-column", name="n_trunc"),
+        action("set-spec", partition_by=["truncate(2, n)"]),
+    )
+    assert "the name of a column" in do(table, "rollback", snapshot=5)["warning"]
+
+
+def test_create_may_restate_the_format_version(lake):
+    table = create(lake.new_table(), properties={"format-version": 2})
+    assert "format-version" not in document(table, "properties.json", ".")
+
+
 def test_an_added_partition_is_listed_while_empty(lake):
     table = create(lake.new_table(), partition_by=["region"])
     do(table, "add-partition", partition={"region": "a/b"})

@@ -172,6 +172,15 @@ def test_transaction_ids_hold_across_the_fold(lake):
     assert ids(table) == [0, 2]
 
 
+def test_an_id_that_another_mount_has_just_freed_loads_again(lake):
+    _, table = journal_table(lake, *JOURNAL, "refresh=3600")
+    commit(table, "1,x\n", "once/a.csv")
+    assert ids(table) == [0, 1]
+    commit(lake.mount().folder / "t", "1\n", "rollback")
+    commit(table, "1,x\n", "once/a.csv")
+    assert (results(table)[-1]["status"], ids(table)) == ("journaled", [0, 1])
+
+
 def test_two_journals_with_one_id_load_it_once(lake):
     _, first = journal_table(lake, *JOURNAL)
     second = lake.mount(*JOURNAL).folder / "t"

@@ -1,5 +1,6 @@
 """delete, upsert, revert, and transaction ids."""
 
+import shutil
 from errno import EBUSY, EEXIST, EINVAL, ENOENT
 
 import pytest
@@ -12,6 +13,7 @@ from harness.actions import (
     do,
     keys_of,
     live_files,
+    refs,
     refused,
     summary,
 )
@@ -191,6 +193,56 @@ def test_rollback_and_revert_free_an_id(table):
     do(table, "rollback", snapshot=2)
     act(table, append(3), id="job")
     assert status(table) == ("duplicate", 2)
+
+
+def test_ids_follow_the_rows_when_a_rollback_is_reverted(table):
+    act(table, append(3), id="load")
+    act(table, append(4), id="wrong")
+    do(table, "rollback", snapshot=1)
+    act(table, append(5), id="wrong")
+    do(table, "revert", snapshot=4)
+    do(table, "set-ref", name="both")
+    for key, name, holder in [(3, "load", 6), (5, "wrong", 5)]:
+        act(table, append(key), id=name)
+        assert status(table) == ("duplicate", holder)
+    assert keys_of(table) == [1, 2, 3, 4, 5]
+
+    do(table, "rollback", snapshot=1)
+    do(table, "rollback", snapshot=2)
+    do(table, "revert", snapshot=8)
+    assert keys_of(table) == [1, 2]
+    act(table, append(3), id="load")
+    assert keys_of(table) == [1, 2, 3]
+
+    do(table, "rollback", snapshot="both")
+    do(table, "expire-snapshots", retain_last=1)
+    act(table, append(3), id="load")
+    assert keys_of(table) == [1, 2, 3, 4, 5]
+
+
+def test_a_load_that_makes_its_branch_is_a_duplicate_once_published(table):
+    load = [action("set-ref", name="audit", type="branch"), append(3)]
+    act(table, *load, branch="audit", id="job")
+    act(table, action("fast-forward", name="main", to="audit"), action("drop-ref", name="audit"))
+    act(table, *load, branch="audit", id="job")
+    assert (status(table), refs(table)) == (("duplicate", 2), {"main": 2})
+    with refused(table, EEXIST, "snapshot 2"):
+        act(table, load[0], append(4), branch="audit", id="job")
+
+
+@pytest.mark.parametrize("options", [(), ("journal",)])
+def test_a_repeat_need_not_fit_the_table_any_more(lake, options):
+    table = create(lake.new_table("t", *options))
+    commit(table, "id,n\n1,1\n", "once/a.csv")
+    (file,) = paths(table)
+    copy = shutil.copy(file.removeprefix("file://"), lake.path / "copy.parquet")
+    act(table, action("add-files", files=[str(copy)]), id="files")
+    assert (results(table)[-1]["rows"], keys_of(table)) == (1, [1, 1])
+    do(table, "rename-column", name="n", to="count")
+    commit(table, "id,n\n1,1\n", "once/a.csv")
+    assert status(table) == ("duplicate", 2)
+    act(table, action("add-files", files=[str(copy)]), id="files")
+    assert status(table) == ("duplicate", 3)
 
 
 def test_an_id_belongs_to_its_branch(table):

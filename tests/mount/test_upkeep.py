@@ -26,7 +26,7 @@ from harness.actions import (
     summary,
 )
 from harness.machine import scale, wait_until
-from harness.mounts import act, commit, head, rows, snapshot_ids
+from harness.mounts import act, commit, head, results, rows, snapshot_ids
 
 
 def data_files(lake):
@@ -72,6 +72,14 @@ def test_upkeep_on_every_store(any_lake):
     assert do(table, "expire-snapshots", retain_last=1)["removed-files"] == 4
     assert do(table, "remove-orphans", older_than="1h")["removed-files"] == 0
     assert (keys_of(table), snapshot_ids(table)) == ([1, 2], [2])
+
+
+def test_removed_files_counts_for_the_whole_transaction(lake, table):
+    (lake.path / "t/data/stray.parquet").write_text("x")
+    backdate(lake.path)
+    before = stored_files(lake.path)
+    act(table, action("expire-snapshots", retain_last=1), action("remove-orphans"))
+    assert results(table)[-1]["removed-files"] == len(before - stored_files(lake.path)) > 1
 
 
 def test_expiry_follows_the_tables_properties(table):

@@ -193,7 +193,7 @@ int action_revert(struct draft *draft, struct step *step, struct error *err)
     if (draft->file_changes == file_changes && !states.to_restore.count)
         return error_set(err, EINVAL, "snapshot %s changed no rows; rollback undoes other changes",
                          snapshot_id_text(target->id).text);
-    strings_add(&draft->reverted, snapshot_id_text(target->id).text);
+    ids_note_revert(draft, target, metadata_snapshot(draft_view(draft), target->replaced_id));
     if (!states.to_restore.count)
         return 0;
     return add_restored(step_state(step, sizeof(struct restoration), restoration_free), &states,

@@ -115,20 +115,21 @@ static const struct spec *find_spec(struct draft *draft, const struct snapshot *
     return spec ? spec : view->spec;
 }
 
-/* drop-column refuses this; a rollback is a way out of trouble, so it only warns. */
+/* The schema actions refuse this; a rollback is a way out of trouble, so it only warns. */
 static void warn_of_orphaned_specs(struct draft *draft, const struct schema *schema)
 {
     const struct metadata *view = draft_view(draft);
     for (size_t i = 0; schema != view->schema && i < view->specs.count; i++) {
         const struct spec *spec = view->specs.items[i];
         for (size_t j = 0; j < spec->field_count; j++) {
-            if (schema_find_id(schema, spec->fields[j].source_id))
+            bool has_source = schema_find_id(schema, spec->fields[j].source_id);
+            if (has_source && !partition_name_clashes(&spec->fields[j], schema))
                 continue;
             AUTO(free)
             char *warning = mem_printf(
-                "spec %d names a column that the schema no longer has, which Iceberg's Java "
-                "library 1.4 cannot cope with",
-                spec->id);
+                "spec %d %s, which Iceberg's Java library 1.4 cannot cope with", spec->id,
+                has_source ? "has a field with the name of a column"
+                           : "names a column that the schema no longer has");
             json_set_string(draft->details, "warning", warning);
         }
     }

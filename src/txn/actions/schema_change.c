@@ -137,16 +137,27 @@ static int check_kept(const struct metadata *view, const struct schema *schema, 
                      user_name);
 }
 
-/* Java 1.4 cannot use a table at all once any of its specs names a column that has gone. */
+/*
+ * Java 1.4 binds every spec to the current schema. It cannot use a table at all once one of them
+ * names a column that has gone, or has a field with the name of another column.
+ */
 static int check_old_specs(const struct metadata *view, const struct schema *schema,
                            struct error *err)
 {
     for (size_t i = 0; i < view->specs.count; i++) {
         const struct spec *spec = view->specs.items[i];
-        for (size_t j = 0; spec != view->spec && j < spec->field_count; j++)
-            if (check_kept(view, schema, spec->fields[j].source_id,
-                           "an earlier spec's partition field", spec->fields[j].name, err) < 0)
+        for (size_t j = 0; spec != view->spec && j < spec->field_count; j++) {
+            const struct partition_field *field = &spec->fields[j];
+            if (check_kept(view, schema, field->source_id, "an earlier spec's partition field",
+                           field->name, err) < 0)
                 return -1;
+            if (partition_name_clashes(field, schema) &&
+                !partition_name_clashes(field, view->schema))
+                return error_set(
+                    err, EINVAL,
+                    "'%s' would name both a column and an earlier spec's partition field",
+                    field->name);
+        }
     }
     return 0;
 }

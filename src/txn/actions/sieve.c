@@ -132,7 +132,8 @@ static int mark_files(struct run *run, const struct draft *draft, const struct p
     AUTO(schema_unref)
     struct schema *columns =
         schema_select(draft_view(draft)->schema, filter->field_ids, filter->field_count);
-    AUTO(scan_free) struct scan *scan = run->scan = scan_new(plan, columns);
+    AUTO(scan_free) struct scan *scan = scan_new(plan, columns);
+    run->scan = scan;
     for (size_t part = 0; part < MAX(filter->parts, 1); part++)
         if ((filter->load_part && filter->load_part(filter->context, part, err) < 0) ||
             pool_for_each(POOL_CPU, run->candidates.count, mark_file, run, err) < 0)

@@ -116,9 +116,7 @@ static bool names_other_field(const struct spec *spec, const char *name, int32_t
 static bool name_is_taken(const struct metadata *metadata, const struct schema *schema,
                           const struct spec *spec, const struct partition_field *field)
 {
-    int column = type_index_of_name(&schema->root, field->name);
-    if (column >= 0 && (field->transform.kind != TRANSFORM_IDENTITY ||
-                        schema->root.fields[column].id != field->source_id))
+    if (partition_name_clashes(field, schema))
         return true;
     for (size_t i = 0; i < metadata->specs.count; i++)
         if (names_other_field(metadata->specs.items[i], field->name, field->field_id))

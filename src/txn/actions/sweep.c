@@ -144,7 +144,9 @@ static void report(struct sweep *sweep, const struct strings *paths)
 {
     struct json *details = sweep->aftermath->details;
     sweep->removed += (int64_t)paths->count;
-    json_set_int(details, "removed-files", sweep->removed);
+    int64_t so_far = 0; /* also by earlier actions of the transaction */
+    json_int64(json_get(details, "removed-files"), &so_far);
+    json_set_int(details, "removed-files", so_far + (int64_t)paths->count);
     if (!sweep->dry_run)
         return;
     struct json *listed = json_edit(details, "paths");

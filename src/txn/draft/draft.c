@@ -36,6 +36,7 @@ void draft_free(struct draft *draft)
     file_list_free(&draft->added);
     map_free(&draft->removed);
     strings_free(&draft->reverted);
+    json_free(draft->retaken_ids);
     json_free(draft->partitions);
     json_free(draft->details);
     arena_free(&draft->arena);
@@ -51,7 +52,7 @@ bool draft_makes_snapshot(const struct draft *draft)
 
 bool draft_changes_table(const struct draft *draft)
 {
-    return draft->edited || draft_makes_snapshot(draft);
+    return !draft->is_duplicate && (draft->edited || draft_makes_snapshot(draft));
 }
 
 const struct metadata *draft_view(const struct draft *draft)
@@ -84,6 +85,8 @@ void draft_start_from(struct draft *draft, const struct snapshot *snapshot)
     draft->removed = (struct map){0};
     strings_free(&draft->reverted);
     draft->reverted = (struct strings){0};
+    json_free(draft->retaken_ids);
+    draft->retaken_ids = json_new_object();
     draft->indexes_version = snapshot ? indexes_version_of(view, snapshot) : 0;
     json_free(draft->partitions);
     draft->partitions = snapshot ? declared_partitions_of(view, snapshot) : json_new_array();
@@ -132,10 +135,15 @@ static int check_branch(const struct draft *draft, struct error *err)
     return 0;
 }
 
+static snapshot_id head_id(const struct draft *draft)
+{
+    return draft->head ? draft->head->id : NO_SNAPSHOT;
+}
+
 static int check_expectation(const struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
-    snapshot_id head = draft->head ? draft->head->id : NO_SNAPSHOT;
+    snapshot_id head = head_id(draft);
     if (!intent->has_expectation || intent->expected == head)
         return 0;
     return error_set(err, EBUSY, "expect-snapshot is %s, but the head of %s is %s",
@@ -179,8 +187,17 @@ static int apply_step(struct draft *draft, struct step *step, struct error *err)
 static int apply_steps(struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
+    snapshot_id searched = head_id(draft);
     for (size_t i = 0; i < intent->steps.count; i++) {
         struct step *step = &intent->steps.items[i];
+        /* An earlier action may have made or moved the branch, onto an ancestry that has the id. */
+        if ((step->action->flags & ACTION_ON_BRANCH) && head_id(draft) != searched) {
+            searched = head_id(draft);
+            if (check_id(draft, err) < 0)
+                return -1;
+            if (draft->is_duplicate)
+                return 0;
+        }
         if (apply_step(draft, step, err) == 0)
             continue;
         if (intent->steps.count == 1)
@@ -213,7 +230,7 @@ int draft_apply(struct draft *draft, struct error *err)
         return -1;
     if (check_expectation(draft, err) < 0 || apply_steps(draft, err) < 0)
         return -1;
-    if (!draft_view(draft)->schema)
+    if (draft->is_duplicate || !draft_view(draft)->schema)
         return 0;
     apply_properties(draft);
     if (!draft_makes_snapshot(draft)) {

@@ -26,6 +26,7 @@ struct draft {
     int32_t indexes_version;
     struct json *partitions;      /* as in SUMMARY_PARTITIONS */
     struct strings reverted;      /* snapshot ids */
+    struct json *retaken_ids;     /* id -> digest, of the commits that a revert brings back */
     VECTOR(struct ref) late_refs; /* to point at the new snapshot */
 
     bool edited;   /* `edit` has changes of this draft */

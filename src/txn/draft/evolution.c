@@ -149,18 +149,25 @@ static int check_still_there(const struct draft *draft, const struct schema *sch
                      user, user_name);
 }
 
+bool partition_name_clashes(const struct partition_field *field, const struct schema *schema)
+{
+    const struct field *column = schema_find_name(schema, field->name, NULL, &(struct error){0});
+    AUTO(free) char *name = column ? schema_name_of(schema, column->id) : NULL;
+    enum transform_kind kind = field->transform.kind;
+    return column && text_equal(name, field->name) &&
+           (column->id != field->source_id ||
+            (kind != TRANSFORM_IDENTITY && kind != TRANSFORM_VOID));
+}
+
 static int check_spec(const struct draft *draft, const struct schema *schema,
                       const struct spec *spec, struct error *err)
 {
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
-        enum transform_kind kind = field->transform.kind;
         if (check_still_there(draft, schema, field->source_id, "partition field ", field->name,
                               err) < 0)
             return -1;
-        int index = type_index_of_name(&schema->root, field->name);
-        if (index >= 0 && (schema->root.fields[index].id != field->source_id ||
-                           (kind != TRANSFORM_IDENTITY && kind != TRANSFORM_VOID)))
+        if (partition_name_clashes(field, schema))
             return error_set(err, EINVAL, "'%s' would name both a column and a partition field",
                              field->name);
     }

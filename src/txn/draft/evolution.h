@@ -17,6 +17,9 @@ int draft_check_snapshot_fits(struct draft *draft, const struct snapshot *snapsh
 /* Refuses types that format v2 lacks, and a primary key that Iceberg does not allow. */
 int evolution_check_schema(const struct schema *schema, struct error *err);
 int evolution_check_primary_key(const struct schema *schema, struct error *err);
+/* Whether a column has the field's name, other than the one that it copies unchanged. */
+bool partition_name_clashes(const struct partition_field *field, const struct schema *schema);
+
 /*
  * Makes a schema and a spec current, unless that takes a column away from the spec, the indexes or
  * the sort order. Also brings the name mapping up to date.

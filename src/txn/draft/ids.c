@@ -43,11 +43,31 @@ static bool summary_mentions(const struct snapshot *snapshot, const char *text)
     return summary.size && memmem(summary.data, summary.size, text, strlen(text));
 }
 
+/* Adds the snapshot in the form that a memory has, if it bears on ids. */
+static void carry_snapshot(struct json *commits, const struct snapshot *snapshot, int64_t now_ms)
+{
+    if (!summary_mentions(snapshot, SUMMARY_ID_PREFIX) &&
+        !summary_mentions(snapshot, SUMMARY_REVERTS))
+        return;
+    AUTO(json_free) struct json *summary = json_parse(snapshot->summary_text, &(struct error){0});
+    struct json *commit = json_push(commits, json_new_object());
+    json_set(commit, "snapshot", snapshot_id_to_json(snapshot->id));
+    json_set_int(commit, "since", now_ms);
+    struct json *ids = json_set(commit, "ids", json_new_object());
+    JSON_EACH (member, summary) {
+        if (text_starts_with(json_key(member), SUMMARY_ID_PREFIX))
+            json_set(ids, json_key(member) + strlen(SUMMARY_ID_PREFIX), json_copy(member));
+        else if (text_equal(json_key(member), SUMMARY_REVERTS))
+            json_set(commit, "reverts", json_copy(member));
+    }
+}
+
 /* A walk through an ancestry, newest first, in search of an id or a snapshot. */
 struct search {
     const char *id;
     char *summary_key;
     snapshot_id wanted;
+    struct json *gathered;   /* unless NULL: gets every commit that stands, and nothing is sought */
     struct strings reverted; /* by the commits passed so far */
     struct buffer value;
     enum standing standing;
@@ -61,13 +81,17 @@ static void search_free(struct search *search)
     buffer_free(&search->value);
 }
 
+static bool is_reverted(const struct search *search, snapshot_id id)
+{
+    return search->reverted.count && strings_contain(&search->reverted, snapshot_id_text(id).text);
+}
+
 /* `digest` is that of the id in this commit, or NULL. True ends the search. */
 static bool visit_commit(struct search *search, snapshot_id id, const char *digest,
                          const char *reverts)
 {
-    bool reverted =
-        search->reverted.count && strings_contain(&search->reverted, snapshot_id_text(id).text);
-    if (search->id ? digest && !reverted : id == search->wanted) {
+    bool reverted = is_reverted(search, id);
+    if (!search->gathered && (search->id ? digest && !reverted : id == search->wanted)) {
         search->standing = reverted ? SNAPSHOT_REVERTED : SNAPSHOT_STANDS;
         search->found.snapshot = id;
         snprintf(search->found.digest.text, sizeof search->found.digest, "%s",
@@ -81,6 +105,8 @@ static bool visit_commit(struct search *search, snapshot_id id, const char *dige
 
 static bool visit_snapshot(struct search *search, const struct snapshot *snapshot)
 {
+    if (search->gathered && !is_reverted(search, snapshot->id))
+        carry_snapshot(search->gathered, snapshot, 0);
     AUTO(free) char *reverts = NULL;
     if (summary_mentions(snapshot, SUMMARY_REVERTS) &&
         snapshot_summary(snapshot, SUMMARY_REVERTS, &search->value))
@@ -93,10 +119,12 @@ static bool visit_snapshot(struct search *search, const struct snapshot *snapsho
 static bool visit_memory(struct search *search, const struct json *memory)
 {
     JSON_EACH (commit, json_get(memory, "commits")) {
+        snapshot_id id = id_in(commit, "snapshot", NO_SNAPSHOT);
+        if (search->gathered && id != NO_SNAPSHOT && !is_reverted(search, id))
+            json_push(search->gathered, json_copy(commit));
         const struct json *digest =
             search->id ? json_get(json_get(commit, "ids"), search->id) : NULL;
-        if (visit_commit(search, id_in(commit, "snapshot", NO_SNAPSHOT), json_string(digest),
-                         json_string(json_get(commit, "reverts"))))
+        if (visit_commit(search, id, json_string(digest), json_string(json_get(commit, "reverts"))))
             return true;
     }
     return false;
@@ -138,6 +166,67 @@ enum standing snapshot_standing(const struct metadata *metadata, const struct sn
     return search_ancestry(&search, metadata, head) ? search.standing : SNAPSHOT_ELSEWHERE;
 }
 
+/* The ids that snapshots hold in one ancestry. */
+struct holdings {
+    struct json *commits;
+    struct map by_id; /* -> one of `commits` */
+};
+
+static struct holdings holdings_at(const struct metadata *metadata, const struct snapshot *head)
+{
+    struct holdings holdings = {.commits = json_new_array()};
+    SCOPED(search_free) struct search search = {.gathered = holdings.commits};
+    search_ancestry(&search, metadata, head);
+    JSON_EACH (commit, holdings.commits)
+        JSON_EACH (digest, json_get(commit, "ids"))
+            map_put(&holdings.by_id, slice_of(json_key(digest)), commit);
+    return holdings;
+}
+
+static void holdings_free(struct holdings *holdings)
+{
+    map_free(&holdings->by_id);
+    json_free(holdings->commits);
+}
+
+/* Whether an id is held there by the snapshot of `commit`. */
+static bool holds_by(const struct holdings *holdings, const char *id, const struct json *commit)
+{
+    const struct json *holder = map_get(&holdings->by_id, slice_of(id));
+    return holder && json_equal(json_get(holder, "snapshot"), json_get(commit, "snapshot"));
+}
+
+static void note_reverted(struct draft *draft, snapshot_id id)
+{
+    if (!strings_contain(&draft->reverted, snapshot_id_text(id).text))
+        strings_add(&draft->reverted, snapshot_id_text(id).text);
+}
+
+void ids_note_revert(struct draft *draft, const struct snapshot *target,
+                     const struct snapshot *before)
+{
+    note_reverted(draft, target->id);
+    if (target->replaced_id == target->parent_id)
+        return;
+    const struct metadata *view = draft_view(draft);
+    SCOPED(holdings_free) struct holdings earlier = holdings_at(view, before);
+    SCOPED(holdings_free) struct holdings later = holdings_at(view, target);
+    SCOPED(holdings_free) struct holdings now = holdings_at(view, draft->source);
+    JSON_EACH (commit, later.commits)
+        JSON_EACH (digest, json_get(commit, "ids"))
+            if (!holds_by(&earlier, json_key(digest), commit))
+                note_reverted(draft, id_in(commit, "snapshot", NO_SNAPSHOT));
+    JSON_EACH (commit, earlier.commits) {
+        JSON_EACH (digest, json_get(commit, "ids")) {
+            const char *id = json_key(digest);
+            const struct json *holder = map_get(&now.by_id, slice_of(id));
+            bool taken_since = holder && !holds_by(&later, id, holder);
+            if (!holds_by(&later, id, commit) && !taken_since)
+                json_set(draft->retaken_ids, id, json_copy(digest));
+        }
+    }
+}
+
 int id_check_input(const char *id, const struct id_record *taken, const struct sha256_text *digest,
                    struct error *err)
 {
@@ -171,12 +260,18 @@ struct sha256_text id_digest_document(const struct json *document)
     return sha256_of(buffer_slice(&text));
 }
 
-void ids_add_to_summary(const struct draft *draft, struct json *summary)
+static void add_ids(struct json *summary, const struct json *ids)
 {
-    JSON_EACH (digest, draft->intent->recorded_ids) {
+    JSON_EACH (digest, ids) {
         AUTO(free) char *key = mem_printf(SUMMARY_ID_PREFIX "%s", json_key(digest));
         json_set_string(summary, key, json_string(digest));
     }
+}
+
+void ids_add_to_summary(const struct draft *draft, struct json *summary)
+{
+    add_ids(summary, draft->retaken_ids);
+    add_ids(summary, draft->intent->recorded_ids);
     if (draft->reverted.count) {
         AUTO(free) char *reverts = strings_join(&draft->reverted, ",");
         json_set_string(summary, SUMMARY_REVERTS, reverts);
@@ -226,24 +321,6 @@ void ids_record_without_snapshot(struct draft *draft)
     json_set(commit, "ids", json_copy(intent->recorded_ids));
     carry_commits(commits, old, intent->began_ms);
     memory_write(draft, after, commits, id_in(old, "next", NO_SNAPSHOT));
-}
-
-static void carry_snapshot(struct json *commits, const struct snapshot *snapshot, int64_t now_ms)
-{
-    if (!summary_mentions(snapshot, SUMMARY_ID_PREFIX) &&
-        !summary_mentions(snapshot, SUMMARY_REVERTS))
-        return;
-    AUTO(json_free) struct json *summary = json_parse(snapshot->summary_text, &(struct error){0});
-    struct json *commit = json_push(commits, json_new_object());
-    json_set(commit, "snapshot", snapshot_id_to_json(snapshot->id));
-    json_set_int(commit, "since", now_ms);
-    struct json *ids = json_set(commit, "ids", json_new_object());
-    JSON_EACH (member, summary) {
-        if (text_starts_with(json_key(member), SUMMARY_ID_PREFIX))
-            json_set(ids, json_key(member) + strlen(SUMMARY_ID_PREFIX), json_copy(member));
-        else if (text_equal(json_key(member), SUMMARY_REVERTS))
-            json_set(commit, "reverts", json_copy(member));
-    }
 }
 
 /* Gathers all that lies between a retained snapshot and its nearest retained ancestor. */

@@ -21,6 +21,12 @@
 
 void ids_add_to_summary(const struct draft *draft, struct json *summary);
 void ids_record_without_snapshot(struct draft *draft);
+/*
+ * Notes that the draft reverts `target`, which replaced `before` (NULL if nothing). If it was a
+ * rollback, the ids that it freed are taken again, and those that it took again are freed.
+ */
+void ids_note_revert(struct draft *draft, const struct snapshot *target,
+                     const struct snapshot *before);
 /* Call before removing the snapshots in `expired`, a set keyed by snapshot_key. */
 void ids_outlive_expiry(struct draft *draft, const struct map *expired);
 

@@ -14,8 +14,7 @@ static bool refresh_table(void *context)
 {
     struct intake *intake = context;
     struct error ignored; /* the checkpoints report a store that is down */
-    AUTO(table_version_unref)
-    const struct table_version *version = table_current(intake->table, &ignored);
+    table_version_unref(table_reload(intake->table, &ignored));
     return false;
 }
 
@@ -131,14 +130,17 @@ void intake_write_results(struct intake *intake, struct buffer *out)
     results_write(intake->results, out);
 }
 
+void intake_refresh(struct intake *intake)
+{
+    chore_request(intake->refresh, REFRESH_PATIENCE_MS);
+    intake->refreshed_ms = clock_monotonic_ms();
+}
+
 const struct table_version *intake_append_base(struct intake *intake, struct error *err)
 {
     if (intake->settings->journal) {
-        int64_t now_ms = clock_monotonic_ms();
-        if (now_ms - intake->refreshed_ms >= intake->settings->refresh_ms) {
-            chore_request(intake->refresh, REFRESH_PATIENCE_MS);
-            intake->refreshed_ms = clock_monotonic_ms();
-        }
+        if (clock_monotonic_ms() - intake->refreshed_ms >= intake->settings->refresh_ms)
+            intake_refresh(intake);
         AUTO(table_version_unref) const struct table_version *known = table_known(intake->table);
         if (known && known->metadata)
             return TAKE(known);

@@ -1,5 +1,6 @@
 /* Complete inputs into a transaction or a journal record, and its verdict into results and failed/.
  */
+#include "txn/fold.h"
 #include "txn/intake/private.h"
 
 #include "base/cancel.h"
@@ -161,6 +162,19 @@ static const char *job_id(const struct job *job)
     return text_starts_with(job->name, ONCE_PREFIX) ? job->name + strlen(ONCE_PREFIX) : NULL;
 }
 
+/* Of a job with one input. */
+static const char *sole_id(const struct job *job)
+{
+    return job_id(job) ? job_id(job) : json_string(json_get(job->inputs.items[0].document, "id"));
+}
+
+bool job_seems_repeated(const struct job *job)
+{
+    const char *id = sole_id(job);
+    return id && job->base->metadata &&
+           id_find(job->base->metadata, MAIN_BRANCH, id, &(struct id_record){0});
+}
+
 static bool only_appends(const struct job *job)
 {
     const struct job_input *input = &job->inputs.items[0];
@@ -192,10 +206,13 @@ static int run_in_journal(struct job *job, struct error *err)
     struct journal_append append = {.base = job->base,
                                     .name = job->name,
                                     .writer = job->user,
-                                    .id = job_id(job),
+                                    .id = sole_id(job),
                                     .rows = input->document ? NULL : input->spool,
                                     .ingest = TAKE(input->ingest),
                                     .document = input->document};
+    /* Another mount may have freed the id, and a duplicate's rows are not looked at again. */
+    if (job_seems_repeated(job))
+        intake_refresh(job->intake);
     job->intake->journaled++;
     return journal_append(job->intake->journal, &append, &job->result, err);
 }

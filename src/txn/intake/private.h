@@ -32,6 +32,8 @@ const struct table_version *intake_append_base(struct intake *intake, struct err
 /* The table as it is now, journaled rows included. */
 const struct table_version *intake_fresh_base(struct intake *intake, struct error *err);
 int intake_checkpoint(struct intake *intake, struct error *err);
+/* Loads the table again, but waits only briefly for a slow store. */
+void intake_refresh(struct intake *intake);
 
 /* One complete input. Its job owns all of it. */
 struct job_input {
@@ -64,6 +66,8 @@ struct job_input *job_add_input(struct job *job, const char *name, struct spool 
                                 struct error *err);
 /* Reads the input, if its name leaves the role open. */
 int job_decide_role(const struct job *job, struct job_input *input, struct error *err);
+/* Whether its base has its id on main. */
+bool job_seems_repeated(const struct job *job);
 int job_run(struct job *job, struct error *err);
 /* Gives -1. Adds to the message what became of the input. */
 int job_fail(struct job *job, struct error *reason);

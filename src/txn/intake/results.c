@@ -68,17 +68,11 @@ struct result_line *results_begin(struct results *results, const char *name, int
     return line;
 }
 
-static void replace_text(char **slot, const char *text)
-{
-    free(*slot);
-    *slot = text ? mem_strdup(text) : NULL;
-}
-
 void result_line_progress(void *line, const char *progress)
 {
     struct result_line *own = line;
     HOLD(&own->results->lock);
-    replace_text(&own->progress, progress);
+    mem_replace_text(&own->progress, progress);
 }
 
 static bool is_finished(const struct result_line *line)
@@ -106,9 +100,9 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
     line->result.details = result->details ? json_copy(result->details) : NULL;
     line->running = false;
     bool went_wrong = result->status == COMMIT_FAILED || result->status == COMMIT_UNKNOWN;
-    replace_text(&line->error, went_wrong ? failure->message : NULL);
-    replace_text(&line->kept, kept);
-    replace_text(&line->progress, NULL);
+    mem_replace_text(&line->error, went_wrong ? failure->message : NULL);
+    mem_replace_text(&line->kept, kept);
+    mem_replace_text(&line->progress, NULL);
     if (is_finished(line) && ++results->finished > RESULTS_REMEMBERED)
         forget_oldest(results, line);
 }

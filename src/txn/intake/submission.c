@@ -149,7 +149,8 @@ static int begin_rows(struct submission *submission, struct error *err)
     if (!job->base || check_target(job->base, &input->meaning, err) < 0)
         return -1;
     const struct metadata *metadata = job->base->metadata;
-    if (!metadata)
+    /* A repeat needs no data files, and need not fit today's schema. */
+    if (!metadata || job_seems_repeated(job))
         return 0;
     struct write_target target = {.io = job->base->io,
                                   .schema = metadata->schema,
@@ -182,8 +183,10 @@ static int follow_rows(struct submission *submission, struct slice bytes, struct
     document_probe_free(&submission->probe);
     if (decided_now && begin_rows(submission, err) < 0)
         return -1;
-    if (!input->ingest)
+    if (!submission->job->base->metadata)
         return check_start(input, decided_now ? size : bytes.size, err);
+    if (!input->ingest)
+        return 0;
     if (size == bytes.size)
         return ingest_feed(input->ingest, bytes, err);
     return spool_send(input->spool, (struct sink){feed_ingest, input->ingest}, err);

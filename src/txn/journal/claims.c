@@ -44,15 +44,30 @@ static bool find_id(struct claims *claims, struct table *table, const char *id,
     return known && known->metadata && id_find(known->metadata, MAIN_BRANCH, id, taken);
 }
 
+static int check_id(struct claims *claims, struct table *table, const struct record *record,
+                    snapshot_id *snapshot, struct error *err)
+{
+    struct id_record taken;
+    if (!record->id || !find_id(claims, table, record->id, &taken))
+        return 0;
+    *snapshot = taken.snapshot;
+    return id_check_input(record->id, &taken, &record->digest, err) < 0 ? -1 : 1;
+}
+
+int claims_check_id(struct claims *claims, struct table *table, const struct record *record,
+                    snapshot_id *snapshot, struct error *err)
+{
+    HOLD(&claims->lock);
+    return check_id(claims, table, record, snapshot, err);
+}
+
 int claims_take(struct claims *claims, struct table *table, const struct record *record,
                 const struct strings *paths, snapshot_id *snapshot, struct error *err)
 {
     HOLD(&claims->lock);
-    struct id_record taken;
-    if (table && record->id && find_id(claims, table, record->id, &taken)) {
-        *snapshot = taken.snapshot;
-        return id_check_input(record->id, &taken, &record->digest, err) < 0 ? -1 : 1;
-    }
+    int taken = table ? check_id(claims, table, record, snapshot, err) : 0;
+    if (taken)
+        return taken;
     for (size_t i = 0; table && i < paths->count; i++)
         if (map_get(&claims->paths, slice_of(paths->items[i])))
             return error_set(err, EEXIST, "%s is in the journal already", paths->items[i]);

@@ -27,6 +27,9 @@ void claims_free(struct claims *claims);
  */
 int claims_take(struct claims *claims, struct table *table, const struct record *record,
                 const struct strings *paths, snapshot_id *snapshot, struct error *err);
+/* Answers for the id as claims_take would, but claims nothing. */
+int claims_check_id(struct claims *claims, struct table *table, const struct record *record,
+                    snapshot_id *snapshot, struct error *err);
 /* Keeps the claims if the record was written, and drops them if not. */
 void claims_settle(struct claims *claims, const struct record *record, bool written);
 /* For a record that is published or kept as failed. */

@@ -30,15 +30,8 @@ static int count_rows(void *entry, const struct column *batch, struct error *err
 static int prepare_document(struct entry *entry, const struct journal_append *append,
                             struct error *err)
 {
-    struct record *record = &entry->record;
-    if (document_check(append->document, err) < 0)
-        return -1;
-    record->kind = RECORD_DOCUMENT;
+    entry->record.kind = RECORD_DOCUMENT;
     json_write(&entry->input, append->document, JSON_COMPACT);
-    if (!record->id)
-        record->id = json_string(json_get(append->document, "id"));
-    if (record->id)
-        record->digest = id_digest_document(append->document);
     JSON_EACH (action, json_get(append->document, "actions"))
         if (json_get(action, "files") &&
             add_files_describe(append->base, action, &entry->files, err) < 0)
@@ -46,11 +39,8 @@ static int prepare_document(struct entry *entry, const struct journal_append *ap
     return 0;
 }
 
-static int prepare_rows(struct entry *entry, const struct journal_append *append,
-                        struct ingest **ingest, struct error *err)
+static int prepare_rows(struct entry *entry, const struct journal_append *append, struct error *err)
 {
-    if (append->id && id_digest_rows(append->rows, &entry->record.digest, err) < 0)
-        return -1;
     if (spool_size(append->rows) <= MOST_INLINE_BYTES)
         return spool_send(append->rows, sink_to_buffer(&entry->input), err);
 
@@ -58,17 +48,16 @@ static int prepare_rows(struct entry *entry, const struct journal_append *append
     const struct metadata *metadata = append->base->metadata;
     struct write_target target = {append->base->io, metadata->schema, metadata->spec,
                                   metadata->properties, 0};
-    if (!*ingest)
-        *ingest = ingest_new(&target, append->rows, append->name);
-    if (ingest_finish(*ingest, &entry->files, err) < 0)
+    if (!entry->ingest)
+        entry->ingest = ingest_new(&target, append->rows, append->name);
+    if (ingest_finish(entry->ingest, &entry->files, err) < 0)
         return -1;
-    entry->rows = entry->files.rows;
     return store_sync(table_io_store(target.io), &entry->files.written, err);
 }
 
-int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err)
+int entry_begin(struct entry *entry, const struct journal_append *append, struct error *err)
 {
-    AUTO(ingest_free) struct ingest *ingest = append->ingest;
+    entry->ingest = append->ingest;
     const struct metadata *metadata = append->base->metadata;
     struct record *record = &entry->record;
     *record = (struct record){RECORD_ROWS,
@@ -77,8 +66,21 @@ int entry_prepare(struct entry *entry, const struct journal_append *append, stru
                               append->id,
                               .schema_id = metadata->schema->id,
                               .spec_id = metadata->spec->id};
+    if (!append->document)
+        return record->id ? id_digest_rows(append->rows, &record->digest, err) : 0;
+    if (document_check(append->document, err) < 0)
+        return -1;
+    if (record->id)
+        record->digest = id_digest_document(append->document);
+    return 0;
+}
+
+int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err)
+{
+    const struct metadata *metadata = append->base->metadata;
+    struct record *record = &entry->record;
     if ((append->document ? prepare_document(entry, append, err)
-                          : prepare_rows(entry, append, &ingest, err)) < 0)
+                          : prepare_rows(entry, append, err)) < 0)
         return -1;
     record->input = buffer_slice(&entry->input);
     /* Exactly as the checkpoint will read them, so that it finds nothing new to object to. */
@@ -90,12 +92,16 @@ int entry_prepare(struct entry *entry, const struct journal_append *append, stru
         if (!path)
             return -1;
         strings_add_owned(&entry->paths, path);
+        if (__builtin_add_overflow(entry->rows, file->record_count, &entry->rows))
+            return error_set(err, EINVAL, "the record counts are impossibly large");
     }
     return record_set_files(record, &entry->manifest, metadata, &entry->files, err);
 }
 
 void entry_free(struct entry *entry)
 {
+    if (entry->ingest)
+        ingest_free(entry->ingest);
     buffer_free(&entry->input);
     buffer_free(&entry->manifest);
     new_files_free(&entry->files);

@@ -8,13 +8,16 @@
 /* Zero is empty. */
 struct entry {
     struct record record; /* borrows from the append and from the buffers below */
+    struct ingest *ingest;
     struct buffer input, manifest;
     struct new_files files; /* written, or added in place; durable */
     struct strings paths;   /* the real paths of those files */
     int64_t rows;
 };
 
-/* Takes over `append->ingest`. If no record follows, discard `files`. */
+/* Takes over `append->ingest`, and gives the record its id and digest. */
+int entry_begin(struct entry *entry, const struct journal_append *append, struct error *err);
+/* Does the rest. If no record follows, discard `files`. */
 int entry_prepare(struct entry *entry, const struct journal_append *append, struct error *err);
 void entry_free(struct entry *entry);
 

@@ -197,16 +197,29 @@ static int write_record(struct journal *journal, const struct record *record,
     return 0;
 }
 
+/* As claims_take. The id comes first: a repeat's files are live, and its columns may have gone. */
+static int prepare_and_claim(struct journal *journal, struct entry *entry,
+                             const struct journal_append *append, snapshot_id *snapshot,
+                             struct error *err)
+{
+    struct table *table = journal->target.table;
+    if (entry_begin(entry, append, err) < 0)
+        return -1;
+    int taken = claims_check_id(&journal->claims, table, &entry->record, snapshot, err);
+    if (taken)
+        return taken;
+    if (entry_prepare(entry, append, err) < 0)
+        return -1;
+    return claims_take(&journal->claims, table, &entry->record, &entry->paths, snapshot, err);
+}
+
 int journal_append(struct journal *journal, const struct journal_append *append,
                    struct commit_result *result, struct error *err)
 {
     *result =
         (struct commit_result){.status = COMMIT_FAILED, .snapshot = NO_SNAPSHOT, .attempts = 1};
     SCOPED(entry_free) struct entry entry = {0};
-    int taken = entry_prepare(&entry, append, err) < 0
-                    ? -1
-                    : claims_take(&journal->claims, journal->target.table, &entry.record,
-                                  &entry.paths, &result->snapshot, err);
+    int taken = prepare_and_claim(journal, &entry, append, &result->snapshot, err);
     if (taken > 0) {
         result->status = COMMIT_DUPLICATE;
     } else if (taken == 0) {

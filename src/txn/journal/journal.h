@@ -23,7 +23,7 @@ bool journal_directory_has_records(const char *directory);
 
 struct journal_append {
     const struct table_version *base; /* has metadata */
-    const char *name, *writer, *id;   /* each may be NULL */
+    const char *name, *writer, *id;   /* each may be NULL; `id` is also a document's */
     struct spool *rows;               /* either rows, */
     struct ingest *ingest;            /* with the ingest that followed them, if any (taken over), */
     const struct json *document;      /* or a document that journal_takes_document accepts */
