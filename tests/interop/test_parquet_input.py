@@ -171,6 +171,19 @@ def test_files_that_pyarrow_cannot_read_are_rewritten(lake):
     assert rows(table) == pyiceberg_rows(lake.pyiceberg()) == [{"wide": "01" + 15 * "00"}]
 
 
+def test_only_the_uuid_extension_of_arrow_is_stored(lake):
+    period = pa.field("month", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
+    for field, value, unchanged in [
+        (period, 672, False),
+        (pa.field("id", pa.uuid()), 16 * b"a", True),
+    ]:
+        table = lake.mount().folder / field.name
+        table.mkdir()
+        content = parquet(pa.table([[value]], schema=pa.schema([field])))
+        commit(table, content)
+        assert is_stored(lake, content) == unchanged
+
+
 def test_the_data_path_is_honoured_inside_the_table(lake, table, tmp_path):
     location = json.loads((table / "metadata.json").read_text())["location"]
     for path, folder in [

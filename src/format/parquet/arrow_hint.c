@@ -7,7 +7,8 @@
 
 /* Places of members in the FlatBuffers tables of Arrow's Message.fbs and Schema.fbs. */
 enum { MESSAGE_HEADER = 2, SCHEMA_FIELDS = 1, TIMESTAMP_ZONE = 1, DECIMAL_BITS = 2, INT_BITS = 0 };
-enum { FIELD_TYPE_TAG = 2, FIELD_TYPE, FIELD_DICTIONARY, FIELD_CHILDREN };
+enum { FIELD_TYPE_TAG = 2, FIELD_TYPE, FIELD_DICTIONARY, FIELD_CHILDREN, FIELD_METADATA };
+enum { PAIR_KEY, PAIR_VALUE };
 
 enum arrow_type {
     ARROW_NULL = 1,
@@ -24,6 +25,7 @@ enum arrow_type {
 };
 
 #define MESSAGE_START 8 /* after a marker and a length */
+#define MOST_PAIRS 64   /* of one field's metadata that are looked through */
 
 /* A place is an offset in `bytes`, and 0 stands for an absent member. */
 struct message {
@@ -58,15 +60,28 @@ static size_t member(struct message *message, size_t table, size_t index)
     return offset ? table + offset : 0;
 }
 
-static bool zone_is_utc(struct message *message, size_t text)
+static struct slice text_member(struct message *message, size_t table, size_t index)
 {
+    size_t text = follow(message, member(message, table, index));
     size_t size = text ? number_at(message, text, 4) : 0;
-    if (!size)
+    message->damaged = message->damaged || (size && size > message->bytes.size - text - 4);
+    return !size || message->damaged ? SLICE("")
+                                     : (struct slice){message->bytes.data + text + 4, size};
+}
+
+/* PyIceberg fails on any extension type but UUID, such as the periods and intervals of pandas. */
+static bool has_extension(struct message *message, size_t field)
+{
+    size_t pairs = follow(message, member(message, field, FIELD_METADATA));
+    size_t count = pairs ? number_at(message, pairs, 4) : 0;
+    if (count > MOST_PAIRS)
         return true;
-    if (message->damaged || size > message->bytes.size - text - 4)
-        return false;
-    struct slice zone = {message->bytes.data + text + 4, size};
-    return slice_is(zone, "UTC") || slice_is(zone, "+00:00");
+    for (size_t i = 0; i < count; i++) {
+        size_t pair = follow(message, pairs + 4 + 4 * i);
+        if (slice_is(text_member(message, pair, PAIR_KEY), "ARROW:extension:name"))
+            return !slice_is(text_member(message, pair, PAIR_VALUE), "arrow.uuid");
+    }
+    return false;
 }
 
 static bool type_is_plain(struct message *message, size_t field)
@@ -75,8 +90,10 @@ static bool type_is_plain(struct message *message, size_t field)
     size_t type = follow(message, member(message, field, FIELD_TYPE));
     uint32_t tag = tag_place ? number_at(message, tag_place, 1) : 0;
     switch (tag) {
-    case ARROW_TIMESTAMP:
-        return zone_is_utc(message, follow(message, member(message, type, TIMESTAMP_ZONE)));
+    case ARROW_TIMESTAMP: {
+        struct slice zone = text_member(message, type, TIMESTAMP_ZONE);
+        return !zone.size || slice_is(zone, "UTC") || slice_is(zone, "+00:00");
+    }
     case ARROW_INT: { /* Polars has 128 bits */
         size_t bits = member(message, type, INT_BITS);
         return bits && number_at(message, bits, 4) <= 64;
@@ -107,8 +124,8 @@ static bool fields_are_plain(struct message *message, size_t vector, int depth)
     for (size_t i = 0; i < count; i++) {
         size_t field = follow(message, vector + 4 + 4 * i);
         size_t children = follow(message, member(message, field, FIELD_CHILDREN));
-        if (member(message, field, FIELD_DICTIONARY) || !type_is_plain(message, field) ||
-            !fields_are_plain(message, children, depth + 1))
+        if (member(message, field, FIELD_DICTIONARY) || has_extension(message, field) ||
+            !type_is_plain(message, field) || !fields_are_plain(message, children, depth + 1))
             return false;
     }
     return !message->damaged;
