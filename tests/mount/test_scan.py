@@ -397,6 +397,11 @@ def test_history_outlives_a_replacement_that_gave_a_field_id_another_type(tmp_pa
     assert_rows(old, [{"id": 2, "day": 7}])
     assert (old / "removed.csv").read_text().split() == ["id,day", "1,7"]
     assert rows(mounted.path) == [{"id": "a", "day": None}]
+    stored = [Path(line["path"]) for line in json_lines(old / "files.jsonl")]
+    act(mounted.path, {"action": "remove-orphans"})
+    assert all(path.exists() for path in stored)
+    act(mounted.path, {"action": "expire-snapshots", "retain-last": 1})
+    assert not any(path.exists() for path in stored)
 
 
 def test_a_partition_value_of_another_type_is_an_error(table, mount):

@@ -58,7 +58,8 @@ static int pass_over(const struct job *job, const struct error *err)
     return job->reach->gone && err->code != EINTR ? 0 : -1;
 }
 
-static int add_manifest(struct job *job, const struct manifest_file *listed, struct error *err)
+static int add_manifest(struct job *job, const struct manifest_file *listed,
+                        const struct schema *schema, struct error *err)
 {
     struct reach *reach = job->reach;
     if (map_get(&job->seen, slice_of(listed->path)))
@@ -66,7 +67,8 @@ static int add_manifest(struct job *job, const struct manifest_file *listed, str
     map_put(&job->seen, slice_of(arena_strdup(&job->arena, listed->path)), job);
     int added = add_path(job, listed->path, listed->length, &reach->manifests, err);
     if (added > 0)
-        VECTOR_PUSH(&reach->unread, manifest_file_copy(listed, &reach->arena));
+        VECTOR_PUSH(&reach->unread,
+                    (struct unread_manifest){manifest_file_copy(listed, &reach->arena), schema});
     return added;
 }
 
@@ -88,9 +90,10 @@ static int add_snapshot(void *context, size_t index, struct error *err)
     const struct manifest_list *list = manifest_list_load(job->version, job->snapshots[index], err);
     if (!list)
         return pass_over(job, err);
+    const struct schema *schema = metadata_schema_of(job->version->metadata, job->snapshots[index]);
     HOLD(&job->lock);
     for (size_t i = 0; i < list->count; i++)
-        if (add_manifest(job, &list->manifests[i], err) < 0)
+        if (add_manifest(job, &list->manifests[i], schema, err) < 0)
             return -1;
     return 0;
 }
@@ -98,9 +101,11 @@ static int add_snapshot(void *context, size_t index, struct error *err)
 static int add_entries(void *context, size_t index, struct error *err)
 {
     struct job *job = context;
+    const struct unread_manifest *unread = &job->reach->unread.items[index];
+    AUTO(table_version_unref)
+    const struct table_version *version = table_version_for_schema(job->version, unread->schema);
     AUTO(manifest_unref)
-    const struct manifest *manifest =
-        manifest_load(job->version, &job->reach->unread.items[index], WITHOUT_METRICS, err);
+    const struct manifest *manifest = manifest_load(version, &unread->listed, WITHOUT_METRICS, err);
     if (!manifest)
         return pass_over(job, err);
     HOLD(&job->lock);

@@ -4,13 +4,18 @@
 
 #include "txn/draft/draft.h"
 
+struct unread_manifest {
+    struct manifest_file listed;
+    const struct schema *schema; /* of a snapshot that lists it; the version's */
+};
+
 /* Zero is empty. */
 struct reach {
     struct map paths;
     /* Of those outside the table: a link may lead back into it. */
     struct map outside_base_names;
     struct strings lists, manifests, files; /* those inside the table, by kind; only if `gone` */
-    VECTOR(struct manifest_file) unread;
+    VECTOR(struct unread_manifest) unread;
     struct arena arena;
     bool gone; /* of expired snapshots, so what cannot be read is passed over */
 };
