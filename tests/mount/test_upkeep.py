@@ -191,6 +191,15 @@ def test_manifests_are_merged_in_tiers(lake):
     assert len(manifests(table)) == len(listed) + 12
 
 
+def test_large_manifests_are_not_merged(lake):
+    merging = {"commit.manifest.min-count-to-merge": 3}
+    table = create(lake.new_table(), partition_by=["id"], properties=merging)
+    for _ in range(3):
+        act(table, append(*range(1000)))
+    act(table, append(1))
+    assert [m["added_files_count"] for m in manifests(table)] == [1, 1000, 1000, 1000]
+
+
 def test_upkeep_racing_with_writers_breaks_no_snapshot(lake):
     tables = [
         create(lake.new_table("t", "refresh=0"), append(0)),

@@ -4,6 +4,8 @@
 
 /* Bounds the memory and the time that one manifest takes to rewrite. */
 #define MOST_ENTRIES 20000
+/* From here on, opening a manifest costs readers little beside decoding it, so it is not merged. */
+#define ENOUGH_ENTRIES 1000
 
 /* A manifest of the source. */
 struct inherited {
@@ -178,6 +180,11 @@ static bool same_group(const struct inherited *a, const struct inherited *b)
            a->listed.holds_deletes == b->listed.holds_deletes;
 }
 
+static bool is_small(const struct inherited *item)
+{
+    return live_entries(&item->listed) < ENOUGH_ENTRIES;
+}
+
 static bool spec_is_writable(const struct spec *spec)
 {
     for (size_t i = 0; spec && i < spec->field_count; i++)
@@ -202,8 +209,9 @@ static void mark_merge(struct inheritance *old, size_t first, int64_t target_byt
         struct inherited *item = &old->items[i];
         int64_t size = live_entries(&item->listed);
         if (!same_group(item, &old->items[first]) || !has_counts(&item->listed) ||
-            item->listed.key_metadata.size || size > 2 * MAX(entries, smallest) ||
-            entries + size > MOST_ENTRIES || item->listed.length > target_bytes - bytes)
+            !is_small(item) || item->listed.key_metadata.size ||
+            size > 2 * MAX(entries, smallest) || entries + size > MOST_ENTRIES ||
+            item->listed.length > target_bytes - bytes)
             continue;
         item->merge = true;
         entries += size;
@@ -219,8 +227,10 @@ static void mark_merges(const struct manifest_set *set, struct inheritance *old)
 {
     const struct metadata *view = draft_view(set->draft);
     int64_t least = properties_int(view->properties, "commit.manifest.min-count-to-merge", 100);
-    if ((int64_t)(old->count + set->fresh.count) < least ||
-        !properties_bool(view->properties, "commit.manifest-merge.enabled", true))
+    int64_t small = (int64_t)set->fresh.count;
+    for (size_t i = 0; i < old->count; i++)
+        small += is_small(&old->items[i]);
+    if (small < least || !properties_bool(view->properties, "commit.manifest-merge.enabled", true))
         return;
     int64_t target_bytes =
         properties_int(view->properties, "commit.manifest.target-size-bytes", 8 * MIB);
