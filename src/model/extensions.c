@@ -36,41 +36,76 @@ static bool made_by_bergfs(const struct snapshot *snapshot)
     return summary.size && memmem(summary.data, summary.size, mark.data, mark.size);
 }
 
-static const struct snapshot *nearest_by_bergfs(const struct metadata *metadata,
-                                                const struct snapshot *snapshot)
+char *inheritance_key(snapshot_id heir)
 {
+    return mem_printf(PROPERTY_INHERITED_PREFIX "%s", snapshot_id_text(heir).text);
+}
+
+/* The summary that decides for a snapshot, or NULL where expiry has taken it. */
+static struct json *deciding_summary(const struct metadata *metadata,
+                                     const struct snapshot *snapshot)
+{
+    struct error ignored;
     /* Counted, since damaged metadata may make the parents a ring. */
     for (size_t steps = 0; snapshot && steps <= metadata->snapshots.count; steps++) {
         if (made_by_bergfs(snapshot))
-            return snapshot;
-        snapshot = metadata_snapshot(metadata, snapshot->parent_id);
+            return json_parse(snapshot->summary_text, &ignored);
+        const struct snapshot *parent = metadata_snapshot(metadata, snapshot->parent_id);
+        if (!parent) {
+            AUTO(free) char *key = inheritance_key(snapshot->id);
+            const char *text = metadata_property(metadata, key);
+            return text ? json_parse(slice_of(text), &ignored) : NULL;
+        }
+        snapshot = parent;
     }
     return NULL;
 }
 
+char *inheritance_of(const struct metadata *metadata, const struct snapshot *heir)
+{
+    if (made_by_bergfs(heir))
+        return NULL;
+    AUTO(json_free) struct json *summary = deciding_summary(metadata, heir);
+    AUTO(json_free) struct json *kept = json_new_object();
+    JSON_EACH (member, summary)
+        if (text_equal(json_key(member), SUMMARY_INDEXES_ID) ||
+            text_equal(json_key(member), SUMMARY_PARTITIONS))
+            json_set(kept, json_key(member), json_copy(member));
+    bool matters = indexes_last_version(metadata) || json_get(kept, SUMMARY_PARTITIONS);
+    return matters ? json_to_text(kept) : NULL;
+}
+
+static bool has_later_by_bergfs(const struct metadata *metadata, const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < metadata->snapshots.count; i++) {
+        const struct snapshot *other = metadata->snapshots.items[i];
+        if ((!snapshot || other->sequence_number > snapshot->sequence_number) &&
+            made_by_bergfs(other))
+            return true;
+    }
+    return false;
+}
+
 int32_t indexes_version_of(const struct metadata *metadata, const struct snapshot *snapshot)
 {
-    const struct snapshot *own = nearest_by_bergfs(metadata, snapshot);
-    if (own) {
-        int64_t version;
-        bool named = snapshot_summary_int(own, SUMMARY_INDEXES_ID, &version);
-        return named && version >= 0 && version < INT32_MAX ? (int32_t)version : 0;
-    }
-    /* Where other engines have expired every snapshot by bergfs, the last definitions stand. */
     int32_t last = indexes_last_version(metadata);
-    for (size_t i = 0; last && i < metadata->snapshots.count; i++)
-        if (made_by_bergfs(metadata->snapshots.items[i]))
-            return 0;
-    return last;
+    if (!last)
+        return 0;
+    AUTO(json_free) struct json *summary = deciding_summary(metadata, snapshot);
+    /* Where another engine's expiry has cut the ancestry, the last definitions stand. */
+    if (!summary)
+        return has_later_by_bergfs(metadata, snapshot) ? 0 : last;
+    const char *text = json_string(json_get(summary, SUMMARY_INDEXES_ID));
+    int64_t version;
+    bool named = text && slice_to_int64(slice_of(text), &version);
+    return named && version >= 0 && version < INT32_MAX ? (int32_t)version : 0;
 }
 
 struct json *declared_partitions_of(const struct metadata *metadata,
                                     const struct snapshot *snapshot)
 {
-    const struct snapshot *own = nearest_by_bergfs(metadata, snapshot);
-    SCOPED(buffer_free) struct buffer text = {0};
-    struct json *partitions = NULL;
-    if (own && snapshot_summary(own, SUMMARY_PARTITIONS, &text))
-        partitions = parse_array(buffer_slice(&text));
+    AUTO(json_free) struct json *summary = deciding_summary(metadata, snapshot);
+    const char *text = json_string(json_get(summary, SUMMARY_PARTITIONS));
+    struct json *partitions = text ? parse_array(slice_of(text)) : NULL;
     return partitions ? partitions : json_new_array();
 }

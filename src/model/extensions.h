@@ -8,6 +8,8 @@
 #define PROPERTY_INDEXES_PREFIX "bergfs.indexes."
 /* In a summary: partitions listed even while empty, as [{"spec-id": 0, "values": ["eu"]}]. */
 #define SUMMARY_PARTITIONS "bergfs.partitions"
+/* `bergfs.inherited.<snapshot>` has the two summary keys of an ancestor that has expired. */
+#define PROPERTY_INHERITED_PREFIX "bergfs.inherited."
 
 /* Versions run from 0, which is empty, to this. */
 int32_t indexes_last_version(const struct metadata *metadata);
@@ -19,5 +21,9 @@ int32_t indexes_version_of(const struct metadata *metadata, const struct snapsho
 /* An array as in SUMMARY_PARTITIONS; values are as partition_write_text gives them, or null. */
 struct json *declared_partitions_of(const struct metadata *metadata,
                                     const struct snapshot *snapshot);
+
+/* The property that keeps both past its parent's expiry. Allocated; no value if none is needed. */
+char *inheritance_key(snapshot_id heir);
+char *inheritance_of(const struct metadata *metadata, const struct snapshot *heir);
 
 #endif

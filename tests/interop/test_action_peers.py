@@ -10,6 +10,7 @@ from harness.actions import (
     append,
     create,
     do,
+    document,
     keys_of,
     live_files,
     overtaken,
@@ -91,6 +92,22 @@ def test_pyiceberg_reads_past_a_rollback_of_a_partition_column(lake, table):
     do(table, "rollback", snapshot=1)
     assert canonical(pyiceberg_rows(lake.pyiceberg())) == canonical(rows(table))
     assert keys_of(lake.mount() / "t", "snapshots/2") == [1, 2, 3, 4]
+
+
+def test_another_engines_snapshot_keeps_its_indexes_and_partitions_past_expiry(java, table, folder):
+    do(table, "set-ref", name="old")
+    do(table, "set-spec", partition_by=["region"])
+    do(table, "add-index", name="by_id", column="id")
+    do(table, "add-partition", partition={"region": "us"})
+    do(table, "set-spec", partition_by=[])
+    for _ in range(2):
+        java("append", folder, rows=[{"id": 4, "region": "eu"}])
+        do(table, "expire-snapshots", retain_last=1)
+        assert len(snapshot_ids(table)) == 2
+        assert (table / "properties.json").read_text().count("bergfs.inherited.") == 1
+    act(table, append(5))
+    assert [index["name"] for index in document(table, "indexes.json")] == ["by_id"]
+    assert (table / "current/partitions/region=us").is_dir()
 
 
 def test_a_java_append_between_two_of_ours_is_kept(java, folder, table):

@@ -1,4 +1,5 @@
 /* expire-snapshots: Iceberg's retention policy, then the removal of what only they needed. */
+#include "model/extensions.h"
 #include "txn/actions/actions.h"
 #include "txn/actions/sweep.h"
 #include "txn/draft/ids.h"
@@ -102,6 +103,37 @@ static void choose(struct expiry *expiry, const struct draft *draft, const struc
     }
 }
 
+static void keep_inheritances(const struct expiry *expiry, struct draft *draft)
+{
+    for (size_t i = 0; i < draft_view(draft)->snapshots.count; i++) {
+        const struct snapshot *heir = draft_view(draft)->snapshots.items[i];
+        const struct snapshot *parent = metadata_snapshot(draft_view(draft), heir->parent_id);
+        if (!parent || !map_get(&expiry->set, snapshot_key(parent)) ||
+            map_get(&expiry->set, snapshot_key(heir)))
+            continue;
+        AUTO(free) char *key = inheritance_key(heir->id);
+        AUTO(free) char *text = inheritance_of(draft_view(draft), heir);
+        if (text)
+            edit_set_property(draft_edit(draft), key, text);
+    }
+}
+
+/* Removes each property `<prefix><snapshot>` whose snapshot is gone. */
+static void remove_stale_properties(struct draft *draft, const char *prefix)
+{
+    SCOPED(strings_free) struct strings stale = {0};
+    JSON_EACH (property, draft_view(draft)->properties) {
+        const char *key = json_key(property);
+        snapshot_id id;
+        if (text_starts_with(key, prefix) &&
+            snapshot_id_parse(slice_of(key + strlen(prefix)), &id) && id != NO_SNAPSHOT &&
+            !metadata_snapshot(draft_view(draft), id))
+            strings_add(&stale, key);
+    }
+    for (size_t i = 0; i < stale.count; i++)
+        edit_remove_property(draft_edit(draft), stale.items[i]);
+}
+
 static int remove_from_metadata(const struct expiry *expiry, struct draft *draft,
                                 const struct strings *old_refs, struct error *err)
 {
@@ -111,10 +143,15 @@ static int remove_from_metadata(const struct expiry *expiry, struct draft *draft
     if (!expiry->snapshots.count)
         return 0;
     ids_outlive_expiry(draft, &expiry->set);
+    keep_inheritances(expiry, draft);
     AUTO(free) snapshot_id *ids = mem_zalloc(expiry->snapshots.count, sizeof *ids);
     for (size_t i = 0; i < expiry->snapshots.count; i++)
         ids[i] = expiry->snapshots.items[i]->id;
-    return edit_remove_snapshots(draft_edit(draft), ids, expiry->snapshots.count, err);
+    if (edit_remove_snapshots(draft_edit(draft), ids, expiry->snapshots.count, err) < 0)
+        return -1;
+    remove_stale_properties(draft, PROPERTY_IDS_PREFIX);
+    remove_stale_properties(draft, PROPERTY_INHERITED_PREFIX);
+    return 0;
 }
 
 int action_expire_snapshots(struct draft *draft, struct step *step, struct error *err)

@@ -4,7 +4,6 @@
 
 #define SUMMARY_ID_PREFIX "bergfs.id."
 #define SUMMARY_REVERTS "bergfs.reverts"
-#define PROPERTY_IDS_PREFIX "bergfs.ids."
 
 struct memory_key {
     char text[sizeof PROPERTY_IDS_PREFIX + sizeof(struct snapshot_id_text)];
@@ -359,18 +358,4 @@ void ids_outlive_expiry(struct draft *draft, const struct map *expired)
         if (!map_get(expired, snapshot_key(snapshot)))
             bridge_expired(draft, snapshot, expired, has_ids);
     }
-    SCOPED(strings_free) struct strings stale = {0};
-    JSON_EACH (property, draft_view(draft)->properties) {
-        const char *key = json_key(property);
-        snapshot_id id;
-        if (!text_starts_with(key, PROPERTY_IDS_PREFIX) ||
-            !snapshot_id_parse(slice_of(key + strlen(PROPERTY_IDS_PREFIX)), &id) ||
-            id == NO_SNAPSHOT)
-            continue;
-        const struct snapshot *snapshot = metadata_snapshot(draft_view(draft), id);
-        if (!snapshot || map_get(expired, snapshot_key(snapshot)))
-            strings_add(&stale, key);
-    }
-    for (size_t i = 0; i < stale.count; i++)
-        edit_remove_property(draft_edit(draft), stale.items[i]);
 }

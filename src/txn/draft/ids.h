@@ -6,8 +6,8 @@
  * summary to stand in lies in the property `bergfs.ids.<snapshot>`, which continues the ancestry
  * after that snapshot (-1: before the first one):
  *
- *   {"commits": [{"snapshot": 7, "since": <ms>, "ids": {<id>: <digest>}, "reverts": "3"}], "next":
- * 2}
+ *   {"commits": [{"snapshot": 7, "since": <ms>, "ids": {<id>: <digest>}, "reverts": "3"}],
+ *    "next": 2}
  *
  * `commits` are expired ancestors and commits that made no snapshot, newest first. `next` is the
  * nearest ancestor that has not expired, where that is not the parent.
@@ -17,6 +17,7 @@
 
 #include "txn/draft/draft.h"
 
+#define PROPERTY_IDS_PREFIX "bergfs.ids."
 #define ID_MEMORY_MS ((int64_t)7 * 24 * 3600 * 1000) /* past expiry */
 
 void ids_add_to_summary(const struct draft *draft, struct json *summary);
