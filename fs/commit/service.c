@@ -3,12 +3,15 @@
 
 #include <pwd.h>
 
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "fs/commit/roster.h"
 #include "fs/commit/staging.h"
 #include "txn/journal/journal.h"
+
+#define PREDECESSOR_PATIENCE_MS 5000
 
 enum service_phase { SERVICE_OPEN, SERVICE_DRAINING, SERVICE_DRAINED };
 
@@ -23,6 +26,7 @@ struct commit_service {
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t went_idle;
     enum service_phase phase;
+    int closing_fd; /* tells the next mount to wait for this one */
     size_t busy;
     VECTOR(struct commit_area *) areas;
     VECTOR(struct user) users;
@@ -133,7 +137,10 @@ int commit_start(struct mount *mount, struct error *err)
     quota_init(&service->settings.quota);
     pthread_mutex_init(&service->lock, NULL);
     pthread_cond_init(&service->went_idle, NULL);
+    service->closing_fd = -1;
     mount->commits = service;
+    state_folder_await_closings(options->state_dir, catalog_identity(mount->catalog),
+                                PREDECESSOR_PATIENCE_MS);
     state_folder_each_journal(options->state_dir, catalog_identity(mount->catalog), recover_table,
                               mount);
     return 0;
@@ -143,8 +150,12 @@ void commit_drain(struct mount *mount)
 {
     struct commit_service *service = mount->commits;
     HOLD(&service->lock);
-    if (service->phase == SERVICE_OPEN)
+    if (service->phase == SERVICE_OPEN) {
         service->phase = SERVICE_DRAINING;
+        if (service->settings.journal)
+            service->closing_fd = state_folder_announce_closing(service->settings.state_dir,
+                                                                catalog_identity(mount->catalog));
+    }
     for (size_t i = 0; i < service->areas.count; i++) {
         struct roster *roster = service->areas.items[i]->roster;
         pthread_mutex_unlock(&service->lock);
@@ -163,6 +174,7 @@ void commit_stop(struct mount *mount)
         return;
     for (size_t i = 0; i < service->areas.count; i++)
         area_free(service->areas.items[i]);
+    file_close(&service->closing_fd);
     for (size_t i = 0; i < service->users.count; i++)
         free(service->users.items[i].name);
     free(service->areas.items);

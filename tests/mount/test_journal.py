@@ -150,6 +150,16 @@ def test_one_daemon_owns_a_journal_until_it_dies(lake):
     assert len(journal_marks(other)) == 2
 
 
+def test_the_next_mount_waits_for_the_last_checkpoint(proxy, proxied_lake):
+    first, table = journal_table(proxied_lake, *JOURNAL)
+    commit(table, "1,x\n")
+    before, proxy.latency = len(proxy.log), 0.05
+    shell(f"fusermount3 -u {first.path}")
+    wait_until(lambda: len(proxy.log) > before, "the last checkpoint to begin")
+    second = proxied_lake.mount("ro", env={"AWS_ENDPOINT_URL": proxied_lake.minio.endpoint})
+    assert ids(second.folder / "t") == [0, 1]
+
+
 def test_transaction_ids_hold_across_the_fold(lake):
     mount, table = journal_table(lake, *JOURNAL)
 

@@ -1,7 +1,10 @@
 #include "txn/intake/state_folder.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -11,6 +14,7 @@
 #define LAYOUT_VERSION "v1"
 #define DESCRIPTION_FILE "table.json"
 #define JOURNAL_FOLDER "journal"
+#define CLOSING_POLL_MS 5
 
 static char *source_directory(const char *state_dir, const char *source)
 {
@@ -117,4 +121,27 @@ void state_folder_each_journal(const char *state_dir, const char *source,
         else
             visit(context, &name, journal);
     }
+}
+
+static int open_source_directory(const char *state_dir, const char *source)
+{
+    AUTO(free) char *path = state_dir ? source_directory(state_dir, source) : NULL;
+    return path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+int state_folder_announce_closing(const char *state_dir, const char *source)
+{
+    int fd = open_source_directory(state_dir, source);
+    if (fd >= 0)
+        flock(fd, LOCK_SH);
+    return fd;
+}
+
+void state_folder_await_closings(const char *state_dir, const char *source, int64_t patience_ms)
+{
+    SCOPED(file_close) int fd = open_source_directory(state_dir, source);
+    int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
+    while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+           clock_monotonic_ms() < deadline_ms)
+        usleep(CLOSING_POLL_MS * 1000);
 }

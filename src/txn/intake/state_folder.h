@@ -26,11 +26,17 @@ void state_folder_free(struct state_folder *state);
 int state_folder_create(const struct state_folder *state, struct error *err);
 bool state_folder_has_journal(const struct state_folder *state);
 
-/* Names each table of the source that has a journal folder. Writes nothing; logs what it cannot
- * read. */
+/* Names each table of the source that has a journal folder. Logs what it cannot read. */
 void state_folder_each_journal(const char *state_dir, const char *source,
                                void (*visit)(void *context, const struct strings *name,
                                              const char *journal),
                                void *context);
+
+/*
+ * An unmount returns before the daemon's last checkpoint, so the next mount waits for that. The
+ * announcement is a lock on <source>, which lasts until the descriptor (or -1) is closed.
+ */
+int state_folder_announce_closing(const char *state_dir, const char *source);
+void state_folder_await_closings(const char *state_dir, const char *source, int64_t patience_ms);
 
 #endif
