@@ -131,7 +131,7 @@ def head(bench):
         duckdb.sql(f"copy ({MIXED_ROWS.format(count=50_000_000)}) to '{source}'")
         mount = bench.mount(path)
         (mount / "t").mkdir()
-        commit(mount / "t", create_mixed())
+        commit(mount / "t", create_mixed(), "create")
         shell(f"cat {source} > t/commit/append", mount.path, timeout=900)
         mount.unmount()
 
