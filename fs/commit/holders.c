@@ -1,5 +1,6 @@
 #include "fs/commit/holders.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@ static atomic_bool view_is_proven;
 
 /* A question for a helper thread, with its own copy of all that it needs. */
 struct survey {
-    uint64_t inode;
+    struct held_file file;
     struct pid_mark opened;
     pid_t thread, process; /* that flushes */
     bool flusher_holds;
@@ -23,12 +24,13 @@ struct survey {
     pid_t *parties; /* the opener, then the writers; they follow in the same block */
 };
 
-void holders_begin(struct holders *holders, uint64_t inode, pid_t thread)
+void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread)
 {
-    *holders = (struct holders){.inode = inode,
+    *holders = (struct holders){.file.inode = inode,
                                 .opener = process_of_thread(thread),
                                 .opened = pid_mark_now(),
                                 .hidden = thread == 0};
+    snprintf(holders->file.name, sizeof(holders->file.name), "%s", name);
 }
 
 void holders_free(struct holders *holders)
@@ -49,7 +51,7 @@ static struct survey ask(const struct holders *holders, pid_t thread, void (*run
 {
     size_t count = 1 + holders->writers.pids.count;
     struct survey *survey = mem_alloc(sizeof(*survey) + count * sizeof(pid_t));
-    *survey = (struct survey){.inode = holders->inode,
+    *survey = (struct survey){.file = holders->file,
                               .opened = holders->opened,
                               .thread = thread,
                               .process = process_of_thread(thread),
@@ -72,7 +74,7 @@ static void look_at_writer(void *context)
 {
     struct survey *survey = context;
     if (process_view_is_own())
-        survey->answer = process_holds(survey->thread, survey->inode);
+        survey->answer = process_holds(survey->thread, &survey->file);
 }
 
 void holders_note_write(struct holders *holders, pid_t thread)
@@ -92,12 +94,19 @@ void holders_note_write(struct holders *holders, pid_t thread)
         holders->hidden = true;
 }
 
-int holders_check_ending(const struct holders *holders, pid_t thread, struct error *err)
+struct flusher flusher_of(pid_t thread)
 {
-    pid_t process = process_of_thread(thread);
+    return (struct flusher){thread, process_of_thread(thread),
+                            thread ? process_phase(thread) : PROCESS_UNCLEAR};
+}
+
+int holders_check_ending(const struct holders *holders, struct flusher flusher, struct error *err)
+{
+    pid_t process = flusher.process;
     struct ending how;
-    if (!thread || (process != holders->opener && !find_writer(holders, process)) ||
-        !process_is_failing(thread, &how))
+    if (flusher.phase != PROCESS_EXITING ||
+        (process != holders->opener && !find_writer(holders, process)) ||
+        !process_is_failing(flusher.thread, &how))
         return 0;
     if (how.signal < 0)
         return error_set(err, ECANCELED, "process %d was killed with the file still open", process);
@@ -119,7 +128,7 @@ static enum holding search_parties(const struct survey *survey)
         struct ending how;
         if (party == survey->process)
             continue;
-        holding = either(holding, process_holds(party, survey->inode));
+        holding = either(holding, process_holds(party, &survey->file));
         /* A dying process shows no files, though its flush may be on the way. */
         if (holding == HOLDING_NO && process_is_failing(party, &how))
             holding = HOLDING_UNKNOWN;
@@ -130,7 +139,7 @@ static enum holding search_parties(const struct survey *survey)
 /* A process that cannot be examined matters only if it could have come from the opener. */
 static enum holding look_at_newcomer(const struct survey *survey, pid_t pid)
 {
-    enum holding holding = process_holds(pid, survey->inode);
+    enum holding holding = process_holds(pid, &survey->file);
     if (holding == HOLDING_UNKNOWN && getsid(pid) != getsid(survey->thread))
         return HOLDING_NO;
     return holding;
@@ -185,11 +194,11 @@ static void look_for_holders(void *context)
     struct survey *survey = context;
     /* Most other flushes are a child's close-on-exec: settle those without looking at the child. */
     if (!flusher_is_party(survey) &&
-        process_holds(survey->parties[0], survey->inode) == HOLDING_YES) {
+        process_holds(survey->parties[0], &survey->file) == HOLDING_YES) {
         survey->answer = HOLDING_YES;
         return;
     }
-    enum holding own = process_holds(survey->thread, survey->inode);
+    enum holding own = process_holds(survey->thread, &survey->file);
     survey->flusher_holds = own != HOLDING_NO;
     survey->answer = own == HOLDING_YES ? own : either(own, search_others(survey));
     /* The opener is done, and what holds on may be only a child on its way to exec. */
@@ -197,11 +206,24 @@ static void look_for_holders(void *context)
         survey->answer = HOLDING_UNKNOWN;
 }
 
-enum holding holders_after_flush(struct holders *holders, pid_t thread)
+/* Whether no process but the flusher can have had the file so far. */
+static bool is_alone(const struct holders *holders, struct flusher flusher)
 {
-    if (holders->hidden || !thread)
+    return flusher.process == holders->opener && !holders->writers.pids.count &&
+           holders->opened.last && holders->opened.last == pid_mark_now().last;
+}
+
+enum holding holders_after_flush(struct holders *holders, struct flusher flusher)
+{
+    if (holders->hidden || !flusher.thread)
         return HOLDING_UNKNOWN;
-    struct survey survey = ask(holders, thread, look_for_holders);
+    /* A shell's own `echo`, which needs no helper. Another of its threads may fork meanwhile. */
+    if (flusher.phase == PROCESS_RUNNING && is_alone(holders, flusher)) {
+        enum holding own = process_holds(flusher.thread, &holders->file);
+        if (own == HOLDING_YES || is_alone(holders, flusher))
+            return own;
+    }
+    struct survey survey = ask(holders, flusher.thread, look_for_holders);
     pid_t *writer = survey.flusher_holds ? NULL : find_writer(holders, survey.process);
     if (writer) {
         *writer = holders->writers.pids.items[--holders->writers.pids.count];

@@ -13,6 +13,7 @@
 
 /* Fields of /proc/<pid>/stat, as proc(5) numbers them. */
 enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 };
+enum { STATM_CODE = 4 }; /* the same for statm */
 /* Bits of STAT_FLAGS. */
 enum { TASK_EXITING = 0x4, TASK_SIGNALED = 0x400 };
 
@@ -94,18 +95,26 @@ void process_name(pid_t thread, char out[static 16])
     snprintf(out, 16, "%.*s", (int)MIN(strcspn(comm.text, "\n"), 15), comm.text);
 }
 
-/* A process gives up its memory just before its files. */
-static bool has_no_memory(pid_t thread)
+/* A process gives up its memory just before its files, and exec closes files before it has code. */
+enum process_phase process_phase(pid_t thread)
 {
     struct proc_text statm;
-    return read_proc(thread, "statm", &statm) && text_starts_with(statm.text, "0 ");
+    if (!read_proc(thread, "statm", &statm))
+        return PROCESS_UNCLEAR;
+    if (text_starts_with(statm.text, "0 "))
+        return PROCESS_EXITING;
+    char *rest = statm.text;
+    int64_t pages = 0;
+    for (int field = 1; field <= STATM_CODE; field++)
+        pages = strtoll(rest, &rest, 10);
+    return pages ? PROCESS_RUNNING : PROCESS_UNCLEAR;
 }
 
 bool process_is_failing(pid_t thread, struct ending *how)
 {
     /* `stat` waits for a process that is in exec, which one without memory is not. */
     struct proc_text stat;
-    if (!has_no_memory(thread) || !read_proc(thread, "stat", &stat))
+    if (process_phase(thread) != PROCESS_EXITING || !read_proc(thread, "stat", &stat))
         return false;
     int64_t flags = stat_number(&stat, STAT_FLAGS);
     bool is_over = *stat_field(&stat, STAT_STATE) == 'Z' && stat_number(&stat, STAT_THREADS) <= 1;
@@ -178,7 +187,23 @@ bool process_list_between(struct pid_mark from, struct pid_mark to, pid_t except
     return true;
 }
 
-static enum holding find_descriptor(int directory, uint64_t inode)
+/* The link is far cheaper to read than fdinfo, and rules out nearly every other file. */
+static enum holding examine_descriptor(int directory, const char *number,
+                                       const struct held_file *file)
+{
+    char path[PATH_MAX];
+    ssize_t size = readlinkat(directory, number, path, sizeof(path));
+    if (size > 0 && !memmem(path, size, file->name, strlen(file->name)))
+        return HOLDING_NO;
+    snprintf(path, sizeof(path), "../fdinfo/%s", number);
+    struct proc_text info;
+    errno = ENOENT;
+    if (!read_start(directory, path, &info) && errno != ENOENT)
+        return HOLDING_UNKNOWN;
+    return number_after(&info, "\nino:") == file->inode ? HOLDING_YES : HOLDING_NO;
+}
+
+static enum holding find_descriptor(int directory, const struct held_file *file)
 {
     _Alignas(struct dirent64) char entries[4096];
     for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) != 0;) {
@@ -187,27 +212,31 @@ static enum holding find_descriptor(int directory, uint64_t inode)
         const struct dirent64 *entry;
         for (ssize_t at = 0; at < size; at += entry->d_reclen) {
             entry = (const void *)(entries + at);
-            struct proc_text info;
-            errno = ENOENT;
             if (entry->d_name[0] == '.')
                 continue;
-            if (!read_start(directory, entry->d_name, &info) && errno != ENOENT)
-                return HOLDING_UNKNOWN;
-            if (number_after(&info, "\nino:") == inode)
-                return HOLDING_YES;
+            enum holding holding = examine_descriptor(directory, entry->d_name, file);
+            if (holding != HOLDING_NO)
+                return holding;
         }
     }
     return HOLDING_NO;
 }
 
-enum holding process_holds(pid_t thread, uint64_t inode)
+static int open_proc_directory(pid_t pid, const char *name)
 {
     char path[48];
-    snprintf(path, sizeof(path), "/proc/%d/fdinfo", thread);
-    SCOPED(file_close) int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    enum holding holding = directory < 0 ? HOLDING_UNKNOWN : find_descriptor(directory, inode);
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+enum holding process_holds(pid_t thread, const struct held_file *file)
+{
+    SCOPED(file_close) int directory = open_proc_directory(thread, "fd");
+    if (directory < 0 && errno == EACCES) /* the right to trace opens only this one */
+        directory = open_proc_directory(thread, "fdinfo");
+    enum holding holding = directory < 0 ? HOLDING_UNKNOWN : find_descriptor(directory, file);
     if (holding == HOLDING_UNKNOWN &&
-        (has_no_memory(thread) || (kill(thread, 0) < 0 && errno == ESRCH)))
+        (process_phase(thread) == PROCESS_EXITING || (kill(thread, 0) < 0 && errno == ESRCH)))
         return HOLDING_NO;
     return holding;
 }

@@ -2,6 +2,7 @@
 #ifndef BERGFS_FS_COMMIT_PROCESS_H
 #define BERGFS_FS_COMMIT_PROCESS_H
 
+#include <limits.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -17,6 +18,14 @@ pid_t process_of_thread(pid_t thread);
 pid_t process_parent(pid_t process);
 /* `out` gets its command name, or "". */
 void process_name(pid_t thread, char out[static 16]);
+
+enum process_phase {
+    PROCESS_RUNNING, /* a loaded program */
+    PROCESS_EXITING,
+    PROCESS_UNCLEAR, /* in exec, gone or hidden */
+};
+
+enum process_phase process_phase(pid_t thread);
 
 struct ending {
     int signal, status; /* the signal is -1 where only the fact of it shows */
@@ -45,7 +54,12 @@ bool process_list_between(struct pid_mark from, struct pid_mark to, pid_t except
 
 enum holding { HOLDING_NO, HOLDING_YES, HOLDING_UNKNOWN };
 
-/* Whether it has a descriptor of the inode. */
-enum holding process_holds(pid_t thread, uint64_t inode);
+struct held_file {
+    uint64_t inode;
+    char name[NAME_MAX + 1];
+};
+
+/* Whether it has a descriptor of the file. Does not block on a running thread that we hold up. */
+enum holding process_holds(pid_t thread, const struct held_file *file);
 
 #endif

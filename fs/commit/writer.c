@@ -61,7 +61,7 @@ static int begin_transaction(struct writer *writer, const struct request *reques
     area_leave(area);
     if (!writer->submission)
         return -1;
-    holders_begin(&writer->holders, writer->node.number, request->pid);
+    holders_begin(&writer->holders, writer->node.number, writer->node.name, request->pid);
     writer->entry = (struct roster_entry){.node = &writer->node,
                                           .name = writer->name,
                                           .opener = writer->holders.opener,
@@ -164,7 +164,8 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
     struct submission *submission = writer->submission;
     if (submission_has_ended(submission))
         return submission_check(submission, err);
-    if (holders_check_ending(&writer->holders, thread, err) < 0) {
+    struct flusher flusher = flusher_of(thread);
+    if (holders_check_ending(&writer->holders, flusher, err) < 0) {
         bool had_begun = submission_is_pending(submission);
         submission_abandon(submission, err, true);
         return had_begun ? -1 : 0;
@@ -173,7 +174,7 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
         writer->redirected = true;
         return 0;
     }
-    enum holding holding = holders_after_flush(&writer->holders, thread);
+    enum holding holding = holders_after_flush(&writer->holders, flusher);
     if (holding == HOLDING_NO)
         return close_input(writer, err);
     expect_close(writer, holding == HOLDING_YES ? CLOSE_NOT_DUE : CLOSE_MAY_FOLLOW);
