@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/lock.h"
 
 /* Fields of /proc/<pid>/stat, as proc(5) numbers them. */
 enum { STAT_STATE = 3, STAT_FLAGS = 9, STAT_THREADS = 20, STAT_START = 22, STAT_EXIT_CODE = 52 };
@@ -27,19 +27,74 @@ struct proc_text {
 };
 
 /* The start of a file, as a string. */
-static bool read_start(int directory, const char *path, struct proc_text *out)
+static bool read_open(int fd, struct proc_text *out)
 {
-    SCOPED(file_close) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, out->text, sizeof(out->text) - 1);
+    ssize_t size = fd < 0 ? -1 : pread(fd, out->text, sizeof(out->text) - 1, 0);
     out->text[MAX(size, 0)] = '\0';
     return size > 0;
 }
 
-static bool read_proc(pid_t pid, const char *name, struct proc_text *out)
+static bool read_start(int directory, const char *path, struct proc_text *out)
+{
+    SCOPED(file_close) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    return read_open(fd, out);
+}
+
+static int open_proc(pid_t pid, const char *name)
 {
     char path[48];
     snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return read_start(AT_FDCWD, path, out);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_proc(pid_t pid, const char *name, struct proc_text *out)
+{
+    SCOPED(file_close) int fd = open_proc(pid, name);
+    return read_open(fd, out);
+}
+
+/*
+ * The file that was asked about last stays open, for a shell that writes in a loop. It names one
+ * process for good: once that is gone it fails, whoever has the id by then.
+ */
+struct kept_file {
+    const char *name;
+    pthread_mutex_t lock; /* for the rest */
+    pid_t thread;
+    int fd;
+};
+
+static struct kept_file kept_statm = {"statm", PTHREAD_MUTEX_INITIALIZER, 0, -1};
+static struct kept_file kept_descriptors = {"fd", PTHREAD_MUTEX_INITIALIZER, 0, -1};
+
+static int take_kept(struct kept_file *kept, pid_t thread)
+{
+    HOLD(&kept->lock);
+    int fd = kept->thread == thread ? kept->fd : -1;
+    if (fd >= 0)
+        kept->fd = -1;
+    return fd;
+}
+
+static void keep(struct kept_file *kept, pid_t thread, int fd)
+{
+    HOLD(&kept->lock);
+    file_close(&kept->fd);
+    kept->thread = thread;
+    kept->fd = fd;
+}
+
+static bool read_kept(struct kept_file *kept, pid_t thread, struct proc_text *out)
+{
+    int fd = take_kept(kept, thread);
+    bool has_text = read_open(fd, out);
+    if (!has_text) {
+        file_close(&fd);
+        fd = open_proc(thread, kept->name);
+        has_text = read_open(fd, out);
+    }
+    keep(kept, thread, fd);
+    return has_text;
 }
 
 static uint64_t number_after(const struct proc_text *file, const char *label)
@@ -99,7 +154,7 @@ void process_name(pid_t thread, char out[static 16])
 enum process_phase process_phase(pid_t thread)
 {
     struct proc_text statm;
-    if (!read_proc(thread, "statm", &statm))
+    if (!read_kept(&kept_statm, thread, &statm))
         return PROCESS_UNCLEAR;
     if (text_starts_with(statm.text, "0 "))
         return PROCESS_EXITING;
@@ -205,6 +260,8 @@ static enum holding examine_descriptor(int directory, const char *number,
 
 static enum holding find_descriptor(int directory, const struct held_file *file)
 {
+    if (directory < 0 || lseek(directory, 0, SEEK_SET) < 0)
+        return HOLDING_UNKNOWN;
     _Alignas(struct dirent64) char entries[4096];
     for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) != 0;) {
         if (size < 0)
@@ -222,19 +279,24 @@ static enum holding find_descriptor(int directory, const struct held_file *file)
     return HOLDING_NO;
 }
 
-static int open_proc_directory(pid_t pid, const char *name)
+static enum holding search_descriptors(pid_t thread, const struct held_file *file)
 {
-    char path[48];
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int directory = take_kept(&kept_descriptors, thread);
+    enum holding holding = find_descriptor(directory, file);
+    if (holding == HOLDING_UNKNOWN) {
+        file_close(&directory);
+        directory = open_proc(thread, kept_descriptors.name);
+        if (directory < 0 && errno == EACCES) /* the right to trace opens only this one */
+            directory = open_proc(thread, "fdinfo");
+        holding = find_descriptor(directory, file);
+    }
+    keep(&kept_descriptors, thread, directory);
+    return holding;
 }
 
 enum holding process_holds(pid_t thread, const struct held_file *file)
 {
-    SCOPED(file_close) int directory = open_proc_directory(thread, "fd");
-    if (directory < 0 && errno == EACCES) /* the right to trace opens only this one */
-        directory = open_proc_directory(thread, "fdinfo");
-    enum holding holding = directory < 0 ? HOLDING_UNKNOWN : find_descriptor(directory, file);
+    enum holding holding = search_descriptors(thread, file);
     if (holding == HOLDING_UNKNOWN &&
         (process_phase(thread) == PROCESS_EXITING || (kill(thread, 0) < 0 && errno == ESRCH)))
         return HOLDING_NO;
