@@ -104,11 +104,24 @@ static void gather(struct commit_queue *queue, struct waiter *leader, struct bat
     }
 }
 
-static void hand_back(struct commit_queue *queue, int64_t now_ms)
+static void wake_next_leader(struct commit_queue *queue)
 {
     for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
+        if (!waiter->in_flight && waiter->ticket->verdict == VERDICT_OPEN) {
+            pthread_cond_signal(&waiter->wake);
+            return;
+        }
+    }
+}
+
+static void hand_back(struct commit_queue *queue, int64_t now_ms)
+{
+    wake_next_leader(queue); /* first, so that it gets a core before those who go home */
+    for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
         struct ticket *ticket = waiter->ticket;
-        if (waiter->in_flight && ticket->verdict == VERDICT_OPEN && now_ms >= ticket->deadline_ms &&
+        if (!waiter->in_flight)
+            continue;
+        if (ticket->verdict == VERDICT_OPEN && now_ms >= ticket->deadline_ms &&
             ticket->error.code != EINTR) {
             error_prepend(&ticket->error, "gave up after %d attempts", ticket->attempts);
             ticket_give_up(ticket);
@@ -186,5 +199,7 @@ void commit_queue_run(struct commit_queue *queue, struct ticket *ticket)
     *link_to(queue, NULL) = &waiter;
     wait_for_verdict(queue, &waiter);
     *link_to(queue, &waiter) = waiter.next;
+    if (!queue->has_leader)
+        wake_next_leader(queue);
     pthread_cond_destroy(&waiter.wake);
 }
