@@ -1,13 +1,16 @@
 #include "fs/budget.h"
 
+#include <malloc.h>
 #include <sys/queue.h>
 
+#include "base/limits.h"
 #include "base/lock.h"
 #include "base/map.h"
 #include "base/metrics.h"
 
 #define BYTES_GAUGE "bergfs_kept_bytes"
 #define ENTRY_OVERHEAD 512
+#define LEAST_TRIM_BYTES (4 * MIB)
 
 struct entry {
     TAILQ_ENTRY(entry) link;
@@ -23,7 +26,7 @@ TAILQ_HEAD(entries, entry);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map by_key;
 static struct entries by_age = TAILQ_HEAD_INITIALIZER(by_age); /* oldest first */
-static int64_t budget, used;
+static int64_t budget, used, evicted_since_trim;
 
 void budget_set(int64_t bytes)
 {
@@ -93,7 +96,8 @@ static struct entry *add_entry(const char *key, struct kept_kind *kind, void *va
     return entry;
 }
 
-void budget_keep(const char *key, struct kept_kind *kind, void *value, size_t bytes)
+/* True when so much has been evicted that the heaps should be trimmed. */
+static bool keep_and_evict(const char *key, struct kept_kind *kind, void *value, size_t bytes)
 {
     RETIRED(retired);
     HOLD(&lock);
@@ -108,9 +112,29 @@ void budget_keep(const char *key, struct kept_kind *kind, void *value, size_t by
     for (struct entry *old = TAILQ_FIRST(&by_age), *next; old && used > budget; old = next) {
         next = TAILQ_NEXT(old, link);
         old->evicted = old->kind->count > old->kind->spared;
-        if (old->evicted)
+        if (old->evicted) {
+            evicted_since_trim += old->bytes;
             retire(old, &retired);
+        }
     }
+    if (evicted_since_trim < MAX(budget / 4, LEAST_TRIM_BYTES))
+        return false;
+    evicted_since_trim = 0;
+    return true;
+}
+
+/* What one thread's heap has freed is of no use to another's, so each would grow to the budget. */
+static void trim_heaps(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+void budget_keep(const char *key, struct kept_kind *kind, void *value, size_t bytes)
+{
+    if (keep_and_evict(key, kind, value, bytes))
+        trim_heaps();
 }
 
 void budget_drop(const char *key)
