@@ -85,7 +85,7 @@ def expire(table, ledger, generator):
 
 @pytest.mark.parametrize(
     "journals, meanwhile, rounds",
-    [(1, None, 500), (2, None, 100), (1, roll_back, 100), (1, expire, 100), (0, None, 100)],
+    [(1, None, 500), (2, None, 500), (1, roll_back, 500), (1, expire, 500), (0, None, 100)],
     ids=["journal", "two-journals", "rollback", "expiry", "no-journal"],
 )
 def test_a_crash_at_a_random_moment_loses_and_doubles_nothing(lake, journals, meanwhile, rounds):
