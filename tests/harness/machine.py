@@ -39,6 +39,12 @@ def need_fuse():
         pytest.skip("/dev/fuse is missing or closed to this user")
 
 
+def need_mount_table():
+    """A bare root file system has none until it boots."""
+    if not os.path.exists("/etc/mtab"):
+        pytest.skip("/etc/mtab is missing, so fusermount3 unmounts nothing for a plain user")
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -64,6 +64,7 @@ def bare_debian(tmp_path_factory):
     if "BERGFS_DEBIAN_ROOT" in os.environ:
         return Path(os.environ["BERGFS_DEBIAN_ROOT"])
     root = tmp_path_factory.mktemp("debian")
+    root.chmod(0o755)
     mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
     run(need_program("debootstrap"), "--variant=minbase", "bookworm", root, mirror)
     return root
@@ -106,8 +107,7 @@ def test_the_image_mounts_a_pinned_table_and_its_package_runs_the_readme(
     home = bind(tmp_path / "root-home", "/root", "rw")
     script = "cd; " + "".join(shell_blocks("README.md"))
     assert README_OUTPUT in run_container(tmp_path, root, script, [home], fuse=True)
-    sizes = [int(run("du", "-sm", path).split()[0]) for path in (root, bare_debian)]
-    print(f"the image adds {sizes[0] - sizes[1]} MB to its base")
+    print(f"the image has {run('du', '-sm', root).split()[0]} MB")
 
 
 @pytest.mark.full

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.machine import BERGFS, need_program, need_root, scale, wait_until
+from harness.machine import BERGFS, need_mount_table, need_program, need_root, scale, wait_until
 from harness.mounts import commit, head, results, rows, shell
 from harness.orders import create_orders, ids, kept, last_result, make_orders, parquet_bytes, reason
 
@@ -308,6 +308,7 @@ def test_a_child_is_found_after_the_pids_wrap_around(lake, mount, tmp_path):
 
 def test_a_daemon_without_privileges_sees_its_users_writers():
     need_root()
+    need_mount_table()
     need_program("setpriv")
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)

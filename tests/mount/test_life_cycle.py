@@ -10,7 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from harness.machine import BERGFS, ROOT, need_fuse, need_program, need_root, wait_until
+from harness.machine import (
+    BERGFS,
+    ROOT,
+    need_fuse,
+    need_mount_table,
+    need_program,
+    need_root,
+    wait_until,
+)
 from harness.mounts import commit, detach, is_mounted, rows, shell
 
 NOBODY = 65534
@@ -180,6 +188,8 @@ def test_a_plain_user_mounts(way):
     need_root()
     need_fuse()
     need_program("setpriv")
+    if way == "fusermount3":
+        need_mount_table()
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         shutil.copy(BERGFS, home / "bergfs")
