@@ -277,7 +277,7 @@ int json_scan_number(struct json_scan *scan, struct slice *out, struct error *er
     return 0;
 }
 
-int json_scan_bool(struct json_scan *scan, bool *out, struct error *err)
+static int json_scan_bool(struct json_scan *scan, bool *out, struct error *err)
 {
     *out = next_token(scan) == 't';
     return read_word(scan, *out ? "true" : "false", "true or false", err);

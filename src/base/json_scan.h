@@ -31,7 +31,6 @@ int json_scan_member(struct json_scan *scan, struct slice *key, struct error *er
 /* Unescaped, valid UTF-8; valid until the next string. */
 int json_scan_string(struct json_scan *scan, struct slice *out, struct error *err);
 int json_scan_number(struct json_scan *scan, struct slice *out, struct error *err);
-int json_scan_bool(struct json_scan *scan, bool *out, struct error *err);
 /* Checks and passes over any one value. `span`, unless NULL, gets its text. */
 int json_scan_skip(struct json_scan *scan, struct slice *span, struct error *err);
 /* Fails unless only white space is left. */

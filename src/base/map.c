@@ -41,7 +41,7 @@ static struct map_entry *find(const struct map *map, struct slice key, uint64_t 
     }
 }
 
-void map_reserve(struct map *map, size_t count)
+static void map_reserve(struct map *map, size_t count)
 {
     size_t capacity = MAX(map->capacity, 8);
     while (count > capacity / 4 * 3)

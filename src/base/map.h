@@ -17,7 +17,6 @@ struct map {
 };
 
 void map_free(struct map *map);
-void map_reserve(struct map *map, size_t count);
 void *map_get(const struct map *map, struct slice key);
 /* Both return the value that the key had, or NULL. */
 void *map_put(struct map *map, struct slice key, const void *value);

@@ -39,10 +39,11 @@ void edit_remove_property(struct edit *edit, const char *key);
 /* Has a REST catalog check that a ref which the edit leaves alone has not moved either. */
 void edit_require_ref(struct edit *edit, const char *name);
 
-/* The body of a REST commit: {"requirements": [...], "updates": [...]}. */
-struct json *edit_to_request(const struct edit *edit);
-/* The same for an edit that creates a table, where the catalog has made `created` of it already. */
-struct json *edit_to_request_after(const struct edit *edit, const struct metadata *created);
+/*
+ * The body of a REST commit: {"requirements": [...], "updates": [...]}. `stored` is what the
+ * catalog has: the edit's base, or for a new table NULL or the part that was created beforehand.
+ */
+struct json *edit_to_request(const struct edit *edit, const struct metadata *stored);
 /*
  * The new version, for a catalog that writes the file itself. `base_file` (NULL when creating)
  * joins the metadata log; `dropped` gets the files that fall out of it, oldest first.

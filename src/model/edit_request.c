@@ -249,22 +249,17 @@ static void describe_creation(struct request *request)
     update_history(request);
 }
 
-struct json *edit_to_request_after(const struct edit *edit, const struct metadata *created)
+struct json *edit_to_request(const struct edit *edit, const struct metadata *stored)
 {
     static const struct metadata nothing;
     struct json *body = json_new_object();
     struct request request = {
-        .edit = edit, .base = created ? created : &nothing, .view = &edit->view};
+        .edit = edit, .base = stored ? stored : &nothing, .view = &edit->view};
     request.requirements = json_set(body, "requirements", json_new_array());
     request.updates = json_set(body, "updates", json_new_array());
-    if (created)
+    if (stored)
         describe_change(&request);
     else
         describe_creation(&request);
     return body;
-}
-
-struct json *edit_to_request(const struct edit *edit)
-{
-    return edit_to_request_after(edit, edit->base);
 }

@@ -80,11 +80,9 @@ enum type_source {
     TYPE_FROM_USER,     /* ids and `required` are optional; unknown names and keys are EINVAL */
 };
 
-/* Iceberg's JSON for a type, and for one field of a struct. */
+/* Iceberg's JSON for a type. */
 int type_from_json(struct type *out, const struct json *json, enum type_source source,
                    struct arena *arena, struct error *err);
-int field_from_json(struct field *out, const struct json *json, enum type_source source,
-                    struct arena *arena, struct error *err);
 struct json *type_to_json(const struct type *type);
 
 struct type type_copy(const struct type *type, struct arena *arena);

@@ -207,12 +207,6 @@ int type_from_json(struct type *out, const struct json *json, enum type_source s
     return parse_type(&(struct parser){source, arena, err}, out, json, 0);
 }
 
-int field_from_json(struct field *out, const struct json *json, enum type_source source,
-                    struct arena *arena, struct error *err)
-{
-    return parse_field(&(struct parser){source, arena, err}, out, json, 0);
-}
-
 static void set_default(struct json *json, const char *key, const char *text)
 {
     struct error ignored; /* the text came from json_to_text */

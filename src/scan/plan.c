@@ -63,7 +63,7 @@ const struct plan *plan_of_manifests(const struct table_version *version,
                                      enum manifest_detail detail, struct error *err)
 {
     AUTO(free) struct manifest_file *ordered = plan_order_manifests(listed, &count);
-    AUTO(plan_unref) struct plan *plan = NEW(struct plan);
+    AUTO(plan_free) struct plan *plan = NEW(struct plan);
     plan->version = table_version_ref(version);
     plan->manifests = mem_zalloc(count, sizeof(*plan->manifests));
     if (count && manifest_load_all(version, ordered, count, detail, plan->manifests, err) < 0)
@@ -96,15 +96,9 @@ size_t plan_bytes(const struct plan *plan)
     return bytes;
 }
 
-const struct plan *plan_ref(const struct plan *plan)
+void plan_free(const struct plan *plan)
 {
-    refcount_add(&plan->refs);
-    return plan;
-}
-
-void plan_unref(const struct plan *plan)
-{
-    if (!plan || !refcount_drop(&plan->refs))
+    if (!plan)
         return;
     struct plan *last = (struct plan *)plan;
     delete_index_free(last->index);

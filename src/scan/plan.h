@@ -1,11 +1,10 @@
-/* The live files of a snapshot, and which deletes apply to which. Immutable, reference-counted. */
+/* The live files of a snapshot, and which deletes apply to which. Immutable. */
 #ifndef BERGFS_SCAN_PLAN_H
 #define BERGFS_SCAN_PLAN_H
 
 #include "scan/manifest_cache.h"
 
 struct plan {
-    struct refcount refs;
     const struct table_version *version;
     /* Oldest data first, in an order that depends only on the snapshot. */
     struct file_list data, deletes;
@@ -24,9 +23,8 @@ const struct plan *plan_of_manifests(const struct table_version *version,
                                      const struct manifest_file *listed, size_t count,
                                      enum manifest_detail detail, struct error *err);
 size_t plan_bytes(const struct plan *plan); /* in memory, with the manifests that it shares */
-const struct plan *plan_ref(const struct plan *plan);
-void plan_unref(const struct plan *plan);
-DEFINE_AUTO(plan_unref)
+void plan_free(const struct plan *plan);
+DEFINE_AUTO(plan_free)
 
 /*
  * The manifests with live files, allocated, oldest first: a list has the newest commit first, but

@@ -204,13 +204,10 @@ int scan_file(struct scan *scan, const struct data_file *file, const struct spec
               struct batch_sink sink, struct error *err)
 {
     AUTO(scan_source_free) struct scan_source *source = scan_open(scan, file, spec, err);
-    return source ? scan_source_send(source, sink, err) : -1;
-}
-
-int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err)
-{
+    if (!source)
+        return -1;
     SCOPED(column_free) struct column batch = {0};
-    column_init(&batch, &source->scan->schema->root);
+    column_init(&batch, &scan->schema->root);
     int more;
     while ((more = scan_source_next(source, &batch, err)) > 0)
         if (sink.take(sink.context, &batch, err) < 0)

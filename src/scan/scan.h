@@ -36,7 +36,5 @@ struct object *scan_source_as_stored(const struct scan_source *source);
  * thread at a time.
  */
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err);
-/* Sends all the rows that are left. */
-int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err);
 
 #endif

@@ -173,6 +173,6 @@ void file_changes_free(struct file_changes *changes)
     for (enum side side = SIDE_BEFORE; side <= SIDE_AFTER; side++) {
         file_list_free(&changes->files[side]);
         file_list_free(&changes->counterparts[side]);
-        plan_unref(changes->plans[side]);
+        plan_free(changes->plans[side]);
     }
 }

@@ -37,7 +37,7 @@ void snapshot_view_unref(struct snapshot_view *view)
         free(data);
     }
     partition_tree_free((struct partition_tree *)view->parts[PART_PARTITIONS]);
-    plan_unref(view->parts[PART_PLAN]);
+    plan_free(view->parts[PART_PLAN]);
     schema_unref(view->schema);
     snapshot_unref(view->snapshot);
     table_version_unref(view->version);

@@ -110,7 +110,7 @@ static struct table_version *next_version(struct attempt *attempt)
     version->location = mem_strdup(ROOT);
     if (!version->metadata || attempt_flush(attempt, &err) < 0)
         abort();
-    AUTO(plan_unref)
+    AUTO(plan_free)
     const struct plan *plan = plan_load(version, version->metadata->current, WITH_METRICS, &err);
     if (!plan)
         abort();

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     edit_set_schema(edit, metadata->schemas.items[0], &err);
     edit_set_spec(edit, metadata->specs.items[0], &err);
-    json_free(edit_to_request(edit));
+    json_free(edit_to_request(edit, edit_base(edit)));
     AUTO(metadata_unref) const struct metadata *next = edit_finish(edit, "v1.metadata.json", NULL);
     check_round_trip(next, metadata);
     return 0;

@@ -50,7 +50,7 @@ static void assert_outline(const struct json *request, const char *key, const ch
 
 static void assert_request(const struct edit *edit, const char *requirements, const char *updates)
 {
-    AUTO(json_free) struct json *request = edit_to_request(edit);
+    AUTO(json_free) struct json *request = edit_to_request(edit, edit_base(edit));
     assert_outline(request, "requirements", requirements);
     assert_outline(request, "updates", updates);
 }

@@ -74,7 +74,7 @@ static enum publish_outcome examine_refusal(struct rest_catalog *rest,
 
 static struct json *commit_body(const struct commit_request *request)
 {
-    struct json *body = edit_to_request_after(request->edit, request->base->metadata);
+    struct json *body = edit_to_request(request->edit, request->base->metadata);
     struct json *identifier = json_set(body, "identifier", json_new_object());
     struct json *levels = json_set(identifier, "namespace", json_new_array());
     for (size_t i = 0; i + 1 < request->name->count; i++)

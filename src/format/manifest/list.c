@@ -154,12 +154,6 @@ size_t manifest_list_bytes(const struct manifest_list *list)
     return sizeof(*list) + list->arena.bytes + list->capacity * sizeof(*list->manifests);
 }
 
-const struct manifest_list *manifest_list_ref(const struct manifest_list *list)
-{
-    refcount_add(&list->refs);
-    return list;
-}
-
 void manifest_list_unref(const struct manifest_list *list)
 {
     if (!list || !refcount_drop(&list->refs))

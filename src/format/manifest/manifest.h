@@ -50,7 +50,6 @@ struct manifest_list *manifest_list_parse(struct slice bytes, struct error *err)
 /* Adds an entry of which nothing is known yet. */
 struct manifest_file *manifest_list_add(struct manifest_list *list);
 size_t manifest_list_bytes(const struct manifest_list *list); /* in memory */
-const struct manifest_list *manifest_list_ref(const struct manifest_list *list);
 void manifest_list_unref(const struct manifest_list *list);
 DEFINE_AUTO(manifest_list_unref)
 
@@ -68,7 +67,6 @@ const struct manifest *manifest_parse(struct slice bytes, const struct manifest_
 int manifest_check_counts(const struct manifest *manifest, const struct manifest_file *listed,
                           struct error *err);
 size_t manifest_bytes(const struct manifest *manifest); /* in memory */
-const struct manifest *manifest_ref(const struct manifest *manifest);
 void manifest_unref(const struct manifest *manifest);
 DEFINE_AUTO(manifest_unref)
 

@@ -502,12 +502,6 @@ size_t manifest_bytes(const struct manifest *manifest)
     return sizeof(*manifest) + manifest->arena.bytes + manifest->count * sizeof(struct data_file);
 }
 
-const struct manifest *manifest_ref(const struct manifest *manifest)
-{
-    refcount_add(&manifest->refs);
-    return manifest;
-}
-
 void manifest_unref(const struct manifest *manifest)
 {
     if (!manifest || !refcount_drop(&manifest->refs))

@@ -76,7 +76,7 @@ const struct xml *xml_parse(struct arena *arena, struct slice text)
     return whole ? document->first : NULL;
 }
 
-bool xml_is(const struct xml *element, const char *name)
+static bool xml_is(const struct xml *element, const char *name)
 {
     return element && text_equal(element->name, name);
 }

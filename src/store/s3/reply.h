@@ -13,10 +13,9 @@ struct xml {
 
 /* NULL unless it is well-formed, shallow and free of a document type. */
 const struct xml *xml_parse(struct arena *arena, struct slice text);
-/* All three accept NULL, and give it (or false) where there is no such element. */
+/* Both accept NULL, and give it where there is no such element. */
 const struct xml *xml_child(const struct xml *parent, const char *name);
 const char *xml_text(const struct xml *parent, const char *name);
-bool xml_is(const struct xml *element, const char *name);
 
 /* One page of ListObjectsV2. Entries are named by their whole key; a directory's ends in a slash.
  */

@@ -254,7 +254,7 @@ int add_files_describe(const struct table_version *version, const struct json *a
     for (size_t i = 0; i < out->files.count; i++)
         if (file_index_add(&index, out->files.items[i], err) < 0)
             return -1;
-    AUTO(plan_unref)
+    AUTO(plan_free)
     const struct plan *plan = plan_load(version, metadata->current, WITHOUT_METRICS, err);
     return plan ? refuse_live(&index, &plan->data, err) : -1;
 }

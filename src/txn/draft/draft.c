@@ -27,7 +27,7 @@ void draft_begin(struct draft *draft, struct intent *intent, struct attempt *att
 void draft_free(struct draft *draft)
 {
     for (size_t i = 0; i < draft->plans.count; i++)
-        plan_unref(draft->plans.items[i]);
+        plan_free(draft->plans.items[i]);
     for (size_t i = 0; i < draft->versions.count; i++)
         table_version_unref(draft->versions.items[i]);
     free(draft->plans.items);
