@@ -79,7 +79,7 @@ static bool has_later_by_bergfs(const struct metadata *metadata, const struct sn
 {
     for (size_t i = 0; i < metadata->snapshots.count; i++) {
         const struct snapshot *other = metadata->snapshots.items[i];
-        if ((!snapshot || other->sequence_number > snapshot->sequence_number) &&
+        if ((!snapshot || other->sequence_number >= snapshot->sequence_number) &&
             made_by_bergfs(other))
             return true;
     }
