@@ -10,9 +10,12 @@
 /* Guesses for values of no fixed size. What exceeds them is covered by the stored size. */
 #define TEXT_VALUE_BYTES 512
 #define ITEMS_IN_A_LIST 16
-#define LONG_VALUE_BYTES                                                                           \
-    (16 * KIB) /* once a row: long values that repeat are stored in a few bits */
 #define TEXT_PER_STORED_BYTE 64
+#define USUAL_TEXT_PER_STORED_BYTE 16
+/* Once a row: long values that repeat are stored in a few bits. */
+#define LONG_VALUE_BYTES (16 * KIB)
+/* The allowance for such rare data is bounded, since diff allocates the size that it is told. */
+#define MOST_ALLOWANCE_BYTES (2 * GIB)
 #define PARQUET_PER_STORED_BYTE 4
 #define PARQUET_VALUE_BYTES 8 /* delta encodings can store a column in next to nothing */
 #define PARQUET_COLUMN_BYTES (2 * KIB)
@@ -92,9 +95,10 @@ struct size_estimate estimate_text(const struct table_version *version, const st
                                    struct workload read, struct workload shown)
 {
     struct row_shape shape = shape_of(&schema->root);
-    double row_bytes = shape.text_bytes + (shape.has_no_limit ? LONG_VALUE_BYTES : 0);
-    return at_most((shown.rows + 1) * row_bytes + shown.bytes * TEXT_PER_STORED_BYTE,
-                   is_cheap(version, read, shape));
+    double usual = (shown.rows + 1) * shape.text_bytes + shown.bytes * USUAL_TEXT_PER_STORED_BYTE;
+    double allowance = (shape.has_no_limit ? (shown.rows + 1) * LONG_VALUE_BYTES : 0) +
+                       shown.bytes * (TEXT_PER_STORED_BYTE - USUAL_TEXT_PER_STORED_BYTE);
+    return at_most(usual + MIN(allowance, MOST_ALLOWANCE_BYTES), is_cheap(version, read, shape));
 }
 
 struct size_estimate estimate_parquet(const struct table_version *version,

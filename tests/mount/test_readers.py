@@ -141,6 +141,13 @@ def test_sizes_are_generous_until_they_are_true(big, mount):
     assert {f.stat().st_size for f in (exact / "data").iterdir()} == set(true_sizes.values())
 
 
+def test_the_estimate_for_many_short_rows_is_one_that_diff_can_allocate(lake):
+    content = "id,note\n" + "".join(f"{n},note {n * 7919}\n" for n in range(1_000_000))
+    commit(lake.new_table(), content)
+    estimate = (lake.mount() / "t/current/rows.csv").stat().st_size
+    assert len(content) < estimate < 4096 * MIB
+
+
 def test_head_stops_the_rendering(big, mount):
     fresh = mount(big.source)
     assert shell("head -n 2 current/rows.csv", fresh.path).stdout.startswith("id,text\n1,x")
