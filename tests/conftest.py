@@ -1,6 +1,7 @@
 """Fixtures for all Python tests. With BERGFS_STRICT set, a skip is a failure."""
 
 import os
+import signal
 
 import pytest
 
@@ -25,6 +26,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     machine.isolate_environment()
+    # A background job ignores SIGINT, and so would the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("--full"):
         os.environ["BERGFS_FULL"] = "1"
 

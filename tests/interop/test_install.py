@@ -83,7 +83,9 @@ def test_the_image_mounts_a_pinned_table_and_its_package_runs_the_readme(
 
     def buildah(*arguments):
         env = {**os.environ, "BUILDAH_ISOLATION": "chroot"}
-        return run(need_program("buildah"), *storage, *arguments, env=env).splitlines()[-1]
+        # Its namespaces must not keep the mounts of other tests alive.
+        apart = ["unshare", "-m", "sh", "-c", 'umount -alct fuse.bergfs; exec "$@"', "sh"]
+        return run(*apart, need_program("buildah"), *storage, *arguments, env=env).splitlines()[-1]
 
     base = buildah("from", "scratch")
     buildah("copy", base, bare_debian, "/")

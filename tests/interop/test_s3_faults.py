@@ -50,7 +50,7 @@ class Sweep:
         self.times, attempts = MODES[mode]
         env = {"AWS_ENDPOINT_URL": proxy.endpoint, "AWS_MAX_ATTEMPTS": attempts}
         if fault in ("stall", "late"):
-            env["BERGFS_S3_REQUEST_TIMEOUT"] = 1
+            env["BERGFS_S3_REQUEST_TIMEOUT"] = 2
         self.subject = lake.mount("commit_timeout=0.1", "refresh=3600", "cache_size=0", env=env)
         self.names = (f"t{number}" for number in itertools.count())
         table = self.new_table()
