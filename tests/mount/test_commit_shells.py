@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -100,6 +101,16 @@ def test_a_writer_that_dies_commits_nothing(sh, table):
     assert head(table) == 1
     sh("{ echo 1,eu; /bin/false; echo 2,eu; } > commit/append")
     assert ids(table) == [0, 1, 2]
+
+
+def test_an_exec_that_closes_the_file_commits(table):
+    """/proc blocks on a process in exec, which in turn waits for the daemon's answer."""
+    program = """
+import os
+os.write(os.open("commit/append", os.O_WRONLY | os.O_CREAT | os.O_CLOEXEC), b"1,eu\\n")
+os.execvp("readlink", ["readlink", "current"])"""
+    output = subprocess.check_output([sys.executable, "-Ic", program], cwd=table, timeout=60)
+    assert (output, ids(table)) == (b"snapshots/2\n", [0, 1])
 
 
 def test_no_bytes_and_no_name_mean_no_commit(sh, table):
