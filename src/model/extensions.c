@@ -41,36 +41,42 @@ char *inheritance_key(snapshot_id heir)
     return mem_printf(PROPERTY_INHERITED_PREFIX "%s", snapshot_id_text(heir).text);
 }
 
-/* The summary that decides for a snapshot, or NULL where expiry has taken it. */
-static struct json *deciding_summary(const struct metadata *metadata,
+static struct slice inherited_summary(const struct metadata *metadata, snapshot_id heir)
+{
+    AUTO(free) char *key = inheritance_key(heir);
+    const char *text = metadata_property(metadata, key);
+    AUTO(json_free)
+    struct json *valid = text ? json_parse(slice_of(text), &(struct error){0}) : NULL;
+    return valid ? slice_of(text) : SLICE("");
+}
+
+/* The text of the summary that decides for a snapshot; empty where expiry has taken it. */
+static struct slice deciding_summary(const struct metadata *metadata,
                                      const struct snapshot *snapshot)
 {
-    struct error ignored;
     /* Counted, since damaged metadata may make the parents a ring. */
     for (size_t steps = 0; snapshot && steps <= metadata->snapshots.count; steps++) {
         if (made_by_bergfs(snapshot))
-            return json_parse(snapshot->summary_text, &ignored);
+            return snapshot->summary_text;
         const struct snapshot *parent = metadata_snapshot(metadata, snapshot->parent_id);
-        if (!parent) {
-            AUTO(free) char *key = inheritance_key(snapshot->id);
-            const char *text = metadata_property(metadata, key);
-            return text ? json_parse(slice_of(text), &ignored) : NULL;
-        }
+        if (!parent)
+            return inherited_summary(metadata, snapshot->id);
         snapshot = parent;
     }
-    return NULL;
+    return SLICE("");
 }
 
 char *inheritance_of(const struct metadata *metadata, const struct snapshot *heir)
 {
     if (made_by_bergfs(heir))
         return NULL;
-    AUTO(json_free) struct json *summary = deciding_summary(metadata, heir);
+    static const char *const keys[] = {SUMMARY_INDEXES_ID, SUMMARY_PARTITIONS};
+    struct slice summary = deciding_summary(metadata, heir);
     AUTO(json_free) struct json *kept = json_new_object();
-    JSON_EACH (member, summary)
-        if (text_equal(json_key(member), SUMMARY_INDEXES_ID) ||
-            text_equal(json_key(member), SUMMARY_PARTITIONS))
-            json_set(kept, json_key(member), json_copy(member));
+    SCOPED(buffer_free) struct buffer value = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (summary_value(summary, keys[i], &value))
+            json_set_string(kept, keys[i], buffer_text(&value));
     bool matters = indexes_last_version(metadata) || json_get(kept, SUMMARY_PARTITIONS);
     return matters ? json_to_text(kept) : NULL;
 }
@@ -91,21 +97,23 @@ int32_t indexes_version_of(const struct metadata *metadata, const struct snapsho
     int32_t last = indexes_last_version(metadata);
     if (!last)
         return 0;
-    AUTO(json_free) struct json *summary = deciding_summary(metadata, snapshot);
+    struct slice summary = deciding_summary(metadata, snapshot);
     /* Where another engine's expiry has cut the ancestry, the last definitions stand. */
-    if (!summary)
+    if (!summary.size)
         return has_later_by_bergfs(metadata, snapshot) ? 0 : last;
-    const char *text = json_string(json_get(summary, SUMMARY_INDEXES_ID));
+    SCOPED(buffer_free) struct buffer text = {0};
     int64_t version;
-    bool named = text && slice_to_int64(slice_of(text), &version);
+    bool named = summary_value(summary, SUMMARY_INDEXES_ID, &text) &&
+                 slice_to_int64(buffer_slice(&text), &version);
     return named && version >= 0 && version < INT32_MAX ? (int32_t)version : 0;
 }
 
 struct json *declared_partitions_of(const struct metadata *metadata,
                                     const struct snapshot *snapshot)
 {
-    AUTO(json_free) struct json *summary = deciding_summary(metadata, snapshot);
-    const char *text = json_string(json_get(summary, SUMMARY_PARTITIONS));
-    struct json *partitions = text ? parse_array(slice_of(text)) : NULL;
+    struct slice summary = deciding_summary(metadata, snapshot);
+    SCOPED(buffer_free) struct buffer text = {0};
+    bool named = summary_value(summary, SUMMARY_PARTITIONS, &text);
+    struct json *partitions = named ? parse_array(buffer_slice(&text)) : NULL;
     return partitions ? partitions : json_new_array();
 }

@@ -261,12 +261,12 @@ struct json *snapshot_to_json(const struct snapshot *snapshot)
     return json;
 }
 
-bool snapshot_summary(const struct snapshot *snapshot, const char *key, struct buffer *out)
+bool summary_value(struct slice summary, const char *key, struct buffer *out)
 {
     out->size = 0;
-    if (!snapshot->summary_text.size)
+    if (!summary.size)
         return false;
-    SCOPED(json_scan_free) struct json_scan scan = json_scan_begin(snapshot->summary_text);
+    SCOPED(json_scan_free) struct json_scan scan = json_scan_begin(summary);
     struct error ignored;
     struct slice wanted = slice_of(key), found, value;
     if (json_scan_enter(&scan, JSON_OBJECT, &ignored) < 0)
@@ -283,6 +283,11 @@ bool snapshot_summary(const struct snapshot *snapshot, const char *key, struct b
         }
     }
     return false;
+}
+
+bool snapshot_summary(const struct snapshot *snapshot, const char *key, struct buffer *out)
+{
+    return summary_value(snapshot->summary_text, key, out);
 }
 
 bool snapshot_summary_int(const struct snapshot *snapshot, const char *key, int64_t *out)

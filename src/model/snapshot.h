@@ -49,6 +49,7 @@ DEFINE_AUTO(snapshot_unref)
 
 struct json *snapshot_to_json(const struct snapshot *snapshot);
 /* Replaces the content of `out` with a summary value; false if the key is absent. */
+bool summary_value(struct slice summary, const char *key, struct buffer *out);
 bool snapshot_summary(const struct snapshot *snapshot, const char *key, struct buffer *out);
 bool snapshot_summary_int(const struct snapshot *snapshot, const char *key, int64_t *out);
 /*
