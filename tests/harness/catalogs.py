@@ -124,12 +124,9 @@ class Seaweed(Server):
 
     def __init__(self, directory):
         super().__init__(directory)
-        ports = {}
         names = ["master.port", "volume.port", "filer.port", "s3.port"]
-        for name in [*names, *(f"{name}.grpc" for name in names), "s3.port.iceberg"]:
-            while (port := free_port()) in ports.values():
-                continue
-            ports[name] = port
+        names += [*(f"{name}.grpc" for name in names), "s3.port.iceberg"]
+        ports = {name: free_port() for name in names}
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         self.uri = f"http://127.0.0.1:{ports['s3.port.iceberg']}"
         self.command = [need_program("weed"), "server", f"-dir={directory}", "-filer", "-s3"]

@@ -17,6 +17,8 @@ ACCESS_KEY = "testkey"
 SECRET_KEY = "testsecret123"
 REGION = "us-east-1"
 
+PORT_CLAIMS = []  # open until the process ends
+
 
 def scale(quick, full):
     """The size of a test: `full` under --full."""
@@ -46,9 +48,23 @@ def need_mount_table():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that stays free while a server starts, or is stopped for a while.
+
+    The kernel gives clients only higher ports, and the other test processes see the claim.
+    """
+    lowest_for_clients = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in range(lowest_for_clients - 1, 1023, -1):
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0bergfs-test-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+            continue
+        PORT_CLAIMS.append(claim)
+        return port
+    raise OSError(f"no port below {lowest_for_clients} is free")
 
 
 def wait_until(condition, what, seconds=60):

@@ -65,7 +65,16 @@ class Trino(Server):
         }
 
     def is_ready(self):
-        return "SERVER STARTED" in self.log_path.read_text()
+        """It takes queries up to five seconds before it has a node to scan a catalog with."""
+        if "SERVER STARTED" not in self.log_path.read_text():
+            return False
+        try:
+            self.sql("CREATE SCHEMA IF NOT EXISTS ice.probe")
+            self.sql("CREATE TABLE IF NOT EXISTS ice.probe.t AS SELECT 1 AS n")
+            return self.sql("SELECT n FROM ice.probe.t") == [[1]]
+        except TrinoError as error:
+            print(f"Trino is not ready: {error}")
+            return False
 
     def sql(self, statement):
         """The rows of its result, as lists."""
