@@ -42,7 +42,8 @@ void buffer_add_hex(struct buffer *buffer, struct slice bytes)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    for (size_t needed = 32;;) {
+    /* Text that does not fit is formatted twice, and far more slowly the first time. */
+    for (size_t needed = strlen(format) + 32;;) {
         char *out = buffer_reserve(buffer, needed);
         size_t room = buffer->capacity - buffer->size;
         va_list arguments;

@@ -266,7 +266,7 @@ def until_a_data_file(proxy):
     wait_until(
         lambda: any(r.method == "PUT" and r.status for r in proxy.log[start:]), "a data file"
     )
-    time.sleep(0.05)
+    time.sleep(0.25)  # the daemon shows no sign of it, and a busy machine is slow to run it
 
 
 @contextlib.contextmanager
@@ -303,6 +303,20 @@ def test_waiting_transactions_share_a_write_but_not_a_failure(proxy, proxied_lak
     assert (snapshot_ids(table), keys_of(table)) == ([1, 2, 3, 4, 5, 6], [0, 1, 2, 6])
     assert mount.metric("bergfs_metadata_writes_total") <= 4
     assert {r["name"]: r["status"] for r in results(table)}["again"] == "duplicate"
+
+
+def test_a_latecomer_joins_the_attempt_that_is_being_built(proxy, proxied_lake, tmp_path):
+    act(create(proxied_lake.new_table()), append(0))
+    mount = proxied_lake.mount("refresh=3600", env={"XDG_CACHE_HOME": tmp_path / "empty"})
+    stuck = proxy.inject("late", when=lambda r: r.method == "GET" and "/snap-" in r.path)
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(act, mount / "t", append(1))
+        wait_until(lambda: stuck.fired, "the first attempt to read its parent's manifest list")
+        with until_a_data_file(proxy):
+            late = pool.submit(act, mount / "t", append(2))
+        proxy.clear()
+    assert (first.result(), late.result(), keys_of(mount / "t")) == (None, None, [0, 1, 2])
+    assert (mount.metric("bergfs_commits_total"), mount.metric("metadata_writes")) == (2, 1)
 
 
 def test_an_interrupted_writer_leaves_the_queue_and_the_others_commit(proxy, proxied_lake):

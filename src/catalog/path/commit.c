@@ -15,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/pool.h"
 
 struct attempt {
     struct table_folder folder;
@@ -199,11 +200,10 @@ static int find_older_versions(const struct table_folder *folder, int64_t number
 }
 
 /* Rule 1: also what a slower or crashed writer has yet to delete goes first. */
-static int delete_dropped(const struct attempt *attempt, struct error *err)
+static int delete_dropped(void *context, struct error *err)
 {
+    const struct attempt *attempt = context;
     const struct strings *dropped = &attempt->dropped;
-    if (!dropped->count || !metadata_deletes_old_files(attempt->next))
-        return 0;
     const char *last = path_base_name(dropped->items[dropped->count - 1]);
     struct metadata_name name;
     if (!metadata_name_parse(last, &name) || !name.by_path || name.number >= attempt->number - 1)
@@ -218,15 +218,17 @@ static int delete_dropped(const struct attempt *attempt, struct error *err)
     return 0;
 }
 
-/* The commit stands whatever happens here. */
-static void tidy_up(const struct attempt *attempt, bool superseded)
+/* The commit stands whatever happens here. Each half waits for the store, so they overlap. */
+static void tidy_up(struct attempt *attempt, bool superseded)
 {
+    bool deletes = attempt->dropped.count && metadata_deletes_old_files(attempt->next);
+    struct task *deletion = deletes ? task_start(POOL_IO, delete_dropped, attempt) : NULL;
     AUTO(free) char *path = table_folder_file(&attempt->folder, HINT_NAME);
     AUTO(free) char *hint = mem_printf("%" PRId64, attempt->number);
     struct error err;
     if (!superseded && store_replace(attempt->folder.store, path, slice_of(hint), &err) < 0)
         log_warning("the version hint is out of date: %s", err.message);
-    if (delete_dropped(attempt, &err) < 0)
+    if (deletion && task_finish(deletion, &err) < 0)
         log_warning("an old metadata file stays: %s", err.message);
 }
 

@@ -134,11 +134,11 @@ static enum batch_outcome commit(struct batch *batch, struct attempt *attempt)
                                      : BATCH_TROUBLED;
 }
 
-/* Leaves in the batch only the tickets that were applied. */
-static void apply_tickets(struct batch *batch, struct attempt *attempt)
+/* Of the tickets from `first` on, leaves in the batch only those that were applied. */
+static void apply_tickets(struct batch *batch, size_t first, struct attempt *attempt)
 {
-    size_t applied = 0;
-    for (size_t i = 0; i < batch->tickets.count; i++) {
+    size_t applied = first;
+    for (size_t i = first; i < batch->tickets.count; i++) {
         struct ticket *ticket = batch->tickets.items[i];
         ticket_resolve_doubts(ticket, attempt->head);
         if (ticket->verdict != VERDICT_OPEN)
@@ -151,6 +151,19 @@ static void apply_tickets(struct batch *batch, struct attempt *attempt)
     batch->tickets.count = applied;
 }
 
+/* Local files are written while latecomers are on their way; remote ones go together at the end. */
+static void apply_until_complete(struct batch *batch, struct attempt *attempt)
+{
+    bool is_local = store_is_local(table_io_store(attempt->head->io));
+    size_t applied = 0;
+    do {
+        apply_tickets(batch, applied, attempt);
+        applied = batch->tickets.count;
+        if (is_local && attempt_flush(attempt, &(struct error){0}) < 0)
+            return; /* the flush before publishing decides */
+    } while (batch->admit && batch->admit(batch->admit_context, batch, attempt->head));
+}
+
 enum batch_outcome batch_run(struct batch *batch)
 {
     struct error err;
@@ -158,7 +171,7 @@ enum batch_outcome batch_run(struct batch *batch)
     if (!head)
         return suffer_all(batch, &err);
     SCOPED(attempt_free) struct attempt attempt = {.head = head, .last_list = *batch->last_list};
-    apply_tickets(batch, &attempt);
+    apply_until_complete(batch, &attempt);
     enum batch_outcome outcome = BATCH_SETTLED;
     if (attempt.edit)
         outcome = commit(batch, &attempt);

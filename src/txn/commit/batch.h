@@ -16,6 +16,12 @@ struct batch {
     bool reload;                  /* the version that the table holds is likely to be stale */
     struct built_list *last_list; /* carried from one batch to the next */
     VECTOR(struct ticket *) tickets;
+    /*
+     * Adds to `tickets` latecomers that began on `head`, and may wait a moment for them. False if
+     * none came. NULL for a ticket that goes alone.
+     */
+    bool (*admit)(void *context, struct batch *batch, const struct table_version *head);
+    void *admit_context;
 };
 
 /* Gives each ticket a verdict, or leaves it open for another batch. */

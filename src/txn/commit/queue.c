@@ -2,6 +2,9 @@
  * The queue has no thread. One of the waiting writers leads: it takes the tickets that wait, makes
  * one attempt for all of them, and hands back their verdicts. Whoever is still open then leads the
  * next attempt. A ticket belongs to the leader while it is in flight, else to its writer.
+ *
+ * Writers in a loop come back one by one. Were the first to go ahead, it would pay for a metadata
+ * write alone while the rest wait, so the leader admits latecomers for as long as they keep coming.
  */
 #include "txn/commit/queue.h"
 
@@ -10,6 +13,7 @@
 #include "txn/commit/pacing.h"
 
 #define MOST_IN_BATCH 64
+#define MOST_PATIENCE_MS 4
 
 struct waiter {
     struct ticket *ticket;
@@ -24,13 +28,15 @@ struct commit_queue {
 
     pthread_mutex_t lock;
     struct waiter *waiters; /* oldest first; under `lock`, as are the next three */
-    bool has_leader;
+    struct waiter *leader;
     struct cancel_token shared_token; /* of an attempt for several writers */
     int64_t not_before_ms;            /* the next attempt */
 
     /* The leader's. */
     struct built_list last_list;
     struct pacing pacing;
+    size_t crowd;        /* the writers in the queue when the last attempt ended */
+    int64_t patience_ms; /* for each of them to come back: a small part of that attempt's time */
 
     pthread_mutex_t keeper_lock;
     orphan_keeper *keeper;
@@ -91,23 +97,60 @@ static bool goes_alone(const struct ticket *ticket)
     return ticket->alone || (!ticket->intent->base->metadata && !ticket->attempts);
 }
 
-static void gather(struct commit_queue *queue, struct waiter *leader, struct batch *batch)
+static bool is_unserved(const struct waiter *waiter)
 {
+    return !waiter->in_flight && waiter->ticket->verdict == VERDICT_OPEN;
+}
+
+/* Leaves out those who have their verdict and are about to go. */
+static size_t count_writers(const struct commit_queue *queue)
+{
+    size_t count = 0;
+    for (const struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next)
+        count += waiter->in_flight || is_unserved(waiter);
+    return count;
+}
+
+/* Once the head is chosen, a ticket that may have seen a later one has to wait. */
+static bool may_join(const struct waiter *waiter, const struct table_version *head)
+{
+    const struct ticket *ticket = waiter->ticket;
+    return is_unserved(waiter) && !goes_alone(ticket) && !is_cancelled(ticket) &&
+           (!head || (ticket->intent->base == head && !ticket->attempts));
+}
+
+/* `head` is NULL at the start of an attempt. True if the batch has grown. */
+static bool gather(struct commit_queue *queue, struct batch *batch,
+                   const struct table_version *head)
+{
+    size_t count = batch->tickets.count;
     for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
-        struct ticket *ticket = waiter->ticket;
-        bool joins = !goes_alone(leader->ticket) && !goes_alone(ticket) && !is_cancelled(ticket) &&
-                     ticket->verdict == VERDICT_OPEN && batch->tickets.count < MOST_IN_BATCH;
-        if (waiter == leader || joins) {
+        bool has_room = batch->admit && batch->tickets.count < MOST_IN_BATCH;
+        if ((waiter == queue->leader && !head) || (has_room && may_join(waiter, head))) {
             waiter->in_flight = true;
-            VECTOR_PUSH(&batch->tickets, ticket);
+            VECTOR_PUSH(&batch->tickets, waiter->ticket);
         }
     }
+    if (batch->tickets.count > 1)
+        cancel_enter(&queue->shared_token);
+    return batch->tickets.count > count;
+}
+
+static bool admit_latecomers(void *context, struct batch *batch, const struct table_version *head)
+{
+    struct commit_queue *queue = context;
+    HOLD(&queue->lock);
+    while (!gather(queue, batch, head))
+        if (count_writers(queue) >= MIN(queue->crowd, MOST_IN_BATCH) ||
+            !lock_wait_ms(&queue->leader->wake, &queue->lock, queue->patience_ms))
+            return false;
+    return true;
 }
 
 static void wake_next_leader(struct commit_queue *queue)
 {
     for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
-        if (!waiter->in_flight && waiter->ticket->verdict == VERDICT_OPEN) {
+        if (is_unserved(waiter)) {
             pthread_cond_signal(&waiter->wake);
             return;
         }
@@ -139,23 +182,27 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
         .table = queue->table,
         .reload = pacing_expects_news(&queue->pacing, began_ms),
         .last_list = &queue->last_list,
+        .admit = goes_alone(leader->ticket) ? NULL : admit_latecomers,
+        .admit_context = queue,
     };
-    gather(queue, leader, &batch);
-    queue->has_leader = true;
+    if (began_ms - queue->pacing.ended_ms > queue->patience_ms)
+        queue->crowd = 0;
+    queue->leader = leader;
     atomic_store(&queue->shared_token.requested, false);
+    gather(queue, &batch, NULL);
     pthread_mutex_unlock(&queue->lock);
 
-    struct cancel_token *own = leader->ticket->token;
-    cancel_enter(batch.tickets.count > 1 ? &queue->shared_token : own);
     enum batch_outcome outcome = batch_run(&batch);
     int64_t pause_ms = pacing_pause_ms(&queue->pacing, queue->table, outcome, began_ms);
-    cancel_enter(own);
+    cancel_enter(leader->ticket->token);
     free(batch.tickets.items);
 
     pthread_mutex_lock(&queue->lock);
     int64_t now_ms = clock_monotonic_ms();
     queue->not_before_ms = now_ms + pause_ms;
-    queue->has_leader = false;
+    queue->crowd = count_writers(queue);
+    queue->patience_ms = MIN((now_ms - began_ms) / 4, MOST_PATIENCE_MS);
+    queue->leader = NULL;
     hand_back(queue, now_ms);
 }
 
@@ -174,10 +221,10 @@ static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
         int64_t pause_ms = queue->not_before_ms - clock_monotonic_ms();
         if (!waiter->in_flight && cancel_check(&ticket->error) < 0)
             ticket_give_up(ticket);
-        else if (!queue->has_leader && pause_ms <= 0)
+        else if (!queue->leader && pause_ms <= 0)
             lead(queue, waiter);
         else if (!lock_wait_ms(&waiter->wake, &queue->lock,
-                               queue->has_leader ? CANCEL_POLL_MS : MIN(pause_ms, CANCEL_POLL_MS)))
+                               queue->leader ? CANCEL_POLL_MS : MIN(pause_ms, CANCEL_POLL_MS)))
             watch_for_cancel(queue);
     }
 }
@@ -197,9 +244,11 @@ void commit_queue_run(struct commit_queue *queue, struct ticket *ticket)
     ticket->verdict = VERDICT_OPEN;
     HOLD(&queue->lock);
     *link_to(queue, NULL) = &waiter;
+    if (queue->leader)
+        pthread_cond_signal(&queue->leader->wake);
     wait_for_verdict(queue, &waiter);
     *link_to(queue, &waiter) = waiter.next;
-    if (!queue->has_leader)
+    if (!queue->leader)
         wake_next_leader(queue);
     pthread_cond_destroy(&waiter.wake);
 }
