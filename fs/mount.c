@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "fs/budget.h"
+#include "fs/mountinfo.h"
 #include "fs/pin.h"
 #include "fs/render/cache.h"
 #include "scan/manifest_cache.h"
@@ -44,6 +45,7 @@ struct mount *mount_open(const struct options *options, struct error *err)
         .allowed_prefixes = options->allowed_prefixes,
         .confined = options->shared,
         .read_only = options->read_only,
+        .is_view = mountinfo_is_bergfs,
     };
     mount->catalog = catalog_open(options->source, &policy, err);
     if (!mount->catalog || check_root(mount, err) < 0)

@@ -44,11 +44,7 @@ void *catalog_new(size_t size, const struct catalog_ops *ops, const struct path_
 {
     struct catalog *catalog = mem_zalloc(1, size);
     catalog->ops = ops;
-    if (policy) {
-        catalog->policy.confined = policy->confined;
-        catalog->policy.read_only = policy->read_only;
-        strings_add_all(&catalog->policy.allowed_prefixes, &policy->allowed_prefixes);
-    }
+    catalog->policy = path_policy_copy(policy);
     if (catalog->policy.read_only)
         catalog->read_only_reason = "the mount is read-only";
     listings_init(&catalog->listings);

@@ -18,6 +18,16 @@ struct table_io {
     struct store *other; /* of the other kind, for allowed prefixes; made under the lock */
 };
 
+struct path_policy path_policy_copy(const struct path_policy *policy)
+{
+    if (!policy)
+        return (struct path_policy){0};
+    struct path_policy copy = *policy;
+    copy.allowed_prefixes = (struct strings){0};
+    strings_add_all(&copy.allowed_prefixes, &policy->allowed_prefixes);
+    return copy;
+}
+
 /* Local disk, confined to `root` and the local ones of `prefixes`. Each may be NULL. */
 static struct store *open_confined(const char *root, const struct strings *prefixes)
 {
@@ -42,11 +52,7 @@ struct table_io *table_io_new(const struct table_io_options *options)
     io->location = location_normalise(location);
     io->recorded_location = mem_strndup(location, length);
     io->found_by_path = options->found_by_path;
-    if (options->policy) {
-        io->policy.confined = options->policy->confined;
-        io->policy.read_only = options->policy->read_only;
-        strings_add_all(&io->policy.allowed_prefixes, &options->policy->allowed_prefixes);
-    }
+    io->policy = path_policy_copy(options->policy);
     bool local = store_is_local(options->store);
     io->store = local && io->policy.confined ? open_confined(io->root, &io->policy.allowed_prefixes)
                                              : store_ref(options->store);
@@ -211,6 +217,17 @@ struct object *table_io_open(struct table_io *io, const char *recorded, int64_t 
     AUTO(free) char *path = table_io_resolve(io, recorded, recorded_size, err);
     struct store *store = path ? store_for(io, path, err) : NULL;
     return store ? store_open(store, path, err) : NULL;
+}
+
+int table_io_check_lasting(const struct table_io *io, const struct object *object,
+                           struct error *err)
+{
+    if (io->policy.is_view && object_fd(object) >= 0 && io->policy.is_view(object_fd(object)))
+        return error_set(err, EINVAL,
+                         "%s is in a bergfs mount, and would be gone after unmounting: "
+                         "copy it to commit/ instead",
+                         object_path(object));
+    return 0;
 }
 
 char *table_io_record(const struct table_io *io, const char *path)

@@ -9,7 +9,11 @@ struct path_policy {
     struct strings allowed_prefixes; /* normalised */
     bool confined;                   /* other users share the mount: stay inside the table */
     bool read_only;                  /* every write is EROFS */
+    bool (*is_view)(int fd);         /* whether a file is only shown by a mount; may be NULL */
 };
+
+/* The copy owns its prefixes. NULL gives the default policy. */
+struct path_policy path_policy_copy(const struct path_policy *policy);
 
 struct table_io_options {
     struct store *store;              /* that holds the table; gets a reference of its own */
@@ -33,6 +37,9 @@ struct object *table_io_open(struct table_io *io, const char *recorded, int64_t 
 /* The normalised path that table_io_open would read; a missing file gives its likeliest place. */
 char *table_io_resolve(struct table_io *io, const char *recorded, int64_t recorded_size,
                        struct error *err);
+/* EINVAL for a file that a table must not name, since it goes when a mount ends. */
+int table_io_check_lasting(const struct table_io *io, const struct object *object,
+                           struct error *err);
 /* How to record a normalised real path: under `location` if it is under the root. */
 char *table_io_record(const struct table_io *io, const char *path);
 

@@ -480,6 +480,18 @@ def test_add_files_registers_in_place(lake, tmp_path):
     assert live_files(table)[-1]["path"].startswith(f"{metadata(table)['location']}/data/")
 
 
+@pytest.mark.parametrize("options", [[], ["journal"]])
+def test_add_files_refuses_a_file_that_only_a_mount_shows(lake, tmp_path, options):
+    table = create(lake.new_table("t", *options))
+    act(create(lake.new_table("source")), append(1))
+    (in_own_mount,) = table.parent.glob("source/current/data/*")
+    (in_another,) = lake.mount().folder.glob("source/current/data/*")
+    (link := tmp_path / "link.parquet").symlink_to(in_another)
+    for path in in_own_mount, in_another, link:
+        with refused(table, EINVAL, "is in a bergfs mount"):
+            do(table, "add-files", files=[str(path)])
+
+
 def test_add_files_of_another_format(table, tmp_path):
     path = tmp_path / "rows.orc"
     path.write_bytes(b"ORC")

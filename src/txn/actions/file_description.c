@@ -56,7 +56,9 @@ static struct object *open_exactly(struct table_io *io, const char *path, char *
     AUTO(free) char *real = user_path_resolve(io, path);
     *recorded = table_io_record(io, real);
     AUTO(object_unref) struct object *object = table_io_open(io, *recorded, -1, err);
-    if (object && !text_equal(object_path(object), real)) {
+    if (!object || table_io_check_lasting(io, object, err) < 0)
+        return NULL;
+    if (!text_equal(object_path(object), real)) {
         error_fill(err, ENOENT, "there is no such file, or %s would be read in its place",
                    object_path(object));
         return NULL;
