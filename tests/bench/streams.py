@@ -138,10 +138,11 @@ def head(bench):
     table = bench.generated("fifty-million", generate) / "t"
     file = min(table.glob("data/*.parquet"))
     for command in ("head current/rows.csv", "cat current/sample.csv"):
-        ours, theirs = medians(
+        with_start, alone, theirs = medians(
             lambda command=command: bench.fresh_mount_time(table, command),
+            lambda command=command: shell_time(command, bench.mount(table).path),
             lambda: timed(lambda: pq.ParquetFile(file).read_row_group(0)),
         )
-        yield row(
-            f"fresh mount and `{command}`, 50 million rows", ours, theirs, "PyArrow, one row group:"
-        )
+        peer = "PyArrow, one row group:"
+        yield row(f"fresh mount and `{command}`, 50 million rows", with_start, theirs, peer)
+        yield row("the same without the daemon's start", alone, theirs, peer)
