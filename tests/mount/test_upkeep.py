@@ -206,7 +206,7 @@ def test_upkeep_racing_with_writers_breaks_no_snapshot(lake):
         lake.mount("refresh=0").folder / "t",
     ]
     deadline = time.monotonic() + scale(1.5, 30)
-    keys, made = itertools.count(1), []
+    keys, succeeded = itertools.count(1), set()
 
     def recent(table):
         return max(1, head(table) - random.randrange(4))
@@ -223,18 +223,22 @@ def test_upkeep_racing_with_writers_breaks_no_snapshot(lake):
         lambda t: do(t, "remove-orphans", older_than="1h-ago"),
     ]
 
+    def race_goes_on():
+        """All keep going for one that has yet to succeed: a revert needs fresh snapshots."""
+        return time.monotonic() < deadline + (0 if len(succeeded) == len(jobs) else 120)
+
     def work(number):
-        while time.monotonic() < deadline or number not in made:
+        while race_goes_on():
             table = random.choice(tables)
             try:
                 jobs[number](table)
-                made.append(number)
+                succeeded.add(number)
             except OSError as error:
                 assert error.errno in (ENOENT, EBUSY, EINVAL), error
 
     def age_committed_files():
         """Whatever a live file's age, it is never an orphan."""
-        while time.monotonic() < deadline:
+        while race_goes_on():
             try:
                 for file in live_files(tables[0]):
                     os.utime(file["path"].removeprefix("file://"), (0, 0))
@@ -245,6 +249,7 @@ def test_upkeep_racing_with_writers_breaks_no_snapshot(lake):
         ageing = pool.submit(age_committed_files)
         list(pool.map(work, range(len(jobs))))
         ageing.result()
+    assert succeeded == set(range(len(jobs)))
     fresh = lake.mount().folder / "t"
     assert set(refs(fresh).values()) <= set(snapshot_ids(fresh))
     for snapshot in metadata(fresh)["snapshots"]:
