@@ -133,6 +133,21 @@ struct mounted_table *mounted_child(struct mounted_table *folder, const char *ch
     return mount_table(folder->mount, &name);
 }
 
+struct mounted_table *mounted_known_child(struct mounted_table *folder, const char *child)
+{
+    SCOPED(strings_free) struct strings name = child_name(folder, child);
+    return table_named(folder->mount, &name, false);
+}
+
+struct mounted_table *mounted_parent(struct mounted_table *table)
+{
+    struct strings name = *table_name(table->table); /* borrowed */
+    if (name.count <= table->mount->root_name.count)
+        return NULL;
+    name.count--;
+    return mount_table(table->mount, &name);
+}
+
 bool mounted_is_loaded(struct mounted_table *table)
 {
     AUTO(table_version_unref) const struct table_version *known = table_known(table->table);
@@ -142,11 +157,11 @@ bool mounted_is_loaded(struct mounted_table *table)
 struct mounted_table *mounted_find(struct mounted_table *folder, const char *child,
                                    struct error *err)
 {
-    struct mount *mount = folder->mount;
-    SCOPED(strings_free) struct strings name = child_name(folder, child);
-    struct mounted_table *table = table_named(mount, &name, false);
+    struct mounted_table *table = mounted_known_child(folder, child);
     if (table && (table->trust.in_table || table->trust.tables_below))
         return table;
+    struct mount *mount = folder->mount;
+    SCOPED(strings_free) struct strings name = child_name(folder, child);
     /* Objects last, so a name gets one only once it is known to exist. */
     return catalog_exists(mount->catalog, &name, err) < 0 ? NULL : mount_table(mount, &name);
 }

@@ -27,6 +27,7 @@ struct mounted_table {
     char *path;                          /* in the mount, for messages: "/" or "/sales/orders" */
     struct table *table;                 /* also gives the name */
     struct commit_area *_Atomic commits; /* belongs to fs/commit/; NULL until that needs it */
+    atomic_bool leads_to_commits;        /* this name or one below it has `commits` */
     struct pin *pin;                     /* on a pinned mount, of a table that is shown */
     struct strings pinned_children;      /* on a pinned mount, all that a folder shows; sorted */
     struct trust trust;
@@ -51,6 +52,11 @@ struct mounted_table *mounted_child(struct mounted_table *folder, const char *ch
 /* The same, but ENOENT unless the catalog has it. */
 struct mounted_table *mounted_find(struct mounted_table *folder, const char *child,
                                    struct error *err);
+
+/* The same, but NULL unless it has its object already. Does no I/O. */
+struct mounted_table *mounted_known_child(struct mounted_table *folder, const char *child);
+/* The folder that holds it; NULL for the mount's root. */
+struct mounted_table *mounted_parent(struct mounted_table *table);
 
 /* Whether it is a table whose metadata is in memory. */
 bool mounted_is_loaded(struct mounted_table *table);

@@ -30,11 +30,8 @@ void trust_refresh(struct mounted_table *table)
 
 static void count_in_folders(struct mounted_table *table, long change)
 {
-    struct strings folder = *table_name(table->table); /* borrowed */
-    while (folder.count > table->mount->root_name.count) {
-        folder.count--;
-        mount_table(table->mount, &folder)->trust.tables_below += change;
-    }
+    for (struct mounted_table *at = mounted_parent(table); at; at = mounted_parent(at))
+        at->trust.tables_below += change;
 }
 
 void trust_update(struct mounted_table *table, bool exists)

@@ -36,6 +36,8 @@ struct commit_area *area_of(struct mounted_table *table)
 {
     if (table->commits)
         return table->commits;
+    for (struct mounted_table *at = table; at; at = mounted_parent(at))
+        at->leads_to_commits = true;
     struct commit_service *service = table->mount->commits;
     HOLD(&service->lock);
     if (!table->commits) {

@@ -98,12 +98,8 @@ static bool has_become_folder(struct mounted_table *table, enum catalog_entry *e
     return false;
 }
 
-static struct node *folder_lookup(struct node *directory, const struct request *request,
-                                  const char *name, struct error *err)
+static struct node *lookup_in_catalog(struct node *directory, const char *name, struct error *err)
 {
-    (void)request;
-    if (!directory->parent && text_equal(name, STATUS_NAME))
-        return node_share(node_new(&status_kind, directory, name), NULL);
     enum catalog_entry entry;
     if (classify_settled(directory->table, name, &entry, err) < 0)
         return NULL;
@@ -113,6 +109,30 @@ static struct node *folder_lookup(struct node *directory, const struct request *
             return node;
     }
     return lookup_in_folder(directory, entry, name, err);
+}
+
+/* `results` and failed/ are wanted most while the store is failing, so the way to them stays. */
+static struct node *lookup_toward_commits(struct node *directory, const char *name,
+                                          struct error *err)
+{
+    AUTO(free) char *child = view_unescape_name(name);
+    struct mounted_table *table = child ? mounted_known_child(directory->table, child) : NULL;
+    if (table && table->leads_to_commits)
+        return folder_node(directory, name, table);
+    bool is_commit = text_equal(name, "commit") && directory->table->commits;
+    return is_commit ? commit_directory(directory, err) : NULL;
+}
+
+static struct node *folder_lookup(struct node *directory, const struct request *request,
+                                  const char *name, struct error *err)
+{
+    (void)request;
+    if (!directory->parent && text_equal(name, STATUS_NAME))
+        return node_share(node_new(&status_kind, directory, name), NULL);
+    struct node *node = lookup_in_catalog(directory, name, err);
+    if (node || err->code == ENOENT || err->code == EINTR)
+        return node;
+    return lookup_toward_commits(directory, name, err);
 }
 
 static int list_children(struct node *directory, struct listing *listing, struct error *err)

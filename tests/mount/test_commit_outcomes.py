@@ -25,13 +25,13 @@ def orders_on(mount):
     return mount / "t"
 
 
-def commit_into_an_outage(proxy, table, fault):
+def commit_into_an_outage(proxy, table, fault, text="1,eu\n"):
     """The store goes down at the moment of the commit."""
     proxy.clear()
     rule = proxy.inject(fault, when=publishes)
     proxy.inject("reset", when=lambda _: rule.fired, times=float("inf"))
     with pytest.raises(OSError) as caught:
-        commit(table, "1,eu\n")
+        commit(table, text)
     assert (caught.value.errno, last_result(table)["status"]) == (errno.ETIMEDOUT, "unknown")
 
 
@@ -62,6 +62,23 @@ def test_an_outcome_unknown_at_unmount_keeps_its_input(proxy, proxied_lake):
     proxy.clear()
     (entry,) = kept(proxied_lake.mount() / "t")
     assert "still unknown" in reason(entry)
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_results_can_be_reached_while_the_store_is_down(proxy, proxied_lake, exists):
+    """With refresh=0 every step of the path is asked for again."""
+    mount = proxied_lake.mount("commit_timeout=0.3", "refresh=0", env=IMPATIENT)
+    for folder in "ns", "ns/t", "other":
+        (mount / folder).mkdir()
+    table = mount / "ns/t"
+    if exists:
+        create_orders(table)
+    commit_into_an_outage(proxy, table, "reset", "id,region\n1,eu\n")
+    assert kept(table) == []
+    for unreachable in table / "log", mount / "other":
+        with pytest.raises(OSError) as caught:
+            unreachable.stat()
+        assert caught.value.errno == errno.EIO
 
 
 def test_sigterm_finishes_a_commit_under_way(proxy, proxied_lake):
