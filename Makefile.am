@@ -11,12 +11,13 @@ EXTRA_DIST = README.md contrib docs
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
-noinst_LIBRARIES = libbergfs.a
-include src/sources.am
+# sources.am is made by contrib/list-sources.
+noinst_LIBRARIES = libbergfs.a libdaemon.a
+include sources.am
 
 bin_PROGRAMS = bergfs
-bergfs_LDADD = $(CORE) $(FUSE_LIBS)
-include fs/sources.am
+bergfs_SOURCES = fs/main.c
+bergfs_LDADD = libdaemon.a $(CORE) $(FUSE_LIBS)
 dist_man_MANS = docs/bergfs.1
 
 completiondir = $(datadir)/bash-completion/completions

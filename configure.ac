@@ -2,6 +2,7 @@ AC_PREREQ([2.69])
 AC_INIT([bergfs], [1.0.0])
 AC_CONFIG_SRCDIR([src/base/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
+m4_syscmd([contrib/list-sources])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 

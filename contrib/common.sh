@@ -52,6 +52,7 @@ install_test_packages() {
 configure_in() {
     directory=$1
     shift
+    "$top/contrib/list-sources"
     [ -x "$top/configure" ] || (cd "$top" && autoreconf -i 2>&1 | sed '/installing/d')
     stamp="options: $*; cmocka: $(pkg-config --modversion cmocka 2>/dev/null || true)"
     previous=$(cat "$directory/options" 2>/dev/null || true)

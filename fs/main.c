@@ -10,9 +10,11 @@
 #include "base/log.h"
 #include "base/pool.h"
 #include "fs/commit/commit.h"
+#include "fs/core/pin.h"
 #include "fs/kernel/mount_point.h"
 #include "fs/kernel/session.h"
-#include "fs/pin.h"
+#include "fs/proc/proc.h"
+#include "fs/render/cache.h"
 #include "fs/tree/tree.h"
 
 #define EXIT_USAGE 2
@@ -47,7 +49,8 @@ static void on_ready(void *context)
 
 static int serve(struct daemon *daemon, struct error *err)
 {
-    AUTO(mount_close) struct mount *mount = mount_open(daemon->options, err);
+    render_cache_set_size(daemon->options->cache_bytes / 2);
+    AUTO(mount_close) struct mount *mount = mount_open(daemon->options, mountinfo_is_bergfs, err);
     if (!mount || (daemon->options->pinned && pin_mount(mount, err) < 0))
         return -1;
     AUTO(node_unref) struct node *root = tree_root(mount, err);

@@ -1,4 +1,4 @@
-"""Fixtures for all Python tests. With BERGFS_STRICT set, a skip is a failure."""
+"""Fixtures for all Python tests. With BERGFS_STRICT set, only the corpus may be missing."""
 
 import os
 import signal
@@ -15,9 +15,14 @@ from harness.lakes import LocalLake, S3Lake  # noqa: E402
 from harness.mounts import Mounter  # noqa: E402
 from harness.proxy import Proxy  # noqa: E402
 from harness.servers import Minio  # noqa: E402
+from harness.spark import Spark  # noqa: E402
 
 # Each kind has a fixture named <kind>_lake.
 LAKE_KINDS = ["local", "s3", "sqlite", "rest", "seaweed"]
+# A test gets the marker of each of these fixtures that it uses.
+MARKERS = {"corpus": "corpus", "java": "jvm", "java_lake": "jvm", "spark": "jvm"}
+# One worker runs all the tests of such a server.
+SLOW_STARTERS = {"spark": "spark", "java": "java", "seaweed_lake": "seaweed"}
 
 
 def pytest_addoption(parser):
@@ -32,13 +37,21 @@ def pytest_configure(config):
         os.environ["BERGFS_FULL"] = "1"
 
 
+def fixtures_of(item):
+    """Those that it names, and the lakes that its parameters stand for."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return {*item.fixturenames, *(f"{kind}_lake" for kind in parameters if isinstance(kind, str))}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    for item in items:  # these servers are slow to start, so one worker runs all their tests
-        for server in ("seaweed", "java"):
-            if server in item.name or server in item.fixturenames:
-                item.add_marker(pytest.mark.xdist_group(server))
-                break
+    for item in items:
+        used = fixtures_of(item)
+        for fixture, marker in MARKERS.items():
+            if fixture in used:
+                item.add_marker(marker)
+        if groups := [group for fixture, group in SLOW_STARTERS.items() if fixture in used]:
+            item.add_marker(pytest.mark.xdist_group(groups[0]))
     if not config.getoption("--full"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
         items[:] = [item for item in items if not item.get_closest_marker("full")]
@@ -46,7 +59,8 @@ def pytest_collection_modifyitems(config, items):
 
 def refuse_skip(outcome):
     report = outcome.get_result()
-    if report.skipped and os.environ.get("BERGFS_STRICT"):
+    excused = "corpus" in getattr(report, "keywords", ()) and not machine.CORPUS.is_dir()
+    if report.skipped and os.environ.get("BERGFS_STRICT") and not excused:
         report.outcome = "failed"
         report.longrepr = f"nothing may be skipped: {report.longrepr}"
 
@@ -87,6 +101,12 @@ def java(tmp_path_factory):
     with Java(
         tmp_path_factory.mktemp("java"), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"
     ) as peer:
+        yield peer
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with Spark(tmp_path_factory.mktemp("spark")) as peer:
         yield peer
 
 

@@ -4,14 +4,25 @@
 
 #include "base/map.h"
 #include "fs/commit/commit.h"
-#include "txn/intake/intake.h"
+#include "fs/commit/commit_name.h"
+#include "fs/commit/quota.h"
+#include "fs/commit/results.h"
+#include "fs/core/content.h"
+#include "table_writer/table_writer.h"
 
 /* It lasts until commit_stop, since a table's results do. */
 struct commit_area {
     struct commit_service *service;
     struct mounted_table *table;
-    struct intake *intake;
-    struct roster *roster;
+    struct table_writer *writer;
+    struct quota *quota; /* the mount's */
+    struct results *results;
+    struct open_writers *open_writers;
+    _Atomic int64_t journaled; /* counts the appends sent to the journal */
+
+    pthread_mutex_t unsettled_lock;
+    VECTOR(struct job *) unsettled; /* only `settle` removes any */
+    struct background_job *settle;
 
     pthread_mutex_t staging_lock;   /* for every map of staged names */
     struct map staged, staged_once; /* in commit/ and in once/ */
@@ -29,6 +40,11 @@ enum work { WORK_BEGINNING, WORK_FINISHING };
  */
 int area_enter(struct commit_area *area, enum work work, struct error *err);
 void area_leave(struct commit_area *area);
+
+struct author {
+    int64_t pid;
+    const char *user; /* or NULL */
+};
 
 /* The user's name lasts until commit_stop. */
 struct author area_author(struct commit_area *area, const struct request *request);

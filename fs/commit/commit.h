@@ -2,7 +2,7 @@
 #ifndef BERGFS_FS_COMMIT_COMMIT_H
 #define BERGFS_FS_COMMIT_COMMIT_H
 
-#include "fs/node.h"
+#include "fs/core/node.h"
 
 /*
  * The life of a mount, in order. commit_start runs before the first request, also on a read-only

@@ -3,9 +3,12 @@
 
 #include "fs/commit/failed.h"
 #include "fs/commit/help.h"
-#include "fs/commit/roster.h"
+#include "fs/commit/job.h"
+#include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
 #include "fs/commit/writer.h"
+
+#define SETTLE_PATIENCE_MS 2000
 
 static const struct node_kind commit_kind, once_kind;
 
@@ -17,8 +20,10 @@ static void write_help(struct commit_area *area, struct buffer *out)
 
 static void write_results(struct commit_area *area, struct buffer *out)
 {
-    roster_await_closes(area->roster);
-    intake_write_results(area->intake, out);
+    open_writers_await_closes(area->open_writers);
+    if (job_any_unknown(area))
+        background_job_run(area->settle, SETTLE_PATIENCE_MS, &(struct error){0});
+    results_write(area->results, out);
 }
 
 static const struct fixed_name {

@@ -4,8 +4,9 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "fs/commit/job.h"
+#include "fs/commit/open_writers.h"
 #include "fs/commit/rename.h"
-#include "fs/commit/roster.h"
 
 #define REASON_SUFFIX ".error"
 
@@ -16,7 +17,7 @@ struct input_node {
 
 static const struct state_folder *state_of(struct node *node)
 {
-    return intake_state(area_of(node->table)->intake);
+    return &area_of(node->table)->writer->state;
 }
 
 static int input_getattr(struct node *node, const struct request *request, struct attributes *out,
@@ -85,15 +86,15 @@ static void let_reason_linger(struct node *directory, const struct request *requ
                               const char *entry)
 {
     AUTO(free) char *name = mem_printf("failed/%s" REASON_SUFFIX, entry);
-    roster_linger(area_of(directory->table)->roster, name, request->pid, 0);
+    open_writers_linger(area_of(directory->table)->open_writers, name, request->pid, 0);
 }
 
 static bool reason_lingers(struct node *directory, const struct request *request, const char *name,
                            bool remove)
 {
     AUTO(free) char *full_name = mem_printf("failed/%s", name);
-    return roster_lingering(area_of(directory->table)->roster, full_name, request->pid, remove) >=
-           0;
+    return open_writers_lingering(area_of(directory->table)->open_writers, full_name, request->pid,
+                                  remove) >= 0;
 }
 
 static struct node *lookup_reason(struct node *directory, const struct request *request,
@@ -115,7 +116,7 @@ static struct node *lookup_reason(struct node *directory, const struct request *
 static struct node *failed_lookup(struct node *directory, const struct request *request,
                                   const char *name, struct error *err)
 {
-    roster_await_closes(area_of(directory->table)->roster);
+    open_writers_await_closes(area_of(directory->table)->open_writers);
     struct stat status;
     if (!find_entry(directory, name, &status))
         return lookup_reason(directory, request, name, err);
@@ -174,7 +175,7 @@ static int retry(const struct rename *rename, const char *transaction_name, stru
     /* Under its own name it is the transaction that it was, be that an overwrite. */
     const char *name = text_equal(transaction_name, rename->name) ? NULL : transaction_name;
     struct author author = area_author(rename->to.area, rename->request);
-    if (intake_retry(rename->to.area->intake, rename->name, name, &author, err) < 0)
+    if (job_retry(rename->to.area, rename->name, name, &author, err) < 0)
         return -1;
     let_reason_linger(rename->directory, rename->request, rename->name);
     return 0;

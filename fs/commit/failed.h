@@ -2,7 +2,7 @@
 #ifndef BERGFS_FS_COMMIT_FAILED_H
 #define BERGFS_FS_COMMIT_FAILED_H
 
-#include "fs/node.h"
+#include "fs/core/node.h"
 
 extern const struct node_kind failed_directory_kind;
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "fs/commit/roster.h"
+#include "fs/commit/open_writers.h"
 
 #define REFUSAL_MS 1000
 
@@ -50,14 +50,14 @@ int rename_run(const struct rename *rename,
 {
     struct commit_area *area = rename->to.area;
     AUTO(free) char *name = place_transaction_name(&rename->to, rename->new_name, err);
-    roster_await_closes(area->roster);
+    open_writers_await_closes(area->open_writers);
     if (!name || repeat_refusal(rename, err) < 0 || area_enter(area, WORK_BEGINNING, err) < 0)
         return -1;
     int result = run(rename, name, err);
     area_leave(area);
     mounted_table_touch(area->table);
     if (rename->no_replace && result == 0)
-        roster_linger(area->roster, name, rename->request->pid, 0);
+        open_writers_linger(area->open_writers, name, rename->request->pid, 0);
     else if (rename->no_replace && (err->code == EINVAL || err->code == EEXIST))
         remember_refusal(rename, err);
     return result;

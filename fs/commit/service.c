@@ -7,10 +7,11 @@
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "fs/commit/roster.h"
+#include "fs/commit/job.h"
+#include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
-#include "txn/journal/journal.h"
 
+#define SETTLE_RETRY_MS 2000
 #define PREDECESSOR_PATIENCE_MS 5000
 
 enum service_phase { SERVICE_OPEN, SERVICE_DRAINING, SERVICE_DRAINED };
@@ -21,7 +22,8 @@ struct user {
 };
 
 struct commit_service {
-    struct intake_settings settings;
+    struct writer_settings settings;
+    struct quota quota;
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t went_idle;
@@ -31,6 +33,13 @@ struct commit_service {
     VECTOR(struct commit_area *) areas;
     VECTOR(struct user) users;
 };
+
+static void report_rejection(void *results, const char *name, const struct error *reason,
+                             const char *entry)
+{
+    struct commit_result result = {.status = COMMIT_FAILED, .snapshot = NO_SNAPSHOT};
+    result_line_end(results_begin(results, name, 0), &result, reason, entry);
+}
 
 struct commit_area *area_of(struct mounted_table *table)
 {
@@ -44,8 +53,13 @@ struct commit_area *area_of(struct mounted_table *table)
         struct commit_area *area = NEW(struct commit_area);
         area->service = service;
         area->table = table;
-        area->intake = intake_new(table->table, &service->settings);
-        area->roster = roster_new();
+        area->quota = &service->quota;
+        area->results = results_new();
+        area->writer =
+            table_writer_new(table->table, &service->settings, report_rejection, area->results);
+        area->settle = background_job_new(job_settle_unknown, area, SETTLE_RETRY_MS);
+        pthread_mutex_init(&area->unsettled_lock, NULL);
+        area->open_writers = open_writers_new();
         pthread_mutex_init(&area->staging_lock, NULL);
         VECTOR_PUSH(&service->areas, area);
         table->commits = area;
@@ -57,8 +71,13 @@ static void area_free(struct commit_area *area)
 {
     staging_clear(area, &area->staged);
     staging_clear(area, &area->staged_once);
-    intake_free(area->intake);
-    roster_free(area->roster);
+    background_job_cancel(area->settle);
+    background_job_free(area->settle);
+    job_give_up_unknown(area);
+    table_writer_free(area->writer);
+    results_free(area->results);
+    pthread_mutex_destroy(&area->unsettled_lock);
+    open_writers_free(area->open_writers);
     pthread_mutex_destroy(&area->staging_lock);
     area->table->commits = NULL;
     free(area->refusal);
@@ -120,7 +139,7 @@ static void recover_table(void *context, const struct strings *name, const char 
     if (mount->options->read_only)
         log_warning("%s: rows wait in the journal %s; a mount that may write will publish them",
                     table->path, journal);
-    else if (intake_recover(area_of(table)->intake, &err) < 0)
+    else if (table_writer_recover(area_of(table)->writer, &err) < 0)
         log_failure(table->path, &err);
 }
 
@@ -130,17 +149,19 @@ int commit_start(struct mount *mount, struct error *err)
     if (options->journal && !options->read_only && !options->state_dir)
         return error_set(err, EINVAL, "the journal needs a place: give -o state_dir=DIR");
     struct commit_service *service = NEW(struct commit_service);
-    service->settings = (struct intake_settings){.state_dir = options->state_dir,
+    service->settings = (struct writer_settings){.state_dir = options->state_dir,
                                                  .journal = options->journal,
                                                  .timeout_ms = options->commit_timeout_ms,
                                                  .refresh_ms = options->refresh_ms,
                                                  .checkpoint_ms = options->checkpoint_ms,
                                                  .kept_bytes = LIMIT_FAILED_BYTES};
-    quota_init(&service->settings.quota);
+    quota_init(&service->quota);
     pthread_mutex_init(&service->lock, NULL);
     pthread_cond_init(&service->went_idle, NULL);
     service->closing_fd = -1;
     mount->commits = service;
+    mount->settle_commits = commit_settle;
+    mount->commits_are_idle = commit_is_idle;
     state_folder_await_closings(options->state_dir, catalog_identity(mount->catalog),
                                 PREDECESSOR_PATIENCE_MS);
     state_folder_each_journal(options->state_dir, catalog_identity(mount->catalog), recover_table,
@@ -159,9 +180,9 @@ void commit_drain(struct mount *mount)
                                                                 catalog_identity(mount->catalog));
     }
     for (size_t i = 0; i < service->areas.count; i++) {
-        struct roster *roster = service->areas.items[i]->roster;
+        struct open_writers *open_writers = service->areas.items[i]->open_writers;
         pthread_mutex_unlock(&service->lock);
-        roster_await_closes(roster);
+        open_writers_await_closes(open_writers);
         pthread_mutex_lock(&service->lock);
     }
     while (service->busy)
@@ -191,8 +212,9 @@ void commit_settle(struct mounted_table *table)
     struct commit_area *area = table->commits;
     if (!area)
         return;
-    roster_await_closes(area->roster);
-    intake_before_read(area->intake);
+    open_writers_await_closes(area->open_writers);
+    if (area->writer->journal)
+        journal_checkpoint_for_read(area->writer->journal);
 }
 
 int commit_make_tag(struct mounted_table *table, const struct request *request, const char *name,
@@ -212,7 +234,7 @@ int commit_make_tag(struct mounted_table *table, const struct request *request, 
     AUTO(free) char *shown = mem_printf("refs/%s", name);
     if (area_enter(area, WORK_BEGINNING, err) < 0)
         return -1;
-    int result = intake_run_document(area->intake, shown, document, &author, err);
+    int result = job_run_document(area, shown, document, &author, err);
     area_leave(area);
     return result;
 }
@@ -222,7 +244,8 @@ bool commit_is_idle(struct mounted_table *table)
     struct commit_area *area = table->commits;
     if (!area)
         return true;
-    if (!roster_is_empty(area->roster) || !intake_is_idle(area->intake))
+    if (!open_writers_is_empty(area->open_writers) || job_any_unknown(area) ||
+        table_writer_has_records(area->writer))
         return false;
     HOLD(&area->staging_lock);
     return !area->staged.count && !area->staged_once.count;

@@ -126,7 +126,7 @@ struct staged_node *staged_node_new(const struct node_kind *kind, struct node *p
 
 struct staged_node *staged_file_new(struct node *parent, const char *name, struct error *err)
 {
-    struct staged *file = staged_new(area_of(parent->table)->intake, err);
+    struct staged *file = staged_new(area_of(parent->table), err);
     if (!file)
         return NULL;
     struct staged_node *staged = staged_node_new(&file_kind, parent, name);

@@ -3,7 +3,7 @@
 #define BERGFS_FS_COMMIT_STAGED_FILE_H
 
 #include "fs/commit/area.h"
-#include "txn/intake/staged.h"
+#include "fs/commit/staged.h"
 
 /* A map of staged names has a reference to each of its nodes. */
 struct staged_node {

@@ -1,8 +1,8 @@
 #include "fs/commit/staging.h"
 
 #include "base/lock.h"
+#include "fs/commit/open_writers.h"
 #include "fs/commit/rename.h"
-#include "fs/commit/roster.h"
 #include "fs/commit/staged_file.h"
 
 static const struct node_kind directory_kind;
@@ -100,7 +100,7 @@ struct node *staging_create(struct node *directory, const struct request *reques
     struct place place = place_from(directory);
     if (area_enter(place.area, WORK_BEGINNING, err) < 0)
         return NULL;
-    roster_await_closes(place.area->roster);
+    open_writers_await_closes(place.area->open_writers);
     struct staged_node *staged = staged_file_new(directory, name, err);
     area_leave(place.area);
     handle->direct_io = true;
@@ -178,7 +178,7 @@ static int commit_files(struct commit_area *area, const struct request *request,
     }
     struct author author = area_author(area, request);
     if (result == 0)
-        result = staged_commit(area->intake, name, entries, count, &author, err);
+        result = staged_commit(area, name, entries, count, &author, err);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
             staged_free(entries[i].file);

@@ -5,16 +5,16 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "fs/commit/holders.h"
-#include "fs/commit/roster.h"
-#include "txn/intake/submission.h"
+#include "fs/commit/open_writers.h"
+#include "fs/commit/submission.h"
+#include "fs/proc/proc.h"
 
 struct writer {
     struct node node;
     struct commit_area *area;
     char *name; /* relative to commit/ */
     _Atomic int64_t size;
-    struct roster_entry entry;
+    struct open_writer entry;
 
     pthread_mutex_t lock;          /* for the rest; held while the transaction runs */
     size_t handles;                /* more than one after an open of /dev/stdout */
@@ -45,7 +45,7 @@ static void publish_state(struct writer *writer)
 static void expect_close(struct writer *writer, enum close_outlook outlook)
 {
     if (outlook != CLOSE_NOT_DUE || writer->outlook != CLOSE_NOT_DUE)
-        roster_set_outlook(writer->area->roster, &writer->entry, outlook);
+        open_writers_set_outlook(writer->area->open_writers, &writer->entry, outlook);
     writer->outlook = outlook;
 }
 
@@ -55,23 +55,23 @@ static int begin_transaction(struct writer *writer, const struct request *reques
     struct commit_area *area = writer->area;
     if (area_enter(area, WORK_BEGINNING, err) < 0)
         return -1;
-    roster_await_closes(area->roster); /* so that commands commit in their order */
+    open_writers_await_closes(area->open_writers); /* so that commands commit in their order */
     struct author author = area_author(area, request);
-    writer->submission = submission_open(area->intake, writer->name, &author, err);
+    writer->submission = submission_open(area, writer->name, &author, err);
     area_leave(area);
     if (!writer->submission)
         return -1;
     holders_begin(&writer->holders, writer->node.number, writer->node.name, request->pid);
-    writer->entry = (struct roster_entry){.node = &writer->node,
-                                          .name = writer->name,
-                                          .opener = writer->holders.opener,
-                                          .uid = request->uid};
+    writer->entry = (struct open_writer){.node = &writer->node,
+                                         .name = writer->name,
+                                         .opener = writer->holders.opener,
+                                         .uid = request->uid};
     writer->redirected = false;
-    roster_add(area->roster, &writer->entry);
+    open_writers_add(area->open_writers, &writer->entry);
     return 0;
 }
 
-static int open_writer(struct writer *writer, struct handle *handle, const struct request *request,
+static int open_handle(struct writer *writer, struct handle *handle, const struct request *request,
                        struct error *err)
 {
     HOLD(&writer->lock);
@@ -88,7 +88,7 @@ static int writer_open(struct handle *handle, const struct request *request, str
 {
     if ((handle->flags & O_ACCMODE) == O_RDONLY)
         return error_set(err, EACCES, "a transaction's input is private to its writer");
-    return open_writer(writer_of(handle->node), handle, request, err);
+    return open_handle(writer_of(handle->node), handle, request, err);
 }
 
 static int writer_getattr(struct node *node, const struct request *request, struct attributes *out,
@@ -188,7 +188,7 @@ static int writer_flush(struct handle *handle, const struct request *request, st
     int result = decide_at_flush(writer, request->pid, err);
     publish_state(writer);
     if (result == 0 && !writer->redirected)
-        roster_linger(writer->area->roster, writer->name, request->pid, writer->size);
+        open_writers_linger(writer->area->open_writers, writer->name, request->pid, writer->size);
     return result;
 }
 
@@ -211,7 +211,7 @@ static void end_transaction(struct writer *writer)
         }
     }
     expect_close(writer, CLOSE_NOT_DUE);
-    roster_remove(writer->area->roster, &writer->entry);
+    open_writers_remove(writer->area->open_writers, &writer->entry);
     submission_free(TAKE(writer->submission));
     holders_free(&writer->holders);
 }
@@ -274,21 +274,22 @@ struct node *writer_create(struct node *directory, const struct request *request
     if (!full_name)
         return NULL;
     AUTO(node_unref) struct node *node = writer_new(directory, name, full_name, 0);
-    return open_writer(writer_of(node), handle, request, err) < 0 ? NULL : TAKE(node);
+    return open_handle(writer_of(node), handle, request, err) < 0 ? NULL : TAKE(node);
 }
 
 /* The node is a new one, so that an open of it is a transaction of its own. */
 struct node *writer_lookup(struct node *directory, const struct request *request, const char *name,
                            struct error *err)
 {
-    struct roster *roster = area_of(directory->table)->roster;
+    struct open_writers *open_writers = area_of(directory->table)->open_writers;
     AUTO(free) char *full_name = full_name_of(directory, name, err);
     if (!full_name)
         return NULL;
     SCOPED(node_list_free) struct node_list open = {0};
-    roster_find(roster, full_name, request, &open);
-    int64_t size = open.nodes.count ? writer_of(open.nodes.items[0])->size
-                                    : roster_lingering(roster, full_name, request->pid, false);
+    open_writers_find(open_writers, full_name, request, &open);
+    int64_t size = open.nodes.count
+                       ? writer_of(open.nodes.items[0])->size
+                       : open_writers_lingering(open_writers, full_name, request->pid, false);
     return size < 0 ? error_absent(err) : writer_new(directory, name, full_name, size);
 }
 
@@ -306,13 +307,13 @@ static bool cancel_transaction(struct writer *writer, const struct error *reason
 int writer_unlink(struct node *directory, const struct request *request, const char *name,
                   struct error *err)
 {
-    struct roster *roster = area_of(directory->table)->roster;
+    struct open_writers *open_writers = area_of(directory->table)->open_writers;
     AUTO(free) char *full_name = full_name_of(directory, name, err);
     if (!full_name)
         return -1;
     SCOPED(node_list_free) struct node_list open = {0};
-    roster_find(roster, full_name, request, &open);
-    bool removed = roster_lingering(roster, full_name, request->pid, true) >= 0;
+    open_writers_find(open_writers, full_name, request, &open);
+    bool removed = open_writers_lingering(open_writers, full_name, request->pid, true) >= 0;
     error_fill(err, ECANCELED, "%s was unlinked while it was open", full_name);
     for (size_t i = 0; i < open.nodes.count; i++)
         removed |= cancel_transaction(writer_of(open.nodes.items[i]), err);

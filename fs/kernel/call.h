@@ -2,9 +2,9 @@
 #ifndef BERGFS_FS_KERNEL_CALL_H
 #define BERGFS_FS_KERNEL_CALL_H
 
+#include "fs/core/node.h"
 #include "fs/kernel/interrupt.h"
 #include "fs/kernel/libfuse.h"
-#include "fs/node.h"
 
 struct call {
     fuse_req_t req;

@@ -5,51 +5,43 @@
 #define LISTINGS_GAUGE "bergfs_open_directories"
 
 /* The kernel reads an open directory from one thread at a time. */
-struct listing {
-    LIST_ENTRY(listing) link;
-    struct buffer entries; /* each a type byte, a name and a NUL */
-    size_t count;
+struct open_directory {
+    LIST_ENTRY(open_directory) link;
+    struct listing names;
     bool filled;
     /* Where the last read ended. Offsets count entries, as the kernel's cache of them needs. */
     size_t next_index, next_byte;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, listing) listings = LIST_HEAD_INITIALIZER(listings);
+static LIST_HEAD(, open_directory) listings = LIST_HEAD_INITIALIZER(listings);
 
-void listing_add(struct listing *listing, const char *name, mode_t type)
+static int fill_listing(struct open_directory *dir, struct node *directory, struct error *err)
 {
-    buffer_add_char(&listing->entries, (char)((type & S_IFMT) >> 12));
-    buffer_add(&listing->entries, name, strlen(name) + 1);
-    listing->count++;
+    dir->names.entries.size = dir->names.count = dir->next_index = dir->next_byte = 0;
+    listing_add(&dir->names, ".", S_IFDIR);
+    listing_add(&dir->names, "..", S_IFDIR);
+    dir->filled = !directory->kind->list || directory->kind->list(directory, &dir->names, err) == 0;
+    return dir->filled ? 0 : error_as_damage(err);
 }
 
-static int fill_listing(struct listing *listing, struct node *directory, struct error *err)
+static const char *next_name(const struct open_directory *dir)
 {
-    listing->entries.size = listing->count = listing->next_index = listing->next_byte = 0;
-    listing_add(listing, ".", S_IFDIR);
-    listing_add(listing, "..", S_IFDIR);
-    listing->filled = !directory->kind->list || directory->kind->list(directory, listing, err) == 0;
-    return listing->filled ? 0 : error_as_damage(err);
+    return dir->names.entries.data + dir->next_byte + 1;
 }
 
-static const char *next_name(const struct listing *listing)
+static void advance(struct open_directory *dir)
 {
-    return listing->entries.data + listing->next_byte + 1;
+    dir->next_byte += strlen(next_name(dir)) + 2;
+    dir->next_index++;
 }
 
-static void advance(struct listing *listing)
+static void seek_listing(struct open_directory *dir, size_t index)
 {
-    listing->next_byte += strlen(next_name(listing)) + 2;
-    listing->next_index++;
-}
-
-static void seek_listing(struct listing *listing, size_t index)
-{
-    if (index < listing->next_index)
-        listing->next_index = listing->next_byte = 0;
-    while (listing->next_index < MIN(index, listing->count))
-        advance(listing);
+    if (index < dir->next_index)
+        dir->next_index = dir->next_byte = 0;
+    while (dir->next_index < MIN(index, dir->names.count))
+        advance(dir);
 }
 
 /* An entry that gets no inode here is looked up when it is needed, and any error told then. */
@@ -65,10 +57,10 @@ static void look_up_entry(struct call *call, const char *name, struct fuse_entry
 }
 
 /* False if the reply is full. */
-static bool add_next_entry(struct call *call, const struct listing *listing, bool plus,
+static bool add_next_entry(struct call *call, const struct open_directory *dir, bool plus,
                            struct buffer *reply, size_t limit)
 {
-    const char *name = next_name(listing);
+    const char *name = next_name(dir);
     size_t size = plus ? fuse_add_direntry_plus(call->req, NULL, 0, name, NULL, 0)
                        : fuse_add_direntry(call->req, NULL, 0, name, NULL, 0);
     if (size > limit - reply->size)
@@ -77,12 +69,12 @@ static bool add_next_entry(struct call *call, const struct listing *listing, boo
         .attr.st_mode = (mode_t)name[-1] << 12,
         .attr.st_ino = node_entry_number(call->node, name),
     };
-    if (listing->next_index < 2)
+    if (dir->next_index < 2)
         entry.attr.st_ino =
-            (listing->next_index && call->node->parent ? call->node->parent : call->node)->number;
+            (dir->next_index && call->node->parent ? call->node->parent : call->node)->number;
     else if (plus && call->node->kind->fixed_entries)
         look_up_entry(call, name, &entry);
-    off_t next = (off_t)listing->next_index + 1;
+    off_t next = (off_t)dir->next_index + 1;
     if (plus)
         fuse_add_direntry_plus(call->req, buffer_extend(reply, size), size, name, &entry, next);
     else
@@ -99,15 +91,15 @@ static void read_directory(fuse_req_t req, fuse_ino_t id, size_t limit, off_t of
 {
     struct call call;
     call_begin(&call, req, id, NULL);
-    struct listing *listing = (struct listing *)(uintptr_t)info->fh;
+    struct open_directory *dir = (struct open_directory *)(uintptr_t)info->fh;
     SCOPED(buffer_free) struct buffer reply = {0};
-    int result = offset == 0 || !listing->filled ? fill_listing(listing, call.node, &call.err) : 0;
+    int result = offset == 0 || !dir->filled ? fill_listing(dir, call.node, &call.err) : 0;
     if (result == 0) {
         buffer_reserve(&reply, limit);
-        seek_listing(listing, (size_t)offset);
-        while (listing->next_index < listing->count &&
-               add_next_entry(&call, listing, plus, &reply, limit))
-            advance(listing);
+        seek_listing(dir, (size_t)offset);
+        while (dir->next_index < dir->names.count &&
+               add_next_entry(&call, dir, plus, &reply, limit))
+            advance(dir);
     }
     /* A reply fails only when the mount is gone, and then all lookups are forgotten. */
     if (call_end(&call, result))
@@ -126,13 +118,13 @@ static void op_readdirplus(fuse_req_t req, fuse_ino_t id, size_t limit, off_t of
     read_directory(req, id, limit, offset, info, true);
 }
 
-static void release_listing(struct listing *listing)
+static void release_listing(struct open_directory *dir)
 {
-    buffer_free(&listing->entries);
+    buffer_free(&dir->names.entries);
     metrics_add(LISTINGS_GAUGE, -1);
     HOLD(&lock);
-    LIST_REMOVE(listing, link);
-    free(listing);
+    LIST_REMOVE(dir, link);
+    free(dir);
 }
 
 void directories_release_all(void)
@@ -143,22 +135,22 @@ void directories_release_all(void)
 
 static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
-    struct listing *listing = NEW(struct listing);
+    struct open_directory *dir = NEW(struct open_directory);
     {
         HOLD(&lock);
-        LIST_INSERT_HEAD(&listings, listing, link);
+        LIST_INSERT_HEAD(&listings, dir, link);
     }
     metrics_add(LISTINGS_GAUGE, 1);
-    info->fh = (uintptr_t)listing;
+    info->fh = (uintptr_t)dir;
     info->cache_readdir = info->keep_cache = call_node(req, id)->kind->fixed_entries;
     if (fuse_reply_open(req, info) != 0)
-        release_listing(listing);
+        release_listing(dir);
 }
 
 static void op_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     (void)id;
-    release_listing((struct listing *)(uintptr_t)info->fh);
+    release_listing((struct open_directory *)(uintptr_t)info->fh);
     fuse_reply_err(req, 0);
 }
 

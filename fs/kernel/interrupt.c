@@ -1,13 +1,11 @@
 #include "fs/kernel/interrupt.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/limits.h"
 #include "base/lock.h"
+#include "fs/proc/proc.h"
 
 #define LOOK_EVERY_MS 50
 /* Where the caller's signals cannot be seen, a call that is not stuck gets time to finish. */
@@ -35,25 +33,14 @@ void interruptible_end(struct interruptible *call)
     LIST_REMOVE(call, link);
 }
 
-static uint64_t signal_set(const char *status, const char *label)
-{
-    const char *line = strstr(status, label);
-    return line ? strtoull(line + strlen(label), NULL, 16) : 0;
-}
-
 static bool should_cancel(const struct interruptible *call)
 {
     const uint64_t stop_signals = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
                                   SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/status", (int)call->caller);
-    struct error ignored;
-    SCOPED(buffer_free) struct buffer text = {0};
-    if (!call->caller || file_read_all(path, MIB, &text, &ignored) < 0)
+    uint64_t pending;
+    if (!process_pending_signals(call->caller, &pending))
         return clock_monotonic_ms() - call->signalled_ms >= BLIND_GRACE_MS;
-    const char *status = buffer_text(&text);
-    uint64_t pending = signal_set(status, "\nSigPnd:") | signal_set(status, "\nShdPnd:");
-    return pending & ~signal_set(status, "\nSigBlk:") & stop_signals;
+    return pending & stop_signals;
 }
 
 /* False when no signalled call is left to watch. */

@@ -2,7 +2,7 @@
 #ifndef BERGFS_FS_KERNEL_MOUNT_POINT_H
 #define BERGFS_FS_KERNEL_MOUNT_POINT_H
 
-#include "fs/options.h"
+#include "fs/core/options.h"
 
 /*
  * Clears a dead mount from the mount point, makes its path absolute, and refuses one through which

@@ -5,7 +5,7 @@
 #ifndef BERGFS_FS_KERNEL_PASSTHROUGH_H
 #define BERGFS_FS_KERNEL_PASSTHROUGH_H
 
-#include "fs/node.h"
+#include "fs/core/node.h"
 
 /* Before any request is served, if the handshake is going to ask for it. */
 void passthrough_enable(int device_fd);

@@ -2,7 +2,7 @@
 #ifndef BERGFS_FS_KERNEL_SESSION_H
 #define BERGFS_FS_KERNEL_SESSION_H
 
-#include "fs/node.h"
+#include "fs/core/node.h"
 
 /* Mounts. `on_ready` is called, on another thread, when the mount starts to answer. */
 struct session *session_mount(struct node *root, void (*on_ready)(void *context), void *context,

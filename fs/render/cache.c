@@ -4,43 +4,28 @@
 
 #include "base/limits.h"
 #include "base/metrics.h"
+#include "base/object_cache.h"
 
 #define BYTES_GAUGE "bergfs_render_cache_bytes"
 #define MOST_IDLE 512                /* each holds a descriptor or a little memory */
 #define DISK_RESERVE_BYTES (1 * GIB) /* or a twentieth of a small disk: journals need it more */
 
-/* Runs are let go of outside this lock, since that waits for their threads, which take it. */
+static void unref_run(const void *run)
+{
+    render_run_unref((void *)run);
+}
+
+/* Guards the slots. A run that may still be at work is let go of outside it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, render_slot) idle_slots = TAILQ_HEAD_INITIALIZER(idle_slots);
-static size_t idle_count;
-static int64_t capacity, used;
+static struct object_cache idle = {PTHREAD_MUTEX_INITIALIZER,
+                                   .kind = {unref_run, .spared = MOST_IDLE}};
+static _Atomic int64_t room;
+
+#define KEY_OF(slot) ((struct slice){(const char *)&(slot), sizeof(slot)})
 
 void render_cache_set_size(int64_t bytes)
 {
-    HOLD(&lock);
-    capacity = bytes;
-}
-
-static void remove_from_idle(struct render_slot *slot)
-{
-    TAILQ_REMOVE(&idle_slots, slot, idle);
-    idle_count--;
-}
-
-/* False unless more than `spared` were idle. */
-static bool evict_one(size_t spared)
-{
-    struct render_run *run;
-    {
-        HOLD(&lock);
-        struct render_slot *slot = TAILQ_FIRST(&idle_slots);
-        if (!slot || idle_count <= spared)
-            return false;
-        remove_from_idle(slot);
-        run = TAKE(slot->run);
-    }
-    render_run_unref(run);
-    return true;
+    room = bytes;
 }
 
 struct render_run *render_slot_enter(struct render_slot *slot, render_function *render,
@@ -49,8 +34,8 @@ struct render_run *render_slot_enter(struct render_slot *slot, render_function *
     struct render_run *failed = NULL, *run;
     {
         HOLD(&lock);
-        if (slot->users++ == 0 && slot->run)
-            remove_from_idle(slot);
+        if (slot->users++ == 0 && (slot->run = object_cache_get(&idle, KEY_OF(slot))))
+            object_cache_drop(&idle, KEY_OF(slot));
         if (slot->run && render_run_failed(slot->run))
             failed = TAKE(slot->run);
         if (!slot->run)
@@ -63,32 +48,19 @@ struct render_run *render_slot_enter(struct render_slot *slot, render_function *
 
 void render_slot_leave(struct render_slot *slot, struct render_run *run)
 {
-    struct render_run *unfinished = NULL;
+    struct render_run *left = NULL;
     {
         HOLD(&lock);
-        slot->users--;
-        if (!slot->users && render_run_is_whole(slot->run)) {
-            TAILQ_INSERT_TAIL(&idle_slots, slot, idle);
-            idle_count++;
-        } else if (!slot->users) {
-            unfinished = TAKE(slot->run);
-        }
+        if (!--slot->users && render_run_is_whole(left = TAKE(slot->run)))
+            object_cache_put(&idle, KEY_OF(slot), left, 0);
     }
     render_run_unref(run);
-    render_run_unref(unfinished);
-    evict_one(MOST_IDLE);
+    render_run_unref(left);
 }
 
 void render_slot_clear(struct render_slot *slot)
 {
-    struct render_run *run;
-    {
-        HOLD(&lock);
-        if (slot->run)
-            remove_from_idle(slot);
-        run = TAKE(slot->run);
-    }
-    render_run_unref(run);
+    object_cache_drop(&idle, KEY_OF(slot));
 }
 
 static bool disk_has_room(int fd, int64_t bytes)
@@ -102,10 +74,11 @@ static bool disk_has_room(int fd, int64_t bytes)
 
 static bool take_from_capacity(int64_t bytes)
 {
-    HOLD(&lock);
-    if (bytes > capacity - used)
-        return false;
-    used += bytes;
+    int64_t left = room;
+    do {
+        if (bytes > left)
+            return false;
+    } while (!atomic_compare_exchange_weak(&room, &left, left - bytes));
     metrics_add(BYTES_GAUGE, bytes);
     return true;
 }
@@ -113,14 +86,13 @@ static bool take_from_capacity(int64_t bytes)
 bool render_cache_take_room(int fd, int64_t bytes)
 {
     while (!disk_has_room(fd, bytes) || !take_from_capacity(bytes))
-        if (!evict_one(0))
+        if (!object_cache_drop_oldest(&idle))
             return false;
     return true;
 }
 
 void render_cache_give_room(int64_t bytes)
 {
-    HOLD(&lock);
-    used -= bytes;
+    room += bytes;
     metrics_add(BYTES_GAUGE, -bytes);
 }

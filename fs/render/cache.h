@@ -9,9 +9,8 @@
 
 /* A file's place in the cache. Zero is empty; the members are private. */
 struct render_slot {
-    struct render_run *run;
+    struct render_run *run; /* while it has users */
     size_t users;
-    TAILQ_ENTRY(render_slot) idle; /* while it has a run and no user */
 };
 
 void render_cache_set_size(int64_t bytes);

@@ -6,7 +6,7 @@
 #ifndef BERGFS_FS_RENDER_RUN_H
 #define BERGFS_FS_RENDER_RUN_H
 
-#include "fs/node.h"
+#include "fs/core/node.h"
 
 typedef int render_function(struct node *node, struct sink sink, struct error *err);
 

@@ -1,7 +1,7 @@
 /* The ways to a snapshot: snapshots/, refs/ and at/. */
 #include <ctype.h>
 
-#include "base/clock.h"
+#include "base/moment.h"
 #include "fs/commit/commit.h"
 #include "fs/tree/snapshot.h"
 #include "store/location.h"

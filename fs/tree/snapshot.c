@@ -1,24 +1,18 @@
 #include "fs/tree/snapshot.h"
 
-#include "fs/budget.h"
+#include "fs/core/budget.h"
 #include "fs/render/file.h"
 
 static const struct node_kind snapshot_kind;
 
-static void ref_view(void *view)
+static void unref_view(const void *view)
 {
-    snapshot_view_ref(view);
+    snapshot_view_unref((void *)view);
 }
 
-static void unref_view(void *view)
-{
-    snapshot_view_unref(view);
-}
-
-static struct kept_kind kept_views = {
+static struct cache_kind cached_views = {
     .gauge = "bergfs_loaded_snapshots",
     .spared = 2, /* for a diff */
-    .ref = ref_view,
     .unref = unref_view,
 };
 
@@ -51,7 +45,7 @@ struct view_use view_use_begin(const struct node *node, struct error *err)
     if (!state)
         error_as_damage(err);
     else if ((use.view = new_view(use.snapshot, state, err))) /* for others to share at once */
-        budget_keep(use.snapshot->view_key, &kept_views, use.view, use.snapshot->metadata_bytes);
+        budget_put(use.snapshot->view_key, &cached_views, use.view, use.snapshot->metadata_bytes);
     return use;
 }
 
@@ -59,8 +53,8 @@ void view_use_end(struct view_use *use)
 {
     if (!use->view)
         return;
-    budget_keep(use->snapshot->view_key, &kept_views, use->view,
-                use->snapshot->metadata_bytes + snapshot_view_bytes(use->view));
+    budget_put(use->snapshot->view_key, &cached_views, use->view,
+               use->snapshot->metadata_bytes + snapshot_view_bytes(use->view));
     snapshot_view_unref(TAKE(use->view));
 }
 

@@ -5,11 +5,7 @@
 #ifndef BERGFS_FS_TREE_TREE_H
 #define BERGFS_FS_TREE_TREE_H
 
-#include "fs/node.h"
-#include "fs/table_state.h"
-
-#define READ_ONLY_DIRECTORY (S_IFDIR | 0555)
-#define READ_ONLY_FILE (S_IFREG | 0444)
+#include "fs/core/content.h"
 
 /* folder.c. Fails if the source is one table that cannot be loaded. */
 struct node *tree_root(struct mount *mount, struct error *err);
@@ -29,10 +25,5 @@ bool definition_id_parse(const char *name, int32_t *id);
 /* link.c: a symbolic link to `prefix` and the id; with a `schema`, to the snapshot read with it. */
 struct node *snapshot_link(struct node *parent, const char *name, const char *prefix,
                            const struct snapshot *snapshot, const struct schema *schema);
-
-/* content.c: a file that `write` makes, whole, from the state and `id`. */
-typedef void document_writer(struct buffer *out, const struct metadata *metadata, int32_t id);
-struct node *document_node(struct node *parent, const char *name, const struct table_state *state,
-                           document_writer *write, int32_t id);
 
 #endif

@@ -1,9 +1,13 @@
-/* Clocks, the calendar, and times as people type them. */
+/* Clocks and the calendar. */
 #ifndef BERGFS_BASE_CLOCK_H
 #define BERGFS_BASE_CLOCK_H
 
 #include "base/buffer.h"
 
+#define SECOND_MS INT64_C(1000)
+#define MINUTE_MS (60 * SECOND_MS)
+#define HOUR_MS (60 * MINUTE_MS)
+#define DAY_MS (24 * HOUR_MS)
 #define SECONDS_PER_DAY 86400
 #define MICROS_PER_SECOND 1000000
 #define NANOS_PER_SECOND 1000000000
@@ -28,11 +32,6 @@ int64_t days_from_civil(struct civil_date date);
 struct civil_date civil_from_days(int64_t days);
 bool civil_date_exists(struct civil_date date);
 
-/*
- * RFC 3339 cut off at any field, epoch seconds or milliseconds, or an age such as `90m-ago`.
- * Fails with EINVAL.
- */
-int time_parse(struct slice text, int64_t now_ms, int64_t *time_ms, struct error *err);
 /* As 2026-12-01T08:30:00.250Z. */
 void time_format(struct buffer *out, int64_t time_ms);
 

@@ -46,13 +46,6 @@ struct catalog {
 /* Allocates `size` zeroed bytes that start with a catalog, for catalog_close to free. */
 void *catalog_new(size_t size, const struct catalog_ops *ops, const struct path_policy *policy);
 
-struct catalog *path_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err);
-struct catalog *sql_catalog_open(const char *source, const struct path_policy *policy,
-                                 struct error *err);
-struct catalog *rest_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err);
-
 /* All but the last level, sharing the strings of `name`, which is not empty. */
 static inline struct strings name_parent(const struct strings *name)
 {

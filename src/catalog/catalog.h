@@ -40,12 +40,9 @@ DEFINE_AUTO(table_version_unref)
 const struct table_version *table_version_for_schema(const struct table_version *version,
                                                      const struct schema *schema);
 
-/*
- * Opens a mount's SOURCE and proves that it answers. A name is a list of levels below the source;
- * the empty name is the source itself, which may be a table.
- */
-struct catalog *catalog_open(const char *source, const struct path_policy *policy,
-                             struct error *err);
+/* From catalog/open/open.h. */
+struct catalog;
+
 void catalog_close(struct catalog *catalog);
 DEFINE_AUTO(catalog_close)
 /* The same for every spelling of one source, and free of secrets. */

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "store/location.h"
-#include "store/open.h"
+#include "store/open/open.h"
 
 struct table_io {
     struct refcount refs;
@@ -15,7 +15,8 @@ struct table_io {
     struct store *store;  /* the table's own; confined if the policy says so */
     struct store *inside; /* the same, but never leaves the root: for removing */
     pthread_mutex_t lock;
-    struct store *other; /* of the other kind, for allowed prefixes; made under the lock */
+    struct store *local;  /* local disk, for a remote table; under the lock */
+    struct stores others; /* remote ones of another kind */
 };
 
 struct path_policy path_policy_copy(const struct path_policy *policy)
@@ -72,7 +73,8 @@ void table_io_unref(struct table_io *io)
     if (!io || !refcount_drop(&io->refs))
         return;
     pthread_mutex_destroy(&io->lock);
-    store_unref(io->other);
+    store_unref(io->local);
+    stores_free(&io->others);
     store_unref(io->inside);
     store_unref(io->store);
     strings_free(&io->policy.allowed_prefixes);
@@ -94,9 +96,9 @@ struct store *table_io_store(const struct table_io *io)
 
 static bool on_own_store(const struct table_io *io, const char *path)
 {
-    if (!location_is_s3(io->root))
-        return location_is_local(path);
-    return location_is_s3(path) && slice_equal(location_bucket(path), location_bucket(io->root));
+    return location_same_scheme(path, io->root) &&
+           (location_is_local(path) ||
+            slice_equal(location_bucket(path), location_bucket(io->root)));
 }
 
 /* Whether a normalised path may be read as it stands. */
@@ -104,7 +106,7 @@ static int check_reach(const struct table_io *io, const char *path, struct error
 {
     if (location_below(path, io->root) || (on_own_store(io, path) && !io->policy.confined))
         return 0;
-    if (!location_is_local(path) && !location_is_s3(path))
+    if (!location_is_local(path) && !store_knows_remote(path))
         return error_set(err, ENOENT, "%s is not in the table at %s, and %s", path, io->root,
                          strstr(path, "://") ? "that kind of store is not supported"
                                              : "is not an absolute path");
@@ -120,13 +122,14 @@ static struct store *store_for(struct table_io *io, const char *path, struct err
 {
     if (check_reach(io, path, err) < 0)
         return NULL;
-    if (location_is_local(path) == store_is_local(io->store))
+    if (location_same_scheme(path, io->root))
         return io->store;
+    if (!location_is_local(path))
+        return stores_get(&io->others, path, NULL, err);
     HOLD(&io->lock);
-    if (!io->other)
-        io->other = location_is_local(path) ? open_confined(NULL, &io->policy.allowed_prefixes)
-                                            : store_open_s3(&(struct s3_options){0}, err);
-    return io->other;
+    if (!io->local)
+        io->local = open_confined(NULL, &io->policy.allowed_prefixes);
+    return io->local;
 }
 
 static char *under_root(const struct table_io *io, const char *name)

@@ -59,6 +59,17 @@ struct data_file *data_file_copy(const struct data_file *file, const struct spec
     return copy;
 }
 
+struct slice data_file_identity(const struct data_file *file, struct arena *arena)
+{
+    struct slice path = slice_of(file->path);
+    if (!file->details || file->details->content_offset < 0)
+        return path;
+    size_t size = path.size + 1 + sizeof(int64_t);
+    char *key = memcpy(arena_alloc(arena, size, 1), path.data, path.size);
+    memcpy(key + path.size + 1, &file->details->content_offset, sizeof(int64_t));
+    return (struct slice){key, size};
+}
+
 const struct column_metrics *data_file_metrics(const struct data_file *file, int32_t field_id)
 {
     for (size_t i = 0; file->metrics && i < file->metrics->column_count; i++)

@@ -64,6 +64,11 @@ struct data_file *data_file_new(struct arena *arena);
 /* `spec` is the file's own. */
 struct data_file *data_file_copy(const struct data_file *file, const struct spec *spec,
                                  struct arena *arena);
+/*
+ * Tells it from every other file of a snapshot, as a key for maps: the recorded path and, since
+ * deletion vectors share a Puffin file, the offset in it. Lent by the file or the arena.
+ */
+struct slice data_file_identity(const struct data_file *file, struct arena *arena);
 const struct column_metrics *data_file_metrics(const struct data_file *file, int32_t field_id);
 
 const char *file_content_name(enum file_content content); /* "data", "position-deletes"... */

@@ -16,18 +16,6 @@ bool is_deletion_vector(const struct data_file *file)
     return file->content == CONTENT_POSITION_DELETES && file->format == FORMAT_PUFFIN;
 }
 
-struct slice path_without_scheme(struct slice path)
-{
-    static const struct {
-        const char *prefix;
-        size_t dropped;
-    } schemes[] = {{"file:///", 7}, {"file:/", 5}, {"s3://", 2}, {"s3a://", 3}, {"s3n://", 3}};
-    for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (slice_starts_with(path, slice_of(schemes[i].prefix)))
-            return (struct slice){path.data + schemes[i].dropped, path.size - schemes[i].dropped};
-    return path;
-}
-
 /* The least and the greatest path in a position delete file, if they are known and comparable. */
 static bool path_bounds(const struct data_file *file, struct slice *lower, struct slice *upper)
 {

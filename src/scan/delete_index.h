@@ -4,6 +4,7 @@
 
 #include "model/data_file.h"
 #include "model/metadata.h"
+#include "store/location.h"
 
 /* The columns of a position delete file. */
 #define DELETED_PATH_ID 2147483546
@@ -17,7 +18,5 @@ void delete_index_find(const struct delete_index *index, const struct data_file 
                        struct file_list *out);
 
 bool is_deletion_vector(const struct data_file *file);
-/* A recorded path less what differs between its spellings: `file:` or `file://`, `s3` or `s3a`. */
-struct slice path_without_scheme(struct slice path);
 
 #endif

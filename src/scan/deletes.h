@@ -3,7 +3,7 @@
 #define BERGFS_SCAN_DELETES_H
 
 #include "base/limits.h"
-#include "scan/cache.h"
+#include "base/object_cache.h"
 #include "scan/stored_file.h"
 
 /* A bit for each row of a file. */

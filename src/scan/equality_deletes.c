@@ -251,7 +251,7 @@ static int read_keys(struct matcher *matcher, const struct data_file *deletes,
 static int gather_file(struct matcher *matcher, const struct data_file *deletes, struct error *err)
 {
     SCOPED(buffer_free) struct buffer key = {0};
-    object_cache_begin_key(&key, matcher->table->version, deletes->path);
+    file_cache_key(&key, matcher->table->version, deletes->path);
     type_write_text(&key, &matcher->type);
     buffer_add(&key, matcher->columns->equality_ids,
                matcher->columns->equality_count * sizeof(int32_t));

@@ -2,8 +2,8 @@
 
 #include "base/cancel.h"
 #include "base/limits.h"
+#include "base/object_cache.h"
 #include "base/pool.h"
-#include "scan/cache.h"
 
 static void unref_list(const void *list)
 {
@@ -41,7 +41,7 @@ static void make_key(struct buffer *key, const struct table_version *version,
                                  listed->min_sequence_number,
                                  (int64_t)listed->added_snapshot,
                                  listed->holds_deletes};
-    object_cache_begin_key(key, version, listed->path);
+    file_cache_key(key, version, listed->path);
     buffer_add(key, inherited, sizeof(inherited));
     const struct spec *spec = metadata_spec(version->metadata, listed->spec_id);
     for (size_t i = 0; spec && i < spec->field_count; i++)
@@ -231,7 +231,7 @@ const struct manifest_list *manifest_list_load(const struct table_version *versi
                                                const struct snapshot *snapshot, struct error *err)
 {
     SCOPED(buffer_free) struct buffer key = {0};
-    object_cache_begin_key(&key, version, snapshot->manifest_list ? snapshot->manifest_list : "");
+    file_cache_key(&key, version, snapshot->manifest_list ? snapshot->manifest_list : "");
     buffer_add(&key, &snapshot->id, sizeof(snapshot->id));
     buffer_add(&key, &snapshot->timestamp_ms, sizeof(snapshot->timestamp_ms));
     AUTO(manifest_list_unref)
@@ -243,4 +243,11 @@ const struct manifest_list *manifest_list_load(const struct table_version *versi
         return NULL;
     object_cache_put(&lists, buffer_slice(&key), list, manifest_list_bytes(list));
     return TAKE(list);
+}
+
+void file_cache_key(struct buffer *key, const struct table_version *version, const char *path)
+{
+    const char *parts[] = {table_io_root(version->io), version->metadata->table_uuid, path};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_add(key, parts[i], strlen(parts[i]) + 1);
 }

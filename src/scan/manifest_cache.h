@@ -19,4 +19,7 @@ int manifest_load_all(const struct table_version *version, const struct manifest
                       size_t count, enum manifest_detail detail, const struct manifest **out,
                       struct error *err);
 
+/* Starts a cache key with a file of one table. The same path may mean another file in another. */
+void file_cache_key(struct buffer *key, const struct table_version *version, const char *path);
+
 #endif

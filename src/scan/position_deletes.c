@@ -128,7 +128,7 @@ static int mark_file(const struct table_version *version, const struct data_file
                      struct slice path, struct row_mask *mask, struct error *err)
 {
     SCOPED(buffer_free) struct buffer key = {0};
-    object_cache_begin_key(&key, version, deletes->path);
+    file_cache_key(&key, version, deletes->path);
     AUTO(position_table_unref)
     const struct position_table *table = object_cache_get(&cache, buffer_slice(&key));
     if (!table)

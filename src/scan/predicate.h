@@ -2,8 +2,7 @@
 #ifndef BERGFS_SCAN_PREDICATE_H
 #define BERGFS_SCAN_PREDICATE_H
 
-#include "model/column.h"
-#include "model/data_file.h"
+#include "scan/request.h"
 
 /* Binds names and literals to the schema. EINVAL gives the position and the cause. */
 struct predicate *predicate_parse(struct slice text, const struct schema *schema,
@@ -16,9 +15,10 @@ const int32_t *predicate_field_ids(const struct predicate *predicate, size_t *co
 /* Sets a flag a row: true only where the predicate is true. The batch has those fields. */
 void predicate_test(const struct predicate *predicate, const struct column *batch, bool *matches);
 
-enum file_match { MATCHES_NONE, MATCHES_MAYBE, MATCHES_ALL };
 /* What the partition and the bounds prove, without opening the file. */
 enum file_match predicate_test_file(const struct predicate *predicate, const struct data_file *file,
                                     const struct spec *spec);
+/* Borrows the predicate. */
+struct row_filter predicate_filter(const struct predicate *predicate);
 
 #endif

@@ -62,3 +62,20 @@ void predicate_test(const struct predicate *predicate, const struct column *batc
     for (size_t row = 0; row < batch->length; row++)
         matches[row] = truths[row] == TRUTH_TRUE;
 }
+
+static enum file_match filter_file(void *predicate, const struct data_file *file,
+                                   const struct spec *spec)
+{
+    return predicate_test_file(predicate, file, spec);
+}
+
+static void filter_rows(void *predicate, const struct column *batch, bool *matches)
+{
+    predicate_test(predicate, batch, matches);
+}
+
+struct row_filter predicate_filter(const struct predicate *predicate)
+{
+    return (struct row_filter){(void *)predicate, predicate->field_ids.items,
+                               predicate->field_ids.count, filter_file, filter_rows};
+}

@@ -5,7 +5,7 @@
 
 struct scan {
     const struct plan *plan;
-    const struct schema *schema;
+    struct scan_request request;
     struct json *name_mapping;
 };
 
@@ -15,16 +15,18 @@ struct scan_source {
     struct row_mask hidden; /* `bits` is NULL if no delete file applies */
     struct stored_rows rows;
     struct column unfiltered;
-    VECTOR(uint32_t) kept;
+    VECTOR(uint32_t) passing;
+    VECTOR(int64_t) positions;
+    struct buffer matches;
 };
 
-struct scan *scan_new(const struct plan *plan, const struct schema *schema)
+struct scan *scan_new(const struct plan *plan, struct scan_request request)
 {
     const struct metadata *metadata = plan->version->metadata;
     const char *mapping = metadata ? metadata_property(metadata, PROPERTY_NAME_MAPPING) : NULL;
     struct error ignored; /* it is reported by the files that need a mapping */
     struct scan *scan = NEW(struct scan);
-    *scan = (struct scan){plan, schema, mapping ? json_parse(slice_of(mapping), &ignored) : NULL};
+    *scan = (struct scan){plan, request, mapping ? json_parse(slice_of(mapping), &ignored) : NULL};
     return scan;
 }
 
@@ -42,7 +44,7 @@ static size_t mask_bytes(const struct row_mask *mask)
 
 static int allocate_mask(struct row_mask *mask, const struct stored_file *file, struct error *err)
 {
-    mask->row_count = parquet_row_count(file->parquet);
+    mask->row_count = file->contents.row_count;
     if (mask->row_count / 8 >= LIMIT_BATCH_BYTES)
         return error_set(err, EFBIG, "%s has too many rows to apply deletes to", file->entry->path);
     mask->bits = mem_zalloc(mask_bytes(mask), 1);
@@ -54,7 +56,7 @@ static int find_deleted(const struct scan_source *source, const struct plan *pla
                         const struct data_file *file, struct row_mask *mask, struct error *err)
 {
     const struct table_access table = {plan->version, source->scan->name_mapping,
-                                       source->scan->schema};
+                                       source->scan->request.columns};
     SCOPED(file_list_free) struct file_list deletes = {0};
     plan_deletes_for(plan, file, &deletes);
     if (!deletes.count)
@@ -81,17 +83,17 @@ static int open_file(struct scan_source *source, const struct data_file *file,
                      const struct spec *spec, struct error *err)
 {
     const struct scan *scan = source->scan;
-    const struct field *opaque = find_opaque(&scan->schema->root);
+    const struct field *opaque = find_opaque(&scan->request.columns->root);
     if (opaque)
         return error_set(err, ENOTSUP, "the column \"%s\" has the type %s, which cannot be read",
                          opaque->name, type_text(&opaque->type).text);
     /* The commit that adds a file without ids also brings the mapping up to date. */
     AUTO(json_free)
     struct json *pending = file->sequence_number == NO_SEQUENCE_NUMBER
-                               ? name_mapping_update(scan->name_mapping, scan->schema)
+                               ? name_mapping_update(scan->name_mapping, scan->request.columns)
                                : NULL;
     const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping,
-                                       scan->schema};
+                                       scan->request.columns};
     return stored_file_open(&source->file, &table, file, spec, err);
 }
 
@@ -110,7 +112,9 @@ void scan_source_free(struct scan_source *source)
 {
     if (!source)
         return;
-    free(source->kept.items);
+    free(source->passing.items);
+    free(source->positions.items);
+    buffer_free(&source->matches);
     column_free(&source->unfiltered);
     stored_rows_free(&source->rows);
     free(source->hidden.bits);
@@ -153,37 +157,69 @@ static bool same_ids(const struct type *a, const struct type *b)
 
 struct object *scan_source_as_stored(const struct scan_source *source)
 {
-    const struct type *root = &source->scan->schema->root;
+    const struct type *root = &source->scan->request.columns->root;
     /* Equal names are not enough: under a name mapping they may belong to dropped columns. */
-    bool exact = parquet_matches(source->file.parquet, root) &&
-                 same_ids(root, &source->file.type) && !count_hidden(&source->hidden);
+    bool exact = source->file.reader->passes_as_parquet &&
+                 source->file.reader->passes_as_parquet(source->file.opened, root) &&
+                 same_ids(root, &source->file.type) && !count_hidden(&source->hidden) &&
+                 !source->scan->request.filter;
     return exact ? source->file.object : NULL;
 }
 
-/* Moves the rows that are not hidden to `out`. */
+int scan_source_hide(struct scan_source *source, struct slice bits, struct error *err)
+{
+    if (!source->hidden.bits && allocate_mask(&source->hidden, &source->file, err) < 0)
+        return -1;
+    for (size_t i = 0; i < MIN(bits.size, mask_bytes(&source->hidden)); i++)
+        source->hidden.bits[i] |= (uint8_t)bits.data[i];
+    return 0;
+}
+
+int64_t scan_source_live_rows(const struct scan_source *source)
+{
+    return source->file.contents.row_count - count_hidden(&source->hidden);
+}
+
+const int64_t *scan_source_positions(const struct scan_source *source)
+{
+    return source->positions.items;
+}
+
+/* Moves the rows that are not hidden, and pass the filter, to `out`. */
 static void filter_batch(struct scan_source *source, struct column *out)
 {
+    const struct scan_request *request = &source->scan->request;
     size_t length = source->unfiltered.length, count = 0;
-    uint32_t *kept = source->kept.items =
-        mem_grow(source->kept.items, &source->kept.capacity, length + 1, sizeof(*kept));
+    int64_t first_row = source->rows.first_row;
+    bool *matches = memset(buffer_reserve(&source->matches, length), true, length);
+    if (request->filter)
+        request->filter->test_rows(request->filter->context, &source->unfiltered, matches);
+    for (size_t row = 0; source->hidden.bits && row < length; row++)
+        matches[row] &= !row_mask_has(&source->hidden, first_row + (int64_t)row);
+    uint32_t *passing = source->passing.items =
+        mem_grow(source->passing.items, &source->passing.capacity, length + 1, sizeof(*passing));
     for (size_t row = 0; row < length; row++) {
-        kept[count] = (uint32_t)row;
-        count += !row_mask_has(&source->hidden, source->rows.first_row + (int64_t)row);
+        passing[count] = (uint32_t)row;
+        count += matches[row];
     }
+    source->positions.count = 0;
+    for (size_t i = 0; request->positions && i < count; i++)
+        VECTOR_PUSH(&source->positions, first_row + passing[i]);
     if (count == length) {
         column_swap(out, &source->unfiltered);
         return;
     }
     column_truncate(out, 0);
-    column_append_rows(out, &source->unfiltered, kept, count);
+    column_append_rows(out, &source->unfiltered, passing, count);
 }
 
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err)
 {
-    const struct type *root = &source->scan->schema->root;
-    bool filtered = source->hidden.bits;
-    if (!source->rows.reader) {
-        if (filtered && count_hidden(&source->hidden) == source->hidden.row_count)
+    const struct type *root = &source->scan->request.columns->root;
+    const struct scan_request *request = &source->scan->request;
+    bool filtered = source->hidden.bits || request->filter || request->positions;
+    if (!source->rows.cursor) {
+        if (source->hidden.bits && !scan_source_live_rows(source))
             return 0;
         if (stored_rows_begin(&source->rows, &source->file, root, err) < 0)
             return -1;
@@ -204,10 +240,13 @@ int scan_file(struct scan *scan, const struct data_file *file, const struct spec
               struct batch_sink sink, struct error *err)
 {
     AUTO(scan_source_free) struct scan_source *source = scan_open(scan, file, spec, err);
-    if (!source)
-        return -1;
+    return source ? scan_source_send(source, sink, err) : -1;
+}
+
+int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err)
+{
     SCOPED(column_free) struct column batch = {0};
-    column_init(&batch, &scan->schema->root);
+    column_init(&batch, &source->scan->request.columns->root);
     int more;
     while ((more = scan_source_next(source, &batch, err)) > 0)
         if (sink.take(sink.context, &batch, err) < 0)

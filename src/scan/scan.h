@@ -2,14 +2,14 @@
 #ifndef BERGFS_SCAN_SCAN_H
 #define BERGFS_SCAN_SCAN_H
 
-#include "model/column.h"
 #include "scan/plan.h"
+#include "scan/request.h"
 
 /*
- * Borrows the plan and the schema. Decoded delete files are shared within a budget. Thread-safe.
- * What cannot be read (ORC, Avro data, encryption, variant) is ENOTSUP.
+ * Borrows the plan and what the request points to. Decoded delete files are shared within a budget.
+ * Thread-safe. What cannot be read (ORC, Avro data, encryption, variant) is ENOTSUP.
  */
-struct scan *scan_new(const struct plan *plan, const struct schema *schema);
+struct scan *scan_new(const struct plan *plan, struct scan_request request);
 void scan_free(struct scan *scan);
 DEFINE_AUTO(scan_free)
 
@@ -29,6 +29,10 @@ DEFINE_AUTO(scan_source_free)
 /* Narrows the source to the rows that another plan, which has it as `file`, deletes. */
 int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *other,
                                 const struct data_file *file, struct error *err);
+/* Leaves out the rows at the positions whose bits are set. Call before reading. */
+int scan_source_hide(struct scan_source *source, struct slice bits, struct error *err);
+/* How many rows it has before the filter. */
+int64_t scan_source_live_rows(const struct scan_source *source);
 /* The stored file, lent, if a plain Parquet reader gets exactly the source's rows from it. */
 struct object *scan_source_as_stored(const struct scan_source *source);
 /*
@@ -36,5 +40,9 @@ struct object *scan_source_as_stored(const struct scan_source *source);
  * thread at a time.
  */
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err);
+/* Where each row of that batch lies in the file, if the request asks for it. */
+const int64_t *scan_source_positions(const struct scan_source *source);
+/* Sends all that scan_source_next has left. */
+int scan_source_send(struct scan_source *source, struct batch_sink sink, struct error *err);
 
 #endif

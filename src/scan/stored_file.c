@@ -27,26 +27,25 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
                      const struct data_file *entry, const struct spec *spec, struct error *err)
 {
     file->entry = entry;
-    if (entry->format != FORMAT_PARQUET)
-        return error_set(err, ENOTSUP, "%s has the format \"%s\"; only Parquet can be read",
-                         entry->path, file_format_name(entry->format));
-    file->object = stored_object_open(table->version, entry, err);
-    file->parquet = file->object ? parquet_open(file->object, err) : NULL;
-    if (!file->parquet)
+    if (!(file->reader = file_reader_for(entry, err)))
         return -1;
-    int64_t row_count = parquet_row_count(file->parquet);
+    file->object = stored_object_open(table->version, entry, err);
+    file->opened = file->object ? file->reader->open(file->object, &file->contents, err) : NULL;
+    if (!file->opened)
+        return -1;
+    int64_t row_count = file->contents.row_count;
     if (entry->record_count >= 0 && row_count != entry->record_count)
         return error_set(err, EIO, "%s has %lld rows, but its manifest says %lld", entry->path,
                          (long long)row_count, (long long)entry->record_count);
 
-    file->type = *parquet_type(file->parquet);
-    if (!table->name_mapping && !parquet_has_ids(file->parquet))
+    file->type = *file->contents.type;
+    if (!table->name_mapping && !file->contents.has_ids)
         return error_set(err, EIO, "%s has no field ids, and the table has no usable %s",
                          entry->path, PROPERTY_NAME_MAPPING);
     if (table->name_mapping && type_find_id(&file->type, NO_FIELD_ID)) {
         file->type = type_copy(&file->type, &file->arena);
-        (parquet_has_ids(file->parquet) ? name_mapping_complete
-                                        : name_mapping_apply)(table->name_mapping, &file->type);
+        (file->contents.has_ids ? name_mapping_complete : name_mapping_apply)(table->name_mapping,
+                                                                              &file->type);
     }
     find_constants(file, spec ? spec : metadata_spec(table->version->metadata, entry->spec_id));
     return 0;
@@ -54,8 +53,8 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
 
 void stored_file_close(struct stored_file *file)
 {
-    if (file->parquet)
-        parquet_close(file->parquet);
+    if (file->opened)
+        file->reader->close(file->opened);
     if (file->object)
         object_unref(file->object);
     arena_free(&file->arena);
@@ -78,20 +77,19 @@ int stored_rows_begin(struct stored_rows *rows, const struct stored_file *file,
                                       file->constants.count, err);
     if (!rows->projection)
         return error_wrap(err, "%s", file->entry->path);
-    rows->reader = parquet_read(file->parquet, projection_wanted(rows->projection), 0,
-                                parquet_group_count(file->parquet), err);
-    return rows->reader ? 0 : -1;
+    rows->cursor = file->reader->begin(file->opened, projection_wanted(rows->projection), err);
+    return rows->cursor ? 0 : -1;
 }
 
 int stored_rows_next(struct stored_rows *rows, struct column *out, struct error *err)
 {
     const char *path = rows->file->entry->path;
     struct column *stored;
-    int more = cancel_check(err) < 0 ? -1 : parquet_reader_next(rows->reader, &stored, err);
+    int more = cancel_check(err) < 0 ? -1 : rows->file->reader->next(rows->cursor, &stored, err);
     if (more < 0)
         return -1;
     /* Deletes are marked by position, so no row may lie past the count. */
-    int64_t left = parquet_row_count(rows->file->parquet) - rows->next_row;
+    int64_t left = rows->file->contents.row_count - rows->next_row;
     if (more ? (int64_t)stored->length > left : left != 0)
         return error_set(err, EIO, "%s does not have the rows that its footer counts", path);
     if (!more)
@@ -105,8 +103,8 @@ int stored_rows_next(struct stored_rows *rows, struct column *out, struct error 
 
 void stored_rows_free(struct stored_rows *rows)
 {
-    if (rows->reader)
-        parquet_reader_free(rows->reader);
+    if (rows->cursor)
+        rows->file->reader->end(rows->cursor);
     if (rows->projection)
         projection_free(rows->projection);
 }

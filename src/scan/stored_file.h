@@ -2,8 +2,8 @@
 #ifndef BERGFS_SCAN_STORED_FILE_H
 #define BERGFS_SCAN_STORED_FILE_H
 
-#include "format/parquet/reader.h"
 #include "model/projection.h"
+#include "scan/file_reader.h"
 #include "scan/plan.h"
 
 /* The table that files are read from. Borrowed. */
@@ -16,7 +16,9 @@ struct table_access {
 struct stored_file {
     const struct data_file *entry; /* borrowed */
     struct object *object;
-    struct parquet_file *parquet;
+    const struct file_reader *reader;
+    void *opened; /* the reader's */
+    struct file_contents contents;
     struct arena arena;
     struct type type;                  /* the file's, with field ids */
     VECTOR(struct constant) constants; /* its identity partition values */
@@ -36,7 +38,7 @@ struct object *stored_object_open(const struct table_version *version,
 struct stored_rows {
     const struct stored_file *file;
     struct projection *projection;
-    struct parquet_reader *reader;
+    void *cursor;                /* of the file's reader */
     int64_t first_row, next_row; /* the positions at which the last batch began and ended */
 };
 

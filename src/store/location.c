@@ -4,6 +4,10 @@
 
 #include "base/buffer.h"
 
+static const struct {
+    const char *written, *normal;
+} spellings[] = {{"s3://", "s3://"}, {"s3a://", "s3://"}, {"s3n://", "s3://"}};
+
 /* The length of the "scheme://" that `path` starts with, or 0. */
 static size_t scheme_length(const char *path)
 {
@@ -59,8 +63,10 @@ char *location_normalise(const char *path)
     struct slice rest = slice_of(path + scheme);
     while (rest.size && rest.data[rest.size - 1] == '/')
         rest.size--;
-    bool s3 = has_prefix(path, "s3://") || has_prefix(path, "s3a://") || has_prefix(path, "s3n://");
-    struct slice start = s3 ? SLICE("s3://") : (struct slice){path, scheme};
+    struct slice start = {path, scheme};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (has_prefix(path, spellings[i].written))
+            start = slice_of(spellings[i].normal);
     return mem_printf("%.*s%.*s", SLICE_ARGS(start), SLICE_ARGS(rest));
 }
 
@@ -69,14 +75,15 @@ bool location_is_local(const char *path)
     return *path == '/';
 }
 
-bool location_is_s3(const char *path)
+bool location_same_scheme(const char *a, const char *b)
 {
-    return text_starts_with(path, "s3://");
+    size_t length = scheme_length(a);
+    return length == scheme_length(b) && strncmp(a, b, length) == 0;
 }
 
 struct slice location_bucket(const char *path)
 {
-    const char *bucket = path + strlen("s3://");
+    const char *bucket = path + scheme_length(path);
     return (struct slice){bucket, strcspn(bucket, "/")};
 }
 
@@ -94,4 +101,15 @@ const char *location_below(const char *path, const char *directory)
     if (*rest && rest[-1] != '/' && *rest++ != '/')
         return NULL;
     return climbs(rest) ? NULL : rest;
+}
+
+struct slice path_without_scheme(struct slice path)
+{
+    if (slice_starts_with(path, SLICE("file:/")))
+        return slice_after(
+            path, strlen(slice_starts_with(path, SLICE("file:///")) ? "file://" : "file:"));
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (slice_starts_with(path, slice_of(spellings[i].written)))
+            return slice_after(path, strlen(spellings[i].written) - strlen("://"));
+    return path;
 }

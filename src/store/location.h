@@ -11,12 +11,15 @@
 char *location_normalise(const char *path);
 /* These take normalised paths. */
 bool location_is_local(const char *path); /* absolute, with no scheme */
-bool location_is_s3(const char *path);
-struct slice location_bucket(const char *s3_path);
+bool location_same_scheme(const char *a, const char *b);
+struct slice location_bucket(const char *remote_path);
 /*
  * What follows `directory` and a slash ("" for the directory itself), or NULL if outside it. A
  * remote path with a `..` step counts as outside.
  */
 const char *location_below(const char *path, const char *directory);
+
+/* A recorded path less what differs between its spellings: `file:` or `file://`, `s3` or `s3a`. */
+struct slice path_without_scheme(struct slice path);
 
 #endif

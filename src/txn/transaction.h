@@ -2,24 +2,14 @@
 #ifndef BERGFS_TXN_TRANSACTION_H
 #define BERGFS_TXN_TRANSACTION_H
 
-#include "catalog/table.h"
-#include "txn/ingest/ingest.h"
-
-/*
- * A table's commit queue. Transactions that wait at the same time share one metadata write.
- * Thread-safe; borrows the table. Free it only when no transaction is left.
- */
-struct commit_queue *commit_queue_new(struct table *table, int64_t timeout_ms);
-void commit_queue_free(struct commit_queue *queue);
+#include "txn/commit/queue.h"
+#include "txn/draft/ids.h"
 
 /*
  * `base` is the version that the writer saw when it began (table_commit_base); conflicts are judged
  * from there. Build the transaction, then commit it once. For one thread at a time.
  */
 struct transaction *transaction_new(struct commit_queue *queue, const struct table_version *base);
-/* Removes the files that it wrote, unless it committed or may have. */
-void transaction_free(struct transaction *transaction);
-DEFINE_AUTO(transaction_free)
 
 /* For the summary; both are copied, and either may be NULL. */
 void transaction_describe(struct transaction *transaction, const char *input_name,
@@ -30,45 +20,31 @@ void transaction_set_id(struct transaction *transaction, const char *id);
 void transaction_on_progress(struct transaction *transaction,
                              void (*report)(void *context, const char *progress), void *context);
 
-/* An action document; its form is checked here. May be called for several. */
-int transaction_add_document(struct transaction *transaction, const struct json *document,
-                             struct error *err);
-/* The line written to commit/rollback. */
-int transaction_add_rollback(struct transaction *transaction, struct slice line, struct error *err);
+/* Of a decided role; a document's form is checked here. Takes over its ingest, and no more. */
+int transaction_add_input(struct transaction *transaction, struct input *input, struct error *err);
 
-enum row_action { ROWS_APPEND, ROWS_OVERWRITE, ROWS_UPSERT };
+/* For the journal, which folds many appends into one. */
 
-struct row_input {
-    enum row_action action;
-    struct spool *spool; /* complete by the commit; gets a reference of its own */
-    const char *name;    /* or NULL */
-    /* Unless NULL: has followed the spool with the schema and spec of `base`. Taken over. */
-    struct ingest *ingest;
-    /* For ROWS_OVERWRITE: the snapshot whose data must be unchanged; NO_SNAPSHOT for that of
-     * `base`. */
-    snapshot_id since;
-};
+/*
+ * Appends files that are already written, for this schema and with spec ids that the table has.
+ * `files` is borrowed until the transaction is freed, and none of them is ever removed. The commit
+ * fails with EINVAL or EBUSY if the table's schema can no longer take them.
+ */
+void transaction_add_written(struct transaction *transaction, const struct new_files *files,
+                             const struct schema *schema);
+/* As transaction_add_written, for files from add_files_describe: a live path is EEXIST. */
+void transaction_add_described(struct transaction *transaction, const struct new_files *files,
+                               const struct schema *schema);
+void transaction_set_guard(struct transaction *transaction, transaction_guard *guard,
+                           void *context);
+/* Sets any property, also one under `bergfs.`, in the same commit. NULL removes it. */
+void transaction_set_property(struct transaction *transaction, const char *key, const char *value);
 
-void transaction_add_rows(struct transaction *transaction, const struct row_input *input);
+/* Records an id with the commit, without looking whether it is taken. */
+void transaction_record_id(struct transaction *transaction, const char *id,
+                           const struct sha256_text *digest);
 
-enum commit_status {
-    COMMIT_COMMITTED, /* also where there was nothing to change */
-    COMMIT_JOURNALED,
-    COMMIT_DUPLICATE,
-    COMMIT_FAILED,
-    COMMIT_UNKNOWN, /* the error is ETIMEDOUT */
-};
-
-/* Zero before the call. */
-struct commit_result {
-    enum commit_status status;
-    snapshot_id snapshot; /* made, or duplicated; else NO_SNAPSHOT */
-    int64_t rows;         /* written by its appends, overwrites and upserts */
-    int attempts;
-    struct json *details; /* more members for `results`, as from a dry run; the caller frees it */
-};
-
-/* Returns 0 when committed or a duplicate; `result` is filled in either way. */
+/* Returns 0 when committed or a duplicate; `result`, zero before, is filled in either way. */
 int transaction_commit(struct transaction *transaction, struct commit_result *result,
                        struct error *err);
 /* After COMMIT_UNKNOWN: reloads the table once and updates `result` if that settles it. */

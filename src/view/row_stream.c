@@ -78,7 +78,7 @@ static void stream_begin(struct row_stream *stream, const struct row_selection *
     if (has_many_deletes(selection->plan) || has_many_deletes(selection->other_plan))
         stream->most_ahead = FILES_AHEAD_WITH_MANY_DELETES;
     stream->selection = selection;
-    stream->scan = scan_new(selection->plan, selection->schema);
+    stream->scan = scan_new(selection->plan, (struct scan_request){.columns = selection->schema});
     column_init(&stream->spare, &selection->schema->root);
 }
 

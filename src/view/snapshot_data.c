@@ -84,7 +84,8 @@ int snapshot_view_data_open(struct snapshot_view *view, size_t index, struct obj
     *stored = NULL;
     if (!data || !file_at(data, index))
         return data ? 0 : -1;
-    AUTO(scan_free) struct scan *scan = scan_new(data->plan, view->schema);
+    AUTO(scan_free)
+    struct scan *scan = scan_new(data->plan, (struct scan_request){.columns = view->schema});
     AUTO(scan_source_free)
     struct scan_source *source = scan_open(scan, file_at(data, index), NULL, err);
     if (!source)
@@ -111,7 +112,8 @@ int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct s
     /* Without the table's properties, which may change while the snapshot may not. */
     AUTO(parquet_writer_free)
     struct parquet_writer *writer = parquet_writer_new(view->schema, NULL, sink, err);
-    AUTO(scan_free) struct scan *scan = scan_new(data->plan, view->schema);
+    AUTO(scan_free)
+    struct scan *scan = scan_new(data->plan, (struct scan_request){.columns = view->schema});
     const struct data_file *file = file_at(data, index);
     if (!writer ||
         (file && scan_file(scan, file, NULL, (struct batch_sink){write_batch, writer}, err) < 0))

@@ -44,7 +44,8 @@ def measure(bench, lake, where, snapshots):
     )
     made = len(snapshot_ids(table)) - snapshots
     work = (
-        f"a journaled append, {where}, {snapshots:,} snapshots ({5 * APPENDS:,} made {made} more)"
+        f"a journaled append, {where}, {snapshots:,} snapshots; "
+        f"the {5 * APPENDS:,} appends became {made} snapshots"
     )
     return row(work, ours, bare, "append and fdatasync", at_most=3)
 

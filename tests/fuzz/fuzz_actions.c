@@ -5,7 +5,7 @@
 #include "store/backend.h"
 #include "tests/fuzz/fuzz.h"
 #include "txn/actions/actions.h"
-#include "txn/commit/ticket.h"
+#include "txn/transaction.h"
 
 #define ROOT "s3://fuzz/table"
 #define MOST_DOCUMENTS 12
@@ -124,19 +124,19 @@ static struct table_version *apply_line(const struct table_version *head, struct
     AUTO(json_free) struct json *document = json_parse(line, &err);
     if (!document)
         document = rollback_document(line, &err);
-    SCOPED(intent_free)
-    struct intent intent = {.base = table_version_ref(head), .began_ms = clock_now_ms()};
-    if (!document || intent_add_document(&intent, document, &err) < 0)
+    AUTO(transaction_free) struct transaction *transaction = transaction_new(NULL, head);
+    struct input input = {.role = ROLE_DOCUMENT, .document = document};
+    if (!document || transaction_add_input(transaction, &input, &err) < 0)
         return NULL;
-    if (intent.id) {
-        intent.digest = id_digest_document(document);
-        intent.recorded_ids = json_new_object();
-        json_set_string(intent.recorded_ids, intent.id, intent.digest.text);
+    struct intent *intent = &transaction->intent;
+    if (intent->id) {
+        intent->digest = id_digest_document(document);
+        transaction_record_id(transaction, intent->id, &intent->digest);
     }
-    SCOPED(ticket_free) struct ticket ticket = {.intent = &intent, .may_work = true};
+    transaction->may_work = true;
     SCOPED(attempt_free) struct attempt attempt = {.head = head};
-    if (ticket_rehearse(&ticket, head))
-        ticket_apply(&ticket, &attempt);
+    if (transaction_rehearse(transaction, head))
+        transaction_apply(transaction, &attempt);
     return attempt.edit ? next_version(&attempt) : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* An input fed in pieces must be the document that it is when read whole. */
 #include "tests/fuzz/fuzz.h"
 
-#include "txn/intake/document_probe.h"
+#include "txn/actions/document_probe.h"
 
 static struct json *probe_in_pieces(struct slice text, size_t piece)
 {

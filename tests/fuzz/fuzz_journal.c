@@ -1,8 +1,8 @@
 /* A journal segment. Checksums would stop most inputs early, so each is also tried as a record. */
 #include "tests/fuzz/fuzz.h"
 
-#include "txn/journal/record.h"
-#include "txn/journal/segment.h"
+#include "journal/record.h"
+#include "journal/segment.h"
 
 static void read_record(struct slice bytes)
 {

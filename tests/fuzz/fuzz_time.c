@@ -1,7 +1,7 @@
 /* Times as people type them. One that parses must format and parse back to itself. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/clock.h"
+#include "base/moment.h"
 
 #define YEAR_1_MS INT64_C(-62135596800000)
 #define YEAR_10000_MS INT64_C(253402300800000)

@@ -9,6 +9,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.*;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.*;
+import org.apache.iceberg.data.GenericDeleteFilter;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.data.parquet.GenericParquetReaders;
@@ -69,7 +70,7 @@ public class JavaPeer {
                 return (System.nanoTime() - began) / 1e9;
             case "time-plan":
                 try (var tasks = table.newScan().planFiles()) {
-                    for (FileScanTask task : tasks) task.file().path();
+                    for (FileScanTask task : tasks) task.file().location();
                 }
                 return (System.nanoTime() - began) / 1e9;
             case "invent-files":
@@ -119,14 +120,13 @@ public class JavaPeer {
         try (var tasks = table.newScan().planFiles()) {
             for (FileScanTask task : tasks)
                 files.add(Map.of(
-                        "path", task.file().path().toString(),
+                        "path", task.file().location(),
                         "partition", task.spec().partitionToPath(task.file().partition()),
-                        "deletes", task.deletes().stream().map(file -> file.path().toString()).toList()));
+                        "deletes", task.deletes().stream().map(file -> file.location()).toList()));
         }
         return files;
     }
 
-    /** The plugin has no reader that applies deletes; Trino itself covers those. */
     static List<Object> readRows(Table table, JsonNode request) throws IOException {
         TableScan scan = table.newScan();
         if (request.has("snapshot")) scan = scan.useSnapshot(request.get("snapshot").asLong());
@@ -135,12 +135,13 @@ public class JavaPeer {
         List<Object> rows = new ArrayList<>();
         try (var tasks = scan.planFiles()) {
             for (FileScanTask task : tasks) {
-                if (!task.deletes().isEmpty()) throw new UnsupportedOperationException("deletes");
-                var reader = Parquet.read(table.io().newInputFile(task.file().path().toString()))
-                        .project(schema)
-                        .createReaderFunc(file -> GenericParquetReaders.buildReader(schema, file));
+                var deletes = new GenericDeleteFilter(table.io(), task, table.schema(), schema);
+                Schema needed = deletes.requiredSchema();
+                var reader = Parquet.read(table.io().newInputFile(task.file().location()))
+                        .project(needed)
+                        .createReaderFunc(file -> GenericParquetReaders.buildReader(needed, file));
                 if (mapping != null) reader.withNameMapping(NameMappingParser.fromJson(mapping));
-                try (var records = reader.build()) {
+                try (var records = deletes.filter(reader.<Record>build())) {
                     for (Object record : records) rows.add(toJson(record, schema.asStruct()));
                 }
             }
@@ -245,7 +246,7 @@ public class JavaPeer {
     static DataFile writeData(Table table, JsonNode request) throws IOException {
         var writer = Parquet.writeData(newFile(table))
                 .schema(table.schema())
-                .createWriterFunc(GenericParquetWriter::buildWriter)
+                .createWriterFunc(GenericParquetWriter::create)
                 .withSpec(spec(table, request))
                 .withPartition(partition(table, request))
                 .<Record>build();
@@ -258,7 +259,6 @@ public class JavaPeer {
 
     static Parquet.DeleteWriteBuilder deleteFile(Table table, JsonNode request) {
         return Parquet.writeDeletes(newFile(table))
-                .createWriterFunc(GenericParquetWriter::buildWriter)
                 .withSpec(spec(table, request))
                 .withPartition(partition(table, request));
     }
@@ -269,7 +269,7 @@ public class JavaPeer {
         try (writer) {
             for (JsonNode pair : request.get("positions"))
                 writer.write(PositionDelete.<Record>create()
-                        .set(pair.get(0).asText(), pair.get(1).asLong(), null));
+                        .set(pair.get(0).asText(), pair.get(1).asLong()));
         }
         return writer.toDeleteFile();
     }
@@ -280,6 +280,7 @@ public class JavaPeer {
         request.get("columns").forEach(name -> columns.add(name.asText()));
         Schema keys = table.schema().select(columns);
         var writer = deleteFile(table, request)
+                .createWriterFunc(GenericParquetWriter::create)
                 .rowSchema(keys)
                 .equalityFieldIds(columns.stream().map(name -> keys.findField(name).fieldId()).toList())
                 .<Record>buildEqualityWriter();

@@ -57,7 +57,7 @@ public class JavaRestServer {
         String method = exchange.getRequestMethod();
         var body = exchange.getRequestBody();
         if (steps[2].equals("config")) return Map.of("defaults", Map.of(), "overrides", Map.of());
-        Namespace namespace = steps.length > 3 ? RESTUtil.decodeNamespace(steps[3]) : parent(exchange);
+        Namespace namespace = steps.length > 3 ? RESTUtil.decodeNamespace(steps[3], "%1F") : parent(exchange);
         TableIdentifier table =
                 steps.length > 5 ? TableIdentifier.of(namespace, RESTUtil.decodeString(steps[5])) : null;
         switch (method + steps.length) {
@@ -79,7 +79,7 @@ public class JavaRestServer {
                         ? CatalogHandlers.stageTableCreate(CATALOG, namespace, create)
                         : CatalogHandlers.createTable(CATALOG, namespace, create);
             case "GET6":
-                return CatalogHandlers.loadTable(CATALOG, table);
+                return CatalogHandlers.loadTable(CATALOG, table, RESTCatalogProperties.SnapshotMode.ALL);
             case "POST6":
                 return CatalogHandlers.updateTable(
                         CATALOG, table, JSON.readValue(body, UpdateTableRequest.class));
@@ -91,7 +91,7 @@ public class JavaRestServer {
     static Namespace parent(HttpExchange exchange) {
         String query = Objects.requireNonNullElse(exchange.getRequestURI().getRawQuery(), "");
         for (String pair : query.split("&"))
-            if (pair.startsWith("parent=")) return RESTUtil.decodeNamespace(pair.substring(7));
+            if (pair.startsWith("parent=")) return RESTUtil.decodeNamespace(pair.substring(7), "%1F");
         return Namespace.empty();
     }
 }

@@ -28,7 +28,8 @@ def large_parquet(mebibytes, seed=1):
     column = pa.Array.from_buffers(pa.int64(), noise.size // 8, [None, noise])
     schema = pa.schema([pa.field("n", pa.int64(), metadata={"PARQUET:field_id": "1"})])
     file = io.BytesIO()
-    parquet.write_table(pa.table([column], schema), file, compression="none", use_dictionary=False)
+    plain = {"compression": "none", "use_dictionary": False, "data_page_version": "1.0"}
+    parquet.write_table(pa.table([column], schema), file, **plain)
     return file.getvalue()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.java import JAVA, PLUGIN
+from harness.java import JAVA, LIBRARY
 from harness.lakes import Lake
 from harness.machine import ACCESS_KEY, REGION, SECRET_KEY, free_port, need_program
 from harness.servers import Server, answers, listens, s3_properties
@@ -104,13 +104,12 @@ class JavaRestServer(Server):
     """Its tables' files lie in its directory, and their metadata only in its memory."""
 
     def __init__(self, directory):
-        if not PLUGIN.is_dir():
+        if not LIBRARY.is_dir():
             pytest.skip("Iceberg's Java library is not installed")
         super().__init__(directory)
         self.port = free_port()
         self.uri = f"http://127.0.0.1:{self.port}"
-        (annotations,) = PLUGIN.parents[1].glob("lib/*jackson-annotations*.jar")
-        self.command = [JAVA, "-XX:TieredStopAtLevel=1", "-cp", f"{PLUGIN}/*:{annotations}"]
+        self.command = [JAVA, "-XX:TieredStopAtLevel=1", "-cp", f"{LIBRARY}/*"]
         self.command += [Path(__file__).with_name("JavaRestServer.java"), str(self.port), directory]
 
     def is_ready(self):

@@ -9,7 +9,7 @@ import pytest
 from harness.machine import PEERS
 
 JAVA = PEERS / "trino/bin/java"
-PLUGIN = PEERS / "trino/opt/trino-server/plugin/iceberg"
+LIBRARY = PEERS / "java/lib"
 
 
 class JavaError(Exception):
@@ -20,13 +20,13 @@ class Java:
     """`java("rows", table, snapshot=3)` runs a command of JavaPeer on a local table directory."""
 
     def __init__(self, directory, *jvm_options):
-        if not PLUGIN.is_dir():
+        if not LIBRARY.is_dir():
             pytest.skip("Iceberg's Java library is not installed")
         self.log_path = Path(directory) / "java.log"
         source = Path(__file__).with_name("JavaPeer.java")
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen(
-                [JAVA, *jvm_options, "-cp", f"{PLUGIN}/*:{PLUGIN}/hdfs/*", source],
+                [JAVA, *jvm_options, "-cp", f"{LIBRARY}/*", source],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -27,7 +27,7 @@ def scale(quick, full):
 
 def need_program(name):
     """The path of a program, from the peers or PATH; skips the test if there is none."""
-    search = f"{PEERS}/python/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
+    search = f"{PEERS}/python/bin:{PEERS}/servers/bin:{os.environ['PATH']}:/usr/sbin:/sbin"
     return shutil.which(name, path=search) or pytest.skip(f"{name} is not installed")
 
 

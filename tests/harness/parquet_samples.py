@@ -105,5 +105,5 @@ def sample_table(count, seed=1):
 
 def to_parquet(table, **options):
     out = io.BytesIO()
-    pq.write_table(table, out, **options)
+    pq.write_table(table, out, **{"data_page_version": "1.0"} | options)
     return out.getvalue()

@@ -5,10 +5,11 @@ import urllib.request
 
 import pytest
 
-from harness.java import JAVA, PLUGIN
+from harness.java import JAVA
 from harness.machine import ACCESS_KEY, PEERS, REGION, SECRET_KEY, free_port
 from harness.servers import Server
 
+PLUGIN = PEERS / "trino/opt/trino-server/plugin/iceberg"
 LIBRARIES = PEERS / "trino/opt/trino-server/lib/*"
 JVM_OPTIONS = [
     "-Xmx2G",

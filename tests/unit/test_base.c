@@ -2,12 +2,12 @@
 
 #include "base/arena.h"
 #include "base/cancel.h"
-#include "base/clock.h"
 #include "base/digest.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/metrics.h"
+#include "base/moment.h"
 #include "base/pool.h"
 #include "base/spool.h"
 

@@ -1,10 +1,10 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "format/parquet/reader.h"
-#include "store/open.h"
+#include "store/open/open.h"
 #include "tests/unit/support/batches.h"
 #include "tests/unit/support/sandbox.h"
-#include "txn/ingest/data_writer.h"
+#include "write/data_writer.h"
 
 #define KEY_ID 2
 

@@ -6,8 +6,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "store/disk_cache.h"
-#include "store/open.h"
+#include "store/remote/disk_cache.h"
 #include "tests/unit/support/sandbox.h"
 
 #define PIECE_BYTES 7000
@@ -56,7 +55,7 @@ static size_t count_pieces(void)
 static void pieces_are_private_and_what_is_used_stays(void **state)
 {
     (void)state;
-    store_cache_configure(sandbox_path("c"), 10 * PIECE_COST);
+    disk_cache_configure(sandbox_path("c"), 10 * PIECE_COST);
     for (int i = 0; i < 10; i++) {
         put(i);
         AUTO(free) char *key = mem_printf("%d", i);
@@ -77,7 +76,7 @@ static void pieces_are_private_and_what_is_used_stays(void **state)
 static void processes_share_one_budget(void **state)
 {
     (void)state;
-    store_cache_configure(sandbox_path("c"), 20 * PIECE_COST);
+    disk_cache_configure(sandbox_path("c"), 20 * PIECE_COST);
     for (int child = 0; child < 4; child++)
         if (fork() == 0) {
             for (int i = 0; i < 100; i++)
@@ -97,7 +96,7 @@ static void damage_is_a_miss(void **state)
 {
     (void)state;
     struct error err;
-    store_cache_configure(sandbox_path("c"), MIB);
+    disk_cache_configure(sandbox_path("c"), MIB);
     SCOPED(buffer_free) struct buffer whole = {0};
     put(1);
     assert_ok(file_read_all(file_of("1"), MIB, &whole, &err) == 0, err);
@@ -124,11 +123,11 @@ static void an_unusable_directory_is_a_miss(void **state)
     sandbox_link("linked/objects", "../elsewhere");
     const char *directories[] = {NULL, sandbox_path("file/c"), sandbox_path("linked")};
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
-        store_cache_configure(directories[i], MIB);
+        disk_cache_configure(directories[i], MIB);
         put(1);
         assert_false(has(1));
     }
-    store_cache_configure(sandbox_path("c"), PIECE_COST - 1);
+    disk_cache_configure(sandbox_path("c"), PIECE_COST - 1);
     put(1);
     assert_false(has(1));
 }

@@ -2,8 +2,8 @@
 #include "tests/unit/support/check.h"
 
 #include "base/limits.h"
-#include "txn/intake/commit_name.h"
-#include "txn/intake/document_probe.h"
+#include "fs/commit/commit_name.h"
+#include "txn/actions/document_probe.h"
 
 enum outcome { ROWS, DOCUMENT, FAILS_IN_WRITE, FAILS_AT_END };
 
@@ -73,7 +73,7 @@ static void a_long_document_costs_linear_work_and_ends_on_time(void **state)
 static void names_have_their_meanings(void **state)
 {
     (void)state;
-    struct commit_name name;
+    struct input name;
     struct error err;
     assert_ok(commit_name_parse("overwrite@9876543210123456789", &name, &err) == 0, err);
     assert_string_equal(snapshot_id_text(name.since).text, "9876543210123456789");

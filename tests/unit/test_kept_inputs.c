@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "fs/commit/quota.h"
+#include "fs/commit/results.h"
+#include "table_writer/kept.h"
 #include "tests/unit/support/sandbox.h"
-#include "txn/intake/kept.h"
-#include "txn/intake/quota.h"
-#include "txn/intake/results.h"
 
 #define SOURCE "s3://bucket/lake"
 /* Stored data: the folder of the table a.b of SOURCE. */

@@ -8,7 +8,7 @@
 #include "base/metrics.h"
 #include "base/pool.h"
 #include "store/location.h"
-#include "store/open.h"
+#include "store/open/open.h"
 #include "tests/unit/support/sandbox.h"
 
 static void spellings_of_one_path_agree(void **state)

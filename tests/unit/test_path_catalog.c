@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "base/pool.h"
+#include "catalog/open/open.h"
 #include "catalog/path/path.h"
 #include "catalog/table.h"
 #include "store/backend.h"

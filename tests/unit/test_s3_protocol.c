@@ -1,4 +1,5 @@
 /* What the S3 store works out with no server: signatures, replies and settings. */
+#include "store/remote/blocks.h"
 #include "store/s3/credential_services.h"
 #include "store/s3/reply.h"
 #include "store/s3/s3.h"
@@ -95,8 +96,8 @@ static void ranges_and_blocks_add_up(void **state)
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_false(content_range_parse(wrong[i], &range));
     for (size_t i = 1; i < 5000; i++) {
-        assert_int_equal(s3_block_at(s3_block_start(i)), i);
-        assert_int_equal(s3_block_at(s3_block_start(i) - 1), i - 1);
+        assert_int_equal(block_at(block_start(i)), i);
+        assert_int_equal(block_at(block_start(i) - 1), i - 1);
     }
 }
 
@@ -148,7 +149,7 @@ static void settings_override_variables_which_override_the_profile(void **state)
     assert_int_equal(config.addressing, ADDRESS_VIRTUAL);
 
     setenv("AWS_PROFILE", "absent", 1);
-    assert_error(!store_open_s3(&(struct s3_options){0}, &err), err, EINVAL, "profile absent");
+    assert_error(!store_open_s3(&(struct store_options){0}, &err), err, EINVAL, "profile absent");
 }
 
 struct vendor {
@@ -181,7 +182,7 @@ static void vended_credentials_are_renewed_when_expired_or_refused(void **state)
     struct s3_config config = {0};
     AUTO(json_free) struct json *settings = vended("stale", 1);
     struct keyring *keyring =
-        keyring_new(&config, &(struct s3_options){settings, renew, NULL, &vendor});
+        keyring_new(&config, &(struct store_options){settings, renew, NULL, &vendor});
     SCOPED(credentials_free) struct credentials credentials = {0};
     for (int i = 0; i < 3; i++)
         assert_ok(keyring_get(keyring, &credentials, &err) == 0, err);

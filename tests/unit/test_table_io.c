@@ -1,6 +1,6 @@
 /* Recorded paths. The table lies at "t" in the sandbox. */
 #include "catalog/table_io.h"
-#include "store/open.h"
+#include "store/open/open.h"
 #include "tests/unit/support/sandbox.h"
 
 static struct table_io *open_table(const char *location, struct path_policy policy)

@@ -1,5 +1,5 @@
 /* The parts of views that need no table: names, escapes, differences and the object cache. */
-#include "scan/cache.h"
+#include "base/object_cache.h"
 #include "tests/unit/support/check.h"
 #include "view/data_names.h"
 #include "view/difference.h"

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "store/location.h"
-#include "store/open.h"
+#include "store/open/open.h"
 
 /* Inside a folder that a user named `data` or `metadata`, which would else pass for a leftover. */
 #define FOLDER_MARK ".bergfs-folder"
@@ -198,7 +198,7 @@ static const struct catalog_ops path_ops = {
 static char *locate_source(const char *source, struct error *err)
 {
     AUTO(free) char *location = location_normalise(source);
-    if (location_is_s3(location))
+    if (store_knows_remote(location))
         return TAKE(location);
     if (strstr(location, "://")) {
         error_fill(err, ENOTSUP,
@@ -214,8 +214,8 @@ static char *locate_source(const char *source, struct error *err)
 
 static struct store *open_store(const struct path_catalog *path, struct error *err)
 {
-    if (location_is_s3(path->root))
-        return store_open_s3(&(struct s3_options){0}, err);
+    if (store_knows_remote(path->root))
+        return store_open_for(path->root, NULL, err);
     if (!path->catalog.policy.confined)
         return store_open_local(NULL);
     SCOPED(strings_free) struct strings roots = {0};

@@ -147,7 +147,7 @@ int rest_auth_configure_signing(struct rest_auth *auth, const struct settings *s
     const char *service = settings_get(settings, "rest.signing-name");
     auth->sigv4 = mem_printf("aws:amz:%s:%s", region ? region : s3_config_region(&auth->aws),
                              service ? service : "execute-api");
-    auth->keyring = keyring_new(&auth->aws, &(struct s3_options){.settings = client_settings});
+    auth->keyring = keyring_new(&auth->aws, &(struct store_options){.settings = client_settings});
     return 0;
 }
 

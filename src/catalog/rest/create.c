@@ -88,7 +88,8 @@ static const struct table_version *stage_unaided(struct rest_catalog *rest,
     const char *own = json_string(json_get(properties, "location"));
     const char *folder = own ? own : settings_get(&rest->client.settings, "warehouse");
     AUTO(free) char *normalised = location_normalise(folder ? folder : "");
-    if (!name_is_path(name) || (!location_is_local(normalised) && !location_is_s3(normalised))) {
+    if (!name_is_path(name) ||
+        (!location_is_local(normalised) && !store_knows_remote(normalised))) {
         error_fill(err, ENOTSUP,
                    "the REST catalog cannot stage a new table, and neither the namespace's "
                    "`location` nor the `warehouse` setting says where it would lie");

@@ -359,7 +359,6 @@ struct catalog *rest_catalog_open(const char *source, const struct path_policy *
 {
     struct rest_catalog *rest = catalog_new(sizeof *rest, &rest_ops, policy);
     AUTO(catalog_close) struct catalog *catalog = &rest->catalog;
-    stores_init(&rest->stores);
     pthread_mutex_init(&rest->lock, NULL);
     if (rest_client_open(&rest->client, source, err) < 0 || prove_prefix(rest, err) < 0)
         return NULL;

@@ -4,8 +4,8 @@
 
 #include "catalog/rest/client.h"
 #include "catalog/rest/table_reply.h"
-#include "catalog/stores.h"
 #include "catalog/version.h"
+#include "store/open/open.h"
 
 #define TABLE_ENDPOINT "/v1/{prefix}/namespaces/{namespace}/tables/{table}"
 
@@ -53,5 +53,8 @@ enum publish_outcome rest_create_bare(struct rest_catalog *rest,
                                       const struct table_version **created, struct error *err);
 enum publish_outcome rest_commit(struct catalog *catalog, const struct commit_request *request,
                                  const struct table_version **committed, struct error *err);
+
+struct catalog *rest_catalog_open(const char *source, const struct path_policy *policy,
+                                  struct error *err);
 
 #endif

@@ -53,7 +53,7 @@ struct store *rest_open_store(struct rest_catalog *rest, const struct strings *n
     const struct json *shared = rest->client.settings.values;
     AUTO(free) char *root = location_normalise(location);
     struct json *settings =
-        reply && location_is_s3(root) ? table_reply_settings(reply, shared, root) : NULL;
+        reply && store_knows_remote(root) ? table_reply_settings(reply, shared, root) : NULL;
     if (!settings) {
         struct store *store = stores_get(&rest->stores, root, shared, err);
         return store ? store_ref(store) : NULL;
@@ -61,5 +61,6 @@ struct store *rest_open_store(struct rest_catalog *rest, const struct strings *n
     struct lease *lease = NEW(struct lease);
     *lease = (struct lease){.rest = rest, .root = TAKE(root), .settings = settings};
     strings_add_all(&lease->name, name);
-    return store_open_s3(&(struct s3_options){settings, lease_renew, lease_release, lease}, err);
+    return store_open_for(
+        lease->root, &(struct store_options){settings, lease_renew, lease_release, lease}, err);
 }

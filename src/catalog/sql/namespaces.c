@@ -178,7 +178,6 @@ struct catalog *sql_catalog_open(const char *source, const struct path_policy *p
     }
     struct sql_catalog *sql = catalog_new(sizeof *sql, &sql_ops, policy);
     AUTO(catalog_close) struct catalog *catalog = &sql->catalog;
-    stores_init(&sql->stores);
     sql->directory = path_parent(file);
     if (settings_load(&sql->settings, names_file, file, err) < 0 ||
         !(sql->database = database_open(file, sql->settings.name, catalog->policy.read_only, err)))

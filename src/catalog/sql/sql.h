@@ -4,8 +4,8 @@
 
 #include "catalog/settings.h"
 #include "catalog/sql/database.h"
-#include "catalog/stores.h"
 #include "catalog/version.h"
+#include "store/open/open.h"
 
 /* The rows of one namespace, named by ?2. */
 #define TABLES_OF_NAMESPACE "FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2"
@@ -37,5 +37,8 @@ const struct table_version *sql_stage(struct catalog *catalog, const struct stri
                                       struct error *err);
 enum publish_outcome sql_commit(struct catalog *catalog, const struct commit_request *request,
                                 const struct table_version **committed, struct error *err);
+
+struct catalog *sql_catalog_open(const char *source, const struct path_policy *policy,
+                                 struct error *err);
 
 #endif

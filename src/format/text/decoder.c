@@ -1,5 +1,7 @@
 #include "format/text/decoder.h"
 
+#include <iconv.h>
+
 #include "base/limits.h"
 #include "format/text/gunzip.h"
 
@@ -48,9 +50,8 @@ struct text_decoder {
     struct gunzip *gunzip;
     struct text_decoder *unpacked;
 
-    bool has_odd_byte;
-    uint8_t odd_byte;
-    uint32_t high_surrogate; /* or 0 */
+    iconv_t converter;         /* or NULL */
+    struct buffer unconverted; /* the start of a character, between pieces */
     struct buffer converted;
 };
 
@@ -67,41 +68,25 @@ void text_decoder_free(struct text_decoder *decoder)
         return;
     gunzip_free(decoder->gunzip);
     text_decoder_free(decoder->unpacked);
+    if (decoder->converter)
+        iconv_close(decoder->converter);
+    buffer_free(&decoder->unconverted);
     buffer_free(&decoder->converted);
     free(decoder);
 }
 
-static void add_character(struct buffer *out, uint32_t code_point)
+/* Replaces `piece` with its text in UTF-8. */
+static int convert(struct text_decoder *decoder, struct slice *piece, struct error *err)
 {
-    out->size += utf8_encode(code_point, buffer_reserve(out, 4));
-}
-
-static void add_utf16_unit(struct text_decoder *decoder, uint32_t unit)
-{
-    uint32_t high = decoder->high_surrogate;
-    decoder->high_surrogate = 0;
-    if (high && (unit & 0xfc00) == 0xdc00)
-        unit = 0x10000 + ((high - 0xd800) << 10) + (unit - 0xdc00);
-    else if (high)
-        add_character(&decoder->converted, high);
-    if (unit >= 0xd800 && unit < 0xdc00)
-        decoder->high_surrogate = unit;
-    else
-        add_character(&decoder->converted, unit);
-}
-
-static struct slice convert_utf16(struct text_decoder *decoder, struct slice bytes)
-{
-    decoder->converted.size = 0;
-    for (size_t i = 0; i < bytes.size; i++) {
-        uint32_t first = decoder->odd_byte, second = (uint8_t)bytes.data[i];
-        if (decoder->has_odd_byte)
-            add_utf16_unit(decoder, decoder->encoding == UTF16_BIG ? first << 8 | second
-                                                                   : second << 8 | first);
-        decoder->odd_byte = second;
-        decoder->has_odd_byte = !decoder->has_odd_byte;
-    }
-    return buffer_slice(&decoder->converted);
+    struct buffer *input = &decoder->unconverted;
+    buffer_add_slice(input, *piece);
+    size_t left = input->size, room = 2 * left;
+    char *from = input->data, *start = buffer_reserve(&decoder->converted, room), *to = start;
+    if (iconv(decoder->converter, &from, &left, &to, &room) == (size_t)-1 && errno != EINVAL)
+        return error_set(err, EINVAL, "the UTF-16 text holds half a character");
+    memmove(input->data, from, input->size = left);
+    *piece = (struct slice){start, (size_t)(to - start)};
+    return 0;
 }
 
 static int decode(struct text_decoder *decoder, struct slice bytes, struct error *err)
@@ -110,8 +95,8 @@ static int decode(struct text_decoder *decoder, struct slice bytes, struct error
         return gunzip_feed(decoder->gunzip, bytes, err);
     for (size_t done = 0; done < bytes.size; done += PIECE_BYTES) {
         struct slice piece = {bytes.data + done, MIN(bytes.size - done, PIECE_BYTES)};
-        if (decoder->encoding != UTF8)
-            piece = convert_utf16(decoder, piece);
+        if (decoder->converter && convert(decoder, &piece, err) < 0)
+            return -1;
         if (piece.size && sink_write(decoder->sink, piece, err) < 0)
             return -1;
     }
@@ -154,6 +139,12 @@ static int decide(struct text_decoder *decoder, bool last, struct error *err)
         decoder->unpacked = text_decoder_new(decoder->sink);
         decoder->unpacked->is_unpacked = true;
         decoder->gunzip = gunzip_new((struct sink){feed_unpacked, decoder->unpacked});
+    } else if (signature->encoding != UTF8) {
+        iconv_t converter =
+            iconv_open("UTF-8", signature->encoding == UTF16_BIG ? "UTF-16BE" : "UTF-16LE");
+        if (converter == (iconv_t)-1)
+            return error_set(err, ENOTSUP, "this system's iconv cannot read UTF-16");
+        decoder->converter = converter;
     }
     decoder->encoding = signature->encoding;
     size_t mark = signature->mark_size;
@@ -178,7 +169,7 @@ int text_decoder_finish(struct text_decoder *decoder, struct error *err)
         return gunzip_finish(decoder->gunzip, err) < 0
                    ? -1
                    : text_decoder_finish(decoder->unpacked, err);
-    if (decoder->has_odd_byte || decoder->high_surrogate)
+    if (decoder->unconverted.size)
         return error_set(err, EINVAL, "the UTF-16 text ends in the middle of a character");
     return 0;
 }

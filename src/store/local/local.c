@@ -6,7 +6,6 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
-#include "store/open.h"
 
 static struct store_entry entry_of(const char *name, const struct stat *status)
 {

@@ -13,6 +13,12 @@ struct local_store {
     struct strings roots;
 };
 
+/*
+ * With `roots` (else NULL), every call refuses with EACCES a path that lies outside them once
+ * symbolic links are followed. The roots themselves may be reached through links.
+ */
+struct store *store_open_local(const struct strings *roots);
+
 /* Fails with the store's code for errno and "<what> <path>: <strerror>". */
 int local_failure(struct error *err, const char *what, const char *path);
 

@@ -15,8 +15,9 @@
 #define MOST_CORRECTIONS 2 /* of credentials or region */
 #define CLEAN_UP_MS 1000
 
-char *s3_identity(const struct s3_store *s3, struct slice path)
+char *s3_identity(const struct store *store, struct slice path)
 {
+    const struct s3_store *s3 = (const struct s3_store *)store;
     return mem_printf("%s %.*s", s3->config.endpoint ? s3->config.endpoint : "aws",
                       SLICE_ARGS(path));
 }
@@ -172,7 +173,7 @@ static int run_attempts(struct s3_store *s3, struct s3_call *call, const char *b
 
 int s3_call_run(struct s3_store *s3, struct s3_call *call, struct error *err)
 {
-    if (!location_is_s3(call->path))
+    if (!text_starts_with(call->path, "s3://"))
         return error_set(err, EIO, "%s is not an S3 path", call->path);
     struct slice name = location_bucket(call->path);
     AUTO(free) char *bucket = mem_strndup(name.data, name.size);
@@ -189,13 +190,13 @@ void s3_call_free(struct s3_call *call)
     http_response_free(&call->response);
 }
 
-void s3_clean_up(struct s3_store *s3, const char *path, const char *query)
+void s3_clean_up(struct store *store, const char *path, const char *query)
 {
     SCOPED(s3_call_free)
     struct s3_call call = {
         .kind = "delete", .method = "DELETE", .path = path, .query = query, .clean_up = true};
     struct error ignored;
     struct cancel_token *token = cancel_enter(NULL);
-    s3_call_run(s3, &call, &ignored);
+    s3_call_run((struct s3_store *)store, &call, &ignored);
     cancel_enter(token);
 }

@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 
 #include "base/cancel.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/moment.h"
 #include "store/s3/reply.h"
 
 #define ATTEMPTS 3

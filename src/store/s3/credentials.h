@@ -3,7 +3,7 @@
 #define BERGFS_STORE_S3_CREDENTIALS_H
 
 #include "store/http.h"
-#include "store/open.h"
+#include "store/remote/remote.h"
 #include "store/s3/config.h"
 
 /* Zero is anonymous. */
@@ -28,7 +28,7 @@ int credentials_find(const struct s3_config *config, const struct json *settings
                      struct credentials *out, struct error *err);
 
 /* Holds the current credentials. Thread-safe. `config` must outlive it. */
-struct keyring *keyring_new(const struct s3_config *config, const struct s3_options *options);
+struct keyring *keyring_new(const struct s3_config *config, const struct store_options *options);
 void keyring_free(struct keyring *keyring);
 /* A copy. */
 int keyring_get(struct keyring *keyring, struct credentials *out, struct error *err);

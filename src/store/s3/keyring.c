@@ -9,7 +9,7 @@
 
 struct keyring {
     const struct s3_config *config;
-    struct s3_options options;
+    struct store_options options;
     struct json *settings; /* the refreshing thread's */
     pthread_mutex_t lock;  /* for all below */
     pthread_cond_t refreshed;
@@ -54,7 +54,7 @@ void credentials_apply(const struct credentials *credentials, const char *sigv4,
         strings_add_owned(headers, mem_printf("x-amz-security-token: %s", credentials->token));
 }
 
-struct keyring *keyring_new(const struct s3_config *config, const struct s3_options *options)
+struct keyring *keyring_new(const struct s3_config *config, const struct store_options *options)
 {
     struct keyring *keyring = NEW(struct keyring);
     keyring->config = config;

@@ -43,13 +43,13 @@ static int try_twice(struct s3_store *s3, const char *path, struct error *err)
 
 static int prove_condition(struct s3_store *s3, const char *path, struct error *err)
 {
-    AUTO(free) char *bucket = s3_identity(s3, location_bucket(path));
+    AUTO(free) char *bucket = s3_identity(&s3->remote.store, location_bucket(path));
     if (is_proven(bucket))
         return 0;
     int directory = (int)(path_base_name(path) - path);
     AUTO(free) char *probe = mem_printf("%.*s.%s.probe", directory, path, uuid_random().text);
     int result = try_twice(s3, probe, err);
-    s3_clean_up(s3, probe, NULL);
+    s3_clean_up(&s3->remote.store, probe, NULL);
     if (result < 0)
         return -1;
     HOLD(&proven_lock);

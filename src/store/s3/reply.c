@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <time.h>
 
-#include "base/clock.h"
+#include "base/moment.h"
 
 #define XML_MOST_DEPTH 16
 #define XML_MOST_ELEMENTS 200000 /* a full page of a listing has some 10,000 */

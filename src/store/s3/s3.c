@@ -105,7 +105,7 @@ static int visit_page(struct listing *listing, struct error *err)
 static int s3_list(struct store *store, const char *directory, enum store_depth depth,
                    store_visitor *visit, void *context, struct error *err)
 {
-    if (!location_is_s3(directory))
+    if (!text_starts_with(directory, "s3://"))
         return error_set(err, EIO, "%s is not an S3 path", directory);
     struct slice bucket = location_bucket(directory);
     const char *key = bucket.data + bucket.size;
@@ -123,14 +123,14 @@ static int s3_replace(struct store *store, const char *path, struct slice bytes,
 {
     SCOPED(s3_call_free)
     struct s3_call call = {.kind = "put", .method = "PUT", .path = path, .body = bytes};
-    s3_cache_forget((struct s3_store *)store, path);
+    remote_forget(store, path);
     return s3_call_run((struct s3_store *)store, &call, err);
 }
 
 static int s3_remove(struct store *store, const char *path, struct error *err)
 {
     SCOPED(s3_call_free) struct s3_call call = {.kind = "delete", .method = "DELETE", .path = path};
-    s3_cache_forget((struct s3_store *)store, path);
+    remote_forget(store, path);
     return s3_call_run((struct s3_store *)store, &call, err) < 0 && err->code != ENOENT ? -1 : 0;
 }
 
@@ -168,8 +168,8 @@ static const struct store_ops s3_ops = {
     .stat = s3_stat,
     .list = s3_list,
     .get = s3_get,
-    .open = s3_open,
-    .create = s3_create,
+    .open = remote_open,
+    .create = remote_create,
     .publish = s3_publish,
     .replace = s3_replace,
     .remove = s3_remove,
@@ -178,15 +178,16 @@ static const struct store_ops s3_ops = {
     .free = s3_free,
 };
 
-struct store *store_open_s3(const struct s3_options *options, struct error *err)
+struct store *store_open_s3(const struct store_options *options, struct error *err)
 {
     struct s3_store *s3 = NEW(struct s3_store);
-    s3->store.ops = &s3_ops;
+    s3->remote.store.ops = &s3_ops;
+    s3->remote.ops = &s3_requests;
     s3->keyring = keyring_new(&s3->config, options);
     s3->regions = json_new_object();
     pthread_mutex_init(&s3->lock, NULL);
     if (s3_config_load(&s3->config, options->settings, err) == 0)
-        return &s3->store;
-    s3_free(&s3->store);
+        return &s3->remote.store;
+    s3_free(&s3->remote.store);
     return NULL;
 }

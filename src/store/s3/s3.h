@@ -4,20 +4,18 @@
 
 #include <pthread.h>
 
-#include "store/backend.h"
-#include "store/disk_cache.h"
 #include "store/s3/credentials.h"
 
 struct s3_store {
-    struct store store;
+    struct remote_store remote;
     struct s3_config config;
     struct keyring *keyring;
     pthread_mutex_t lock;
     struct json *regions; /* under the lock: by bucket, as learnt where none was given */
 };
 
-/* Tells a path from the same one on another server. */
-char *s3_identity(const struct s3_store *s3, struct slice path);
+/* As store_open_for. */
+struct store *store_open_s3(const struct store_options *options, struct error *err);
 
 /* call.c */
 
@@ -41,6 +39,9 @@ struct s3_call {
 /* Succeeds on a status of 2xx. Whatever may pass is tried again, so the call must be idempotent. */
 int s3_call_run(struct s3_store *s3, struct s3_call *call, struct error *err);
 void s3_call_free(struct s3_call *call);
+/* As in struct remote_ops. */
+char *s3_identity(const struct store *store, struct slice path);
+void s3_clean_up(struct store *store, const char *path, const char *query);
 
 /* refusal.c */
 
@@ -61,30 +62,16 @@ struct s3_refusal s3_explain(const struct s3_config *config, struct s3_call *cal
                              const struct credentials *credentials, const char *region,
                              struct error *err);
 
-/* blocks.c */
+/* requests.c */
 
-/* An object is fetched and cached in blocks. The first is smaller, as every open reads it. */
-size_t s3_block_at(int64_t offset);
-int64_t s3_block_start(size_t index);
-/* Block 0 and, with it, the version that the other blocks must be from. */
-int s3_read_first_block(struct s3_store *s3, const char *path, struct object_version *version,
-                        struct buffer *out, struct error *err);
-int s3_read_block(struct s3_store *s3, const char *path, const struct object_version *version,
-                  size_t index, struct buffer *out, struct error *err);
-/* Keeps a small object that `put` has just written, or forgets what the path held before. */
-void s3_cache_written(struct s3_store *s3, const struct s3_call *put);
-void s3_cache_forget(struct s3_store *s3, const char *path);
+extern const struct remote_ops s3_requests;
 /* Leaves the reply's headers in `call`. */
 int s3_head(struct s3_store *s3, const char *path, struct s3_call *call, int64_t *size,
             struct error *err);
 
-/* object.c, upload.c, publish.c */
+/* publish.c */
 
-struct object *s3_open(struct store *store, const char *path, struct error *err);
-struct upload *s3_create(struct store *store, const char *path, struct error *err);
 enum publish_outcome s3_publish(struct store *store, const char *path, struct slice bytes,
                                 const struct strings *unsynced, struct error *err);
-/* Tries once to remove what a failed write may have left. `query` may be NULL. */
-void s3_clean_up(struct s3_store *s3, const char *path, const char *query);
 
 #endif

@@ -7,9 +7,8 @@
 /* One that documents may name, or NULL. */
 const struct action *action_find(const char *name);
 
-/* document.c: from what a writer sends to steps. `document` must outlive the intent. */
-int intent_add_document(struct intent *intent, const struct json *document, struct error *err);
-void intent_add_rows(struct intent *intent, const struct row_input *input);
+/* document.c: from what a writer sends to steps. See transaction_add_input. */
+int intent_add_input(struct intent *intent, struct input *input, struct error *err);
 /* See transaction_add_written and transaction_add_described. */
 void intent_add_files(struct intent *intent, const struct new_files *files,
                       const struct schema *schema, bool described);
@@ -75,5 +74,19 @@ int partition_from_json(const struct spec *spec, const struct json *object, stru
                         bool *given, struct arena *arena, struct error *err);
 /* indexes.c: makes a new version if an indexed column has been renamed. */
 void indexes_follow_names(struct draft *draft);
+
+/* For the journal. */
+
+/*
+ * Describes the `files` of an add-files action for the current schema and spec of `version`, and
+ * adds them to `out`. Fails as the action would on that version. Writes nothing.
+ */
+int add_files_describe(const struct table_version *version, const struct json *action,
+                       struct new_files *out, struct error *err);
+/* Checks the form of an action document, as transaction_add_document does. */
+int document_check(const struct json *document, struct error *err);
+/* The `rows` of a checked action as JSON Lines, to be ingested under DOCUMENT_ROWS_NAME. */
+struct spool *document_rows(const struct json *action, struct error *err);
+#define DOCUMENT_ROWS_NAME "rows.jsonl"
 
 #endif

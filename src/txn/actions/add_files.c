@@ -4,7 +4,7 @@
 #include "txn/actions/file_index.h"
 #include "txn/draft/evolution.h"
 #include "txn/draft/ids.h"
-#include "txn/ingest/open_files.h"
+#include "write/open_files.h"
 
 struct addition {
     const struct new_files *lent; /* with the schema that they are for; */

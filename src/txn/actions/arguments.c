@@ -1,6 +1,6 @@
 /* Reading the keys of a step. */
-#include "base/clock.h"
 #include "base/limits.h"
+#include "base/moment.h"
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
 

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
-#include "txn/actions/rewrite.h"
+#include "write/rewrite.h"
 
 struct group {
     struct slice *keys; /* of its files, by draft_add_rows_key */
@@ -78,7 +78,7 @@ static struct slice rows_key(const struct survey *survey, const struct data_file
 static bool has_deletes(const struct survey *survey, const struct data_file *file)
 {
     SCOPED(file_list_free) struct file_list deletes = {0};
-    draft_deletes_for(survey->plan, file, &deletes);
+    plan_deletes_for(survey->plan, file, &deletes);
     return deletes.count;
 }
 
@@ -138,8 +138,8 @@ static int run_rewrites(struct compaction *compaction, struct survey *survey, st
         survey->rewrites.items[i].output = draft_new_output(draft);
         survey->rewrites.items[i].output->target.file_size = survey->target_size;
     }
-    if (rewrite_all(draft, survey->plan, survey->rewrites.items, survey->rewrites.count,
-                    "compacted", err) < 0)
+    if (rewrite_all(survey->plan, survey->rewrites.items, survey->rewrites.count,
+                    draft->intent->progress, "compacted", err) < 0)
         return -1;
     for (size_t i = 0; i < survey->rewrites.count; i++) {
         const struct rewrite *rewrite = &survey->rewrites.items[i];

@@ -1,4 +1,5 @@
 /* From what a writer sends to the steps of an intent. */
+#include "base/file.h"
 #include "base/limits.h"
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
@@ -167,8 +168,10 @@ static int take_settings(struct intent *intent, const struct json *document, str
     return 0;
 }
 
-int intent_add_document(struct intent *intent, const struct json *document, struct error *err)
+/* Takes over the document. */
+static int add_document(struct intent *intent, struct json *document, struct error *err)
 {
+    VECTOR_PUSH(&intent->inputs, (struct input){.document = document});
     if (document_check(document, err) < 0 || take_settings(intent, document, err) < 0)
         return -1;
     JSON_EACH (arguments, json_get(document, "actions")) {
@@ -185,14 +188,39 @@ int intent_add_document(struct intent *intent, const struct json *document, stru
     return 0;
 }
 
-void intent_add_rows(struct intent *intent, const struct row_input *input)
+static void add_rows(struct intent *intent, struct input *input)
 {
     struct step step = {.action = &overwrite, .rows = *input};
     if (input->action != ROWS_OVERWRITE)
         step.action = action_find(input->action == ROWS_UPSERT ? "upsert" : "append");
     step.rows.spool = spool_ref(input->spool);
-    step.rows.name = input->name ? mem_strdup(input->name) : NULL;
+    step.rows.name = input->name ? mem_strdup(path_base_name(input->name)) : NULL;
+    input->ingest = NULL;
     VECTOR_PUSH(&intent->steps, step);
+    VECTOR_PUSH(&intent->inputs, (struct input){.spool = spool_ref(input->spool)});
+}
+
+static int add_rollback(struct intent *intent, const struct spool *input, struct error *err)
+{
+    char text[LIMIT_ROLLBACK_BYTES];
+    size_t size = MIN(spool_size(input), LIMIT_ROLLBACK_BYTES);
+    if (spool_read(input, 0, text, size, err) < 0)
+        return -1;
+    struct slice line = slice_trim((struct slice){text, size});
+    if (spool_size(input) > LIMIT_ROLLBACK_BYTES || memchr(line.data, '\n', line.size))
+        return error_set(err, EINVAL, "rollback takes one line: a snapshot id, a ref or a time");
+    struct json *document = rollback_document(line, err);
+    return document ? add_document(intent, document, err) : -1;
+}
+
+int intent_add_input(struct intent *intent, struct input *input, struct error *err)
+{
+    if (input->role == ROLE_DOCUMENT)
+        return add_document(intent, json_copy(input->document), err);
+    if (input->role == ROLE_ROLLBACK)
+        return add_rollback(intent, input->spool, err);
+    add_rows(intent, input);
+    return 0;
 }
 
 void intent_add_files(struct intent *intent, const struct new_files *files,

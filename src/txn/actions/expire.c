@@ -181,12 +181,12 @@ int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, stru
     SCOPED(sweep_free)
     struct sweep sweep = {
         .aftermath = aftermath, .dry_run = dry_run, .absent = dry_run ? &expiry->set : NULL};
-    SCOPED(reach_free) struct reach gone = {.gone = true};
+    SCOPED(reachable_files_free) struct reachable_files gone = {.gone = true};
     if (expiry->snapshots.count &&
         (sweep_refresh(&sweep, err) < 0 ||
-         reach_add_snapshots(&gone, aftermath->version, expiry->snapshots.items,
-                             expiry->snapshots.count, &sweep.needed, err) < 0 ||
-         reach_add_files(&gone, aftermath->version, err) < 0))
+         reachable_files_add_snapshots(&gone, aftermath->version, expiry->snapshots.items,
+                                       expiry->snapshots.count, &sweep.needed, err) < 0 ||
+         reachable_files_add_data(&gone, aftermath->version, err) < 0))
         return -1;
     sweep.with_files = gone.files.count;
     strings_add_all(&gone.files, &gone.manifests);

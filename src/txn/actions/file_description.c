@@ -13,7 +13,7 @@ static const struct key entry_keys[MOST_KEYS] = {
     {"file-size", KEY_NUMBER},         {"partition", KEY_OBJECT},
 };
 
-struct job {
+struct describer {
     struct table_io *io;
     const struct metadata *metadata;
     struct json *mapping;      /* brought up to the schema */
@@ -26,7 +26,7 @@ struct job {
 
 /* One file being described. */
 struct subject {
-    const struct job *job;
+    const struct describer *describer;
     const struct json *entry;
     struct data_file *file;
     struct value *partition;
@@ -131,7 +131,7 @@ static bool prove_partition_value(const struct partition_field *field, const str
 
 static int settle_partition(struct subject *subject, const struct type *type, struct error *err)
 {
-    const struct spec *spec = subject->job->metadata->spec;
+    const struct spec *spec = subject->describer->metadata->spec;
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
         struct value proved;
@@ -164,7 +164,7 @@ static int settle_partition(struct subject *subject, const struct type *type, st
 /* An identity partition stands in for a column that the file lacks. */
 static void add_partition_columns(struct schema *written, const struct subject *subject)
 {
-    const struct metadata *metadata = subject->job->metadata;
+    const struct metadata *metadata = subject->describer->metadata;
     struct type *root = &written->root;
     struct field *fields =
         ARENA_NEW(&written->arena, struct field, root->field_count + metadata->spec->field_count);
@@ -181,8 +181,8 @@ static void add_partition_columns(struct schema *written, const struct subject *
 
 static int describe_parquet(struct subject *subject, struct object *object, struct error *err)
 {
-    const struct job *job = subject->job;
-    const struct schema *schema = job->metadata->schema;
+    const struct describer *describer = subject->describer;
+    const struct schema *schema = describer->metadata->schema;
     struct data_file *file = subject->file;
     AUTO(parquet_close) struct parquet_file *parquet = open_footer(object, err);
     if (!parquet)
@@ -190,11 +190,12 @@ static int describe_parquet(struct subject *subject, struct object *object, stru
     struct type type = type_copy(parquet_type(parquet), &subject->arena);
     subject->lacks_ids = !parquet_has_ids(parquet);
     if (subject->lacks_ids)
-        name_mapping_apply(job->mapping, &type);
+        name_mapping_apply(describer->mapping, &type);
     file->record_count = parquet_row_count(parquet);
-    if (check_columns(job->metadata, &type, &schema->root, err) < 0)
+    if (check_columns(describer->metadata, &type, &schema->root, err) < 0)
         return -1;
-    file->metrics = parquet_metrics(parquet, &type, schema, job->full_metrics, &subject->arena);
+    file->metrics =
+        parquet_metrics(parquet, &type, schema, describer->full_metrics, &subject->arena);
     if (file->record_count && settle_partition(subject, &type, err) < 0)
         return -1;
     AUTO(schema_unref) struct schema *written = schema_new(&type);
@@ -204,13 +205,13 @@ static int describe_parquet(struct subject *subject, struct object *object, stru
                               err) < 0)
         return -1;
     file->metrics =
-        parquet_metrics(parquet, &type, schema, job->metadata->properties, &subject->arena);
+        parquet_metrics(parquet, &type, schema, describer->metadata->properties, &subject->arena);
     return 0;
 }
 
 static int describe_other(struct subject *subject, struct error *err)
 {
-    const struct spec *spec = subject->job->metadata->spec;
+    const struct spec *spec = subject->describer->metadata->spec;
     struct data_file *file = subject->file;
     if (file->format != FORMAT_AVRO && file->format != FORMAT_ORC)
         return error_set(err, EINVAL, "\"format\" must be parquet, avro or orc");
@@ -237,7 +238,7 @@ static int check_claim(const struct json *entry, const char *key, int64_t real, 
 
 static int describe(struct subject *subject, const char *path, struct error *err)
 {
-    const struct spec *spec = subject->job->metadata->spec;
+    const struct spec *spec = subject->describer->metadata->spec;
     struct data_file *file = subject->file = data_file_new(&subject->arena);
     file->spec_id = spec->id;
     file->partition = subject->partition =
@@ -247,7 +248,8 @@ static int describe(struct subject *subject, const char *path, struct error *err
                             subject->given, &subject->arena, err) < 0)
         return -1;
     AUTO(free) char *recorded = NULL;
-    AUTO(object_unref) struct object *object = open_exactly(subject->job->io, path, &recorded, err);
+    AUTO(object_unref)
+    struct object *object = open_exactly(subject->describer->io, path, &recorded, err);
     if (!object)
         return -1;
     const char *format = json_string(json_get(subject->entry, "format"));
@@ -263,16 +265,17 @@ static int describe(struct subject *subject, const char *path, struct error *err
 
 static int describe_entry(void *context, size_t index, struct error *err)
 {
-    struct job *job = context;
-    struct subject subject = {.job = job, .entry = job->entries[index]};
+    struct describer *describer = context;
+    struct subject subject = {.describer = describer, .entry = describer->entries[index]};
     const char *path = path_of(subject.entry, err);
     if (!path)
         return error_wrap(err, "file %zu", index + 1);
     int result = describe(&subject, path, err);
     if (result == 0) {
-        HOLD(&job->lock);
-        job->files[index] = data_file_copy(subject.file, job->metadata->spec, &job->out->arena);
-        job->out->needs_name_mapping |= subject.lacks_ids;
+        HOLD(&describer->lock);
+        describer->files[index] =
+            data_file_copy(subject.file, describer->metadata->spec, &describer->out->arena);
+        describer->out->needs_name_mapping |= subject.lacks_ids;
     } else if (!strstr(err->message, path)) {
         error_prepend(err, "%s", path);
     }
@@ -293,10 +296,10 @@ int files_describe(struct table_io *io, const struct metadata *metadata, const s
     JSON_EACH (entry, entries)
         items[count++] = entry;
     AUTO(free) const struct data_file **files = mem_zalloc(count + 1, sizeof *files);
-    struct job job = {io, metadata, mapping, full_metrics, items, files, PTHREAD_MUTEX_INITIALIZER,
-                      out};
+    struct describer describer = {
+        io, metadata, mapping, full_metrics, items, files, PTHREAD_MUTEX_INITIALIZER, out};
     if (pool_for_each(store_is_local(table_io_store(io)) ? POOL_CPU : POOL_IO, count,
-                      describe_entry, &job, err) < 0)
+                      describe_entry, &describer, err) < 0)
         return -1;
     for (size_t i = 0; i < count; i++)
         VECTOR_PUSH(&out->files, files[i]);

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "txn/actions/actions.h"
 #include "txn/actions/sweep.h"
-#include "txn/ingest/open_files.h"
+#include "write/open_files.h"
 
 #define DEFAULT_AGE_MS (72 * ORPHAN_AGE_FLOOR_MS)
 
@@ -65,7 +65,7 @@ int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         AUTO(free) char *directory = path_join(table_io_root(io), folders[i]);
         search.directory = directory;
-        intent_report(aftermath->intent, "listing %s/", folders[i]);
+        progress_report(aftermath->intent->progress, "listing %s/", folders[i]);
         if (store_list(table_io_store(io), directory, STORE_ALL_FILES, note_if_old, &search, err) <
                 0 &&
             err->code != ENOENT)

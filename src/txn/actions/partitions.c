@@ -1,7 +1,7 @@
 /* add-partition and drop-partition. */
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
-#include "txn/actions/sieve.h"
+#include "txn/actions/row_removal.h"
 
 /* Values for some fields of a spec. */
 struct selection {
@@ -211,19 +211,16 @@ int action_drop_partition(struct draft *draft, struct step *step, struct error *
     if (!spec)
         return error_set(err, ENOTSUP, "its partition transform is not known");
     int32_t *ids = ARENA_NEW(&draft->arena, int32_t, spec->field_count);
-    struct row_filter filter = {.context = &selection,
-                                .field_ids = ids,
-                                .test_file = test_file,
-                                .test_rows = test_rows,
-                                .whole_files_only = true};
+    struct removal_filter filter = {.rows = {&selection, ids, 0, test_file, test_rows},
+                                    .whole_files_only = true};
     for (size_t i = 0; i < spec->field_count; i++)
         if (selection.given[i])
-            ids[filter.field_count++] = spec->fields[i].source_id;
+            ids[filter.rows.field_count++] = spec->fields[i].source_id;
     size_t file_changes = draft->file_changes;
     SCOPED(file_list_free) struct file_list files = {0};
     if (!draft_live_files(draft, WITH_METRICS, &files, err) ||
-        sieve_apply(step_state(step, sizeof(struct sieve), sieve_free), draft, &files, &filter,
-                    err) < 0)
+        row_removal_apply(step_state(step, sizeof(struct row_removal), row_removal_free), draft,
+                          &files, &filter, err) < 0)
         return -1;
     if (!drop_declared(draft, &selection) && draft->file_changes == file_changes)
         return error_set(err, ENOENT, "there is no such partition");

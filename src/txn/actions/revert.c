@@ -4,8 +4,8 @@
  * before.
  */
 #include "txn/actions/actions.h"
-#include "txn/actions/rewrite.h"
 #include "txn/draft/ids.h"
+#include "write/rewrite.h"
 
 /* The data files of one state of the table. */
 struct state {
@@ -141,15 +141,15 @@ static int restore(struct restoration *restoration, const struct states *states,
         const struct data_file *file = states->to_restore.items[i];
         const struct spec *spec = metadata_spec(view, file->spec_id);
         deletes.count = 0;
-        draft_deletes_for(states->before.plan, file, &deletes);
+        plan_deletes_for(states->before.plan, file, &deletes);
         if (deletes.count || !spec)
             VECTOR_PUSH(&with_deletes, file);
         else if (copy_file(restoration->copies, file, spec, err) < 0)
             return -1;
     }
     struct rewrite rewrite = {.sources = with_deletes, .output = restoration->rewritten};
-    return rewrite_all(draft, states->before.plan, &rewrite, with_deletes.count > 0, "restored",
-                       err);
+    return rewrite_all(states->before.plan, &rewrite, with_deletes.count > 0,
+                       draft->intent->progress, "restored", err);
 }
 
 static int add_restored(struct restoration *restoration, const struct states *states,

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "store/location.h"
 #include "txn/actions/actions.h"
-#include "txn/ingest/open_files.h"
+#include "write/open_files.h"
 
 #define PIECE_BYTES (4 * MIB)
 

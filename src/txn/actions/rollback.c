@@ -2,7 +2,7 @@
  * rollback. The new snapshot's parent is its target, not the head that it replaces: Java's expiry
  * deletes what an ancestor removed, even where a later snapshot has brought it back.
  */
-#include "base/clock.h"
+#include "base/moment.h"
 #include "txn/actions/actions.h"
 #include "txn/draft/evolution.h"
 

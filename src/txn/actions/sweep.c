@@ -3,7 +3,7 @@
 #include "base/pool.h"
 #include "txn/commit/queue.h"
 #include "txn/draft/ids.h"
-#include "txn/ingest/open_files.h"
+#include "write/open_files.h"
 
 #define LOT_FILES 1000
 #define MOST_PATHS_REPORTED 100
@@ -11,7 +11,7 @@
 
 void sweep_free(struct sweep *sweep)
 {
-    reach_free(&sweep->needed);
+    reachable_files_free(&sweep->needed);
     strings_free(&sweep->metadata_files);
     if (sweep->version)
         table_version_unref(sweep->version);
@@ -58,8 +58,9 @@ static int need_version(struct sweep *sweep, struct error *err)
     for (size_t i = 0; i < metadata->snapshots.count; i++)
         if (!sweep->absent || !map_get(sweep->absent, snapshot_key(metadata->snapshots.items[i])))
             snapshots[count++] = metadata->snapshots.items[i];
-    if (reach_add_snapshots(&sweep->needed, sweep->version, snapshots, count, NULL, err) < 0 ||
-        (sweep->with_files && reach_add_files(&sweep->needed, sweep->version, err) < 0))
+    if (reachable_files_add_snapshots(&sweep->needed, sweep->version, snapshots, count, NULL, err) <
+            0 ||
+        (sweep->with_files && reachable_files_add_data(&sweep->needed, sweep->version, err) < 0))
         return -1;
     return need_metadata_files(sweep, err);
 }
@@ -87,7 +88,7 @@ int sweep_refresh(struct sweep *sweep, struct error *err)
         if (err->code != ENOENT || tries == MOST_REFRESHES ||
             reload(sweep, &(struct error){0}) <= 0)
             return error_wrap(err, "cannot tell which files are needed");
-        reach_free(&sweep->needed);
+        reachable_files_free(&sweep->needed);
     }
     return 0;
 }
@@ -127,7 +128,7 @@ static int list_unclaimed(struct sweep *sweep, const struct strings *paths, size
     for (size_t i = first; i < MIN(first + LOT_FILES, paths->count); i++)
         if (!open_files_contain(paths->items[i]))
             strings_add(&unheld, paths->items[i]);
-    if (commit_queue_list_kept(sweep->aftermath->queue, &kept, err) < 0 ||
+    if (commit_queue_list_pending(sweep->aftermath->queue, &kept, err) < 0 ||
         sweep_refresh(sweep, err) < 0)
         return -1;
     strings_add_all(&kept, &sweep->metadata_files);
@@ -135,7 +136,7 @@ static int list_unclaimed(struct sweep *sweep, const struct strings *paths, size
         map_put(&claimed, slice_of(kept.items[i]), &kept);
     for (size_t i = 0; i < unheld.count; i++)
         if (!map_get(&claimed, slice_of(unheld.items[i])) &&
-            !reach_has(&sweep->needed, unheld.items[i]))
+            !reachable_files_has(&sweep->needed, unheld.items[i]))
             strings_add(out, unheld.items[i]);
     return 0;
 }
@@ -169,9 +170,9 @@ int sweep_remove(struct sweep *sweep, const struct strings *paths, struct error 
         strings_free(&lot.paths);
         if (result < 0)
             return -1;
-        intent_report(sweep->aftermath->intent, "checked %zu of %zu files, %s %lld",
-                      MIN(first + LOT_FILES, paths->count), paths->count,
-                      sweep->dry_run ? "would remove" : "removed", (long long)sweep->removed);
+        progress_report(sweep->aftermath->intent->progress, "checked %zu of %zu files, %s %lld",
+                        MIN(first + LOT_FILES, paths->count), paths->count,
+                        sweep->dry_run ? "would remove" : "removed", (long long)sweep->removed);
     }
     return 0;
 }

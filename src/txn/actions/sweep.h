@@ -6,7 +6,7 @@
 #ifndef BERGFS_TXN_ACTIONS_SWEEP_H
 #define BERGFS_TXN_ACTIONS_SWEEP_H
 
-#include "txn/actions/reach.h"
+#include "txn/actions/reachable_files.h"
 
 /* Set the first four members and zero the others. */
 struct sweep {
@@ -14,7 +14,7 @@ struct sweep {
     bool dry_run;
     bool with_files;          /* data files are at stake, not only lists and manifests */
     const struct map *absent; /* snapshots to take as expired, by snapshot_key; or NULL */
-    struct reach needed;
+    struct reachable_files needed;
     struct strings metadata_files;
     const struct table_version *version; /* that `needed` has been brought up to */
     int64_t removed;

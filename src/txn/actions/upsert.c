@@ -6,10 +6,10 @@
 #include "model/value_text.h"
 #include "scan/scan.h"
 #include "txn/actions/actions.h"
-#include "txn/actions/key_set.h"
-#include "txn/actions/sieve.h"
-#include "txn/actions/value_range.h"
+#include "txn/actions/row_removal.h"
 #include "txn/draft/evolution.h"
+#include "write/key_set.h"
+#include "write/value_range.h"
 
 #define PART_BYTES (160 * MIB)
 #define NO_PART SIZE_MAX
@@ -28,7 +28,7 @@ struct keys {
 struct upsert {
     struct ingested ingested;
     struct keys keys;
-    struct sieve sieve;
+    struct row_removal removal;
     /* During an application. */
     struct draft *draft;
     struct file_list new_files;
@@ -49,7 +49,7 @@ static void upsert_free(void *state)
     struct upsert *upsert = state;
     ingested_free(&upsert->ingested);
     keys_free(&upsert->keys);
-    sieve_free(&upsert->sieve);
+    row_removal_free(&upsert->removal);
     file_list_free(&upsert->new_files);
 }
 
@@ -148,7 +148,7 @@ static int read_keys(struct upsert *upsert, struct batch_sink sink, struct error
     AUTO(schema_unref)
     struct schema *columns =
         schema_select(schema, schema->identifier_ids, schema->identifier_count);
-    AUTO(scan_free) struct scan *scan = scan_new(plan, columns);
+    AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = columns});
     for (size_t i = 0; i < upsert->new_files.count; i++)
         if (scan_file(scan, upsert->new_files.items[i], NULL, sink, err) < 0)
             return -1;
@@ -244,14 +244,11 @@ int action_upsert(struct draft *draft, struct step *step, struct error *err)
         VECTOR_PUSH(&upsert->new_files, draft->added.items[i]);
     if (update_keys(upsert, err) < 0)
         return -1;
-    struct row_filter filter = {
-        .context = upsert,
-        .field_ids = upsert->keys.schema->identifier_ids,
-        .field_count = upsert->keys.schema->identifier_count,
-        .test_file = test_file,
-        .test_rows = test_rows,
+    const struct schema *schema = upsert->keys.schema;
+    struct removal_filter filter = {
+        .rows = {upsert, schema->identifier_ids, schema->identifier_count, test_file, test_rows},
         .load_part = load_part,
         .parts = upsert->keys.parts,
     };
-    return sieve_apply(&upsert->sieve, draft, &old_files, &filter, err);
+    return row_removal_apply(&upsert->removal, draft, &old_files, &filter, err);
 }

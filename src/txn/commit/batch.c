@@ -3,7 +3,7 @@
  * 1. A verdict is final only once its head is proved current: by the commit that builds on it, or
  *    by loading the table again. A member's verdict may rest on the members before it.
  * 2. Nothing that an attempt wrote is removed while that attempt may land.
- * 3. A ticket with doubts is applied only to a head that was searched for them.
+ * 3. A transaction with doubts is applied only to a head that was searched for them.
  */
 #include "txn/commit/batch.h"
 
@@ -22,44 +22,45 @@ const struct table_version *batch_reload(struct table *table, const struct table
 
 static const struct table_version *load_head(const struct batch *batch, struct error *err)
 {
-    const struct table_version *base = batch->tickets.items[0]->intent->base;
+    const struct table_version *base = batch->transactions.items[0]->intent.base;
     bool reload = batch->reload;
-    for (size_t i = 0; i < batch->tickets.count; i++)
-        reload |= batch->tickets.items[i]->attempts > 0;
+    for (size_t i = 0; i < batch->transactions.count; i++)
+        reload |= batch->transactions.items[i]->result.attempts > 0;
     const struct table_version *known = reload ? NULL : table_known(batch->table);
     return known ? known : batch_reload(batch->table, base, err);
 }
 
 /* The store failed for the whole batch. Whoever may not be the cause gets another attempt. */
-static void suffer(struct ticket *ticket, const struct error *err, bool is_cause)
+static void suffer(struct transaction *transaction, const struct error *err, bool is_cause)
 {
-    ticket->verdict = VERDICT_OPEN;
-    ticket->error = *err;
-    if (err->code == EINTR || ticket->doubts.count)
+    transaction->result.status = COMMIT_PENDING;
+    transaction->error = *err;
+    if (err->code == EINTR || transaction->doubts.count)
         return;
     if (is_cause)
-        ticket->verdict = VERDICT_FAILED;
+        transaction->result.status = COMMIT_FAILED;
     else
-        ticket->alone = true;
+        transaction->alone = true;
 }
 
-static enum batch_outcome suffer_all(struct batch *batch, const struct error *err)
+static enum publish_outcome suffer_all(struct batch *batch, const struct error *err)
 {
-    for (size_t i = 0; i < batch->tickets.count; i++)
-        suffer(batch->tickets.items[i], err, true);
-    return BATCH_TROUBLED;
+    for (size_t i = 0; i < batch->transactions.count; i++)
+        suffer(batch->transactions.items[i], err, true);
+    return PUBLISH_FAILED;
 }
 
-static void conclude(struct ticket *ticket, const struct table_version *version)
+static void conclude(struct transaction *transaction, const struct table_version *version)
 {
-    if (ticket->verdict == VERDICT_FAILED && (ticket->error.code == EINTR || ticket->doubts.count))
-        ticket->verdict = VERDICT_OPEN;
+    if (transaction->result.status == COMMIT_FAILED &&
+        (transaction->error.code == EINTR || transaction->doubts.count))
+        transaction->result.status = COMMIT_PENDING;
     else
-        ticket_conclude(ticket, version);
+        transaction_conclude(transaction, version);
 }
 
 /* No member changed anything. */
-static enum batch_outcome confirm(struct batch *batch, const struct table_version *head)
+static enum publish_outcome confirm(struct batch *batch, const struct table_version *head)
 {
     struct error err;
     AUTO(table_version_unref)
@@ -67,18 +68,18 @@ static enum batch_outcome confirm(struct batch *batch, const struct table_versio
     if (!newest)
         return suffer_all(batch, &err);
     bool stale = !text_equal(newest->metadata_file, head->metadata_file);
-    enum batch_outcome outcome = BATCH_SETTLED;
-    for (size_t i = 0; i < batch->tickets.count; i++) {
-        struct ticket *ticket = batch->tickets.items[i];
-        if (stale && ticket->verdict != VERDICT_NEEDS_WORK &&
-            ticket->second_looks++ < MOST_SECOND_LOOKS) {
-            ticket->verdict = VERDICT_OPEN;
-            error_fill(&ticket->error, EBUSY, "another writer committed first");
+    enum publish_outcome outcome = PUBLISH_DONE;
+    for (size_t i = 0; i < batch->transactions.count; i++) {
+        struct transaction *transaction = batch->transactions.items[i];
+        if (stale && transaction->result.status != COMMIT_NEEDS_WORK &&
+            transaction->second_looks++ < MOST_SECOND_LOOKS) {
+            transaction->result.status = COMMIT_PENDING;
+            error_fill(&transaction->error, EBUSY, "another writer committed first");
             continue;
         }
-        conclude(ticket, head);
-        if (ticket->verdict == VERDICT_OPEN)
-            outcome = BATCH_TROUBLED;
+        conclude(transaction, head);
+        if (transaction->result.status == COMMIT_PENDING)
+            outcome = PUBLISH_FAILED;
     }
     return outcome;
 }
@@ -90,8 +91,8 @@ static enum publish_outcome publish(struct batch *batch, struct attempt *attempt
         return PUBLISH_FAILED;
     SCOPED(strings_free) struct strings written = {0};
     strings_add_all(&written, &attempt->written);
-    for (size_t i = 0; i < batch->tickets.count; i++)
-        strings_add_all(&written, &batch->tickets.items[i]->files);
+    for (size_t i = 0; i < batch->transactions.count; i++)
+        strings_add_all(&written, &batch->transactions.items[i]->files);
     return table_commit(batch->table, attempt->head, attempt->edit, &written, committed, err);
 }
 
@@ -102,53 +103,52 @@ static void discard(struct attempt *attempt)
     cancel_enter(token);
 }
 
-static enum batch_outcome commit(struct batch *batch, struct attempt *attempt)
+static enum publish_outcome commit(struct batch *batch, struct attempt *attempt)
 {
     struct error err;
     AUTO(table_version_unref) const struct table_version *committed = NULL;
     enum publish_outcome outcome = publish(batch, attempt, &committed, &err);
     if (outcome == PUBLISH_LOST || outcome == PUBLISH_FAILED)
         discard(attempt);
-    for (size_t i = 0; i < batch->tickets.count; i++) {
-        struct ticket *ticket = batch->tickets.items[i];
-        if (ticket->verdict == VERDICT_NEEDS_WORK)
+    for (size_t i = 0; i < batch->transactions.count; i++) {
+        struct transaction *transaction = batch->transactions.items[i];
+        if (transaction->result.status == COMMIT_NEEDS_WORK)
             continue;
         if (outcome == PUBLISH_DONE) {
-            conclude(ticket, committed);
+            conclude(transaction, committed);
         } else if (outcome == PUBLISH_FAILED) {
-            suffer(ticket, &err, batch->tickets.count == 1);
+            suffer(transaction, &err, batch->transactions.count == 1);
         } else {
-            ticket->verdict = VERDICT_OPEN;
-            ticket->error = err;
+            transaction->result.status = COMMIT_PENDING;
+            transaction->error = err;
             if (outcome == PUBLISH_LOST)
-                error_fill(&ticket->error, EBUSY, "another writer committed first");
-            else if (ticket->mark.text)
-                ticket_add_doubt(ticket);
-            ticket->alone |= outcome == PUBLISH_UNKNOWN;
+                error_fill(&transaction->error, EBUSY, "another writer committed first");
+            else if (transaction->token.text)
+                transaction_add_doubt(transaction);
+            transaction->alone |= outcome == PUBLISH_UNKNOWN;
         }
     }
-    if (outcome == PUBLISH_DONE)
+    batch->changed_table = outcome == PUBLISH_DONE;
+    if (batch->changed_table)
         metrics_add("bergfs_metadata_writes_total", 1);
-    return outcome == PUBLISH_DONE   ? BATCH_COMMITTED
-           : outcome == PUBLISH_LOST ? BATCH_LOST
-                                     : BATCH_TROUBLED;
+    return outcome;
 }
 
-/* Of the tickets from `first` on, leaves in the batch only those that were applied. */
-static void apply_tickets(struct batch *batch, size_t first, struct attempt *attempt)
+/* Of the transactions from `first` on, leaves in the batch only those that were applied. */
+static void apply_transactions(struct batch *batch, size_t first, struct attempt *attempt)
 {
     size_t applied = first;
-    for (size_t i = first; i < batch->tickets.count; i++) {
-        struct ticket *ticket = batch->tickets.items[i];
-        ticket_resolve_doubts(ticket, attempt->head);
-        if (ticket->verdict != VERDICT_OPEN)
+    for (size_t i = first; i < batch->transactions.count; i++) {
+        struct transaction *transaction = batch->transactions.items[i];
+        transaction_resolve_doubts(transaction, attempt->head);
+        if (transaction->result.status != COMMIT_PENDING)
             continue;
-        if (ticket->attempts++)
+        if (transaction->result.attempts++)
             metrics_add("bergfs_commit_retries_total", 1);
-        ticket_apply(ticket, attempt);
-        batch->tickets.items[applied++] = ticket;
+        transaction_apply(transaction, attempt);
+        batch->transactions.items[applied++] = transaction;
     }
-    batch->tickets.count = applied;
+    batch->transactions.count = applied;
 }
 
 /* Local files are written while latecomers are on their way; remote ones go together at the end. */
@@ -157,14 +157,14 @@ static void apply_until_complete(struct batch *batch, struct attempt *attempt)
     bool is_local = store_is_local(table_io_store(attempt->head->io));
     size_t applied = 0;
     do {
-        apply_tickets(batch, applied, attempt);
-        applied = batch->tickets.count;
+        apply_transactions(batch, applied, attempt);
+        applied = batch->transactions.count;
         if (is_local && attempt_flush(attempt, &(struct error){0}) < 0)
             return; /* the flush before publishing decides */
     } while (batch->admit && batch->admit(batch->admit_context, batch, attempt->head));
 }
 
-enum batch_outcome batch_run(struct batch *batch)
+enum publish_outcome batch_run(struct batch *batch)
 {
     struct error err;
     AUTO(table_version_unref) const struct table_version *head = load_head(batch, &err);
@@ -172,10 +172,10 @@ enum batch_outcome batch_run(struct batch *batch)
         return suffer_all(batch, &err);
     SCOPED(attempt_free) struct attempt attempt = {.head = head, .last_list = *batch->last_list};
     apply_until_complete(batch, &attempt);
-    enum batch_outcome outcome = BATCH_SETTLED;
+    enum publish_outcome outcome = PUBLISH_DONE;
     if (attempt.edit)
         outcome = commit(batch, &attempt);
-    else if (batch->tickets.count)
+    else if (batch->transactions.count)
         outcome = confirm(batch, head);
     *batch->last_list = attempt.last_list;
     attempt.last_list = (struct built_list){0};

@@ -153,7 +153,7 @@ static int read_inheritance(struct manifest_set *set, struct inheritance *out, s
 
 static bool is_removed(const struct manifest_set *set, const struct data_file *entry)
 {
-    return entry->status != ENTRY_DELETED && map_get(&set->draft->removed, slice_of(entry->path));
+    return entry->status != ENTRY_DELETED && draft_find_removed(set->draft, entry);
 }
 
 static int mark_rewrites(struct manifest_set *set, struct inheritance *old, struct error *err)
@@ -256,7 +256,7 @@ static void carry_entries(struct manifest_set *set, const struct manifest *manif
         if (is_removed(set, old)) {
             entry->status = ENTRY_DELETED;
             entry->snapshot = set->snapshot;
-            VECTOR_PUSH(&set->removed, map_get(&set->draft->removed, slice_of(old->path)));
+            VECTOR_PUSH(&set->removed, draft_find_removed(set->draft, old));
         }
         VECTOR_PUSH(entries, entry);
     }

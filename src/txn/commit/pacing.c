@@ -71,20 +71,19 @@ static int64_t pause_after_win(struct pacing *pacing, const struct table_version
     return pause_ms;
 }
 
-int64_t pacing_pause_ms(struct pacing *pacing, struct table *table, enum batch_outcome outcome,
-                        int64_t began_ms)
+int64_t pacing_pause_ms(struct pacing *pacing, const struct batch *batch,
+                        enum publish_outcome outcome, int64_t began_ms)
 {
     pacing->ended_ms = clock_monotonic_ms();
     int64_t took_ms = MIN(pacing->ended_ms - began_ms + 1, LONGEST_PAUSE_MS / 4);
-    pacing->setbacks =
-        outcome == BATCH_LOST || outcome == BATCH_TROUBLED ? pacing->setbacks + 1 : 0;
-    if (outcome == BATCH_TROUBLED)
+    pacing->setbacks = outcome != PUBLISH_DONE ? pacing->setbacks + 1 : 0;
+    if (outcome == PUBLISH_FAILED || outcome == PUBLISH_UNKNOWN)
         return jitter((int64_t)4 << MIN(pacing->setbacks, 8));
-    AUTO(table_version_unref) const struct table_version *version = table_known(table);
-    if (outcome == BATCH_LOST)
+    AUTO(table_version_unref) const struct table_version *version = table_known(batch->table);
+    if (outcome == PUBLISH_LOST)
         return pause_after_loss(pacing, version, took_ms);
     if (pacing->left_note && version)
         write_note(version, 0);
     pacing->left_note = false;
-    return outcome == BATCH_COMMITTED ? pause_after_win(pacing, version, took_ms) : 0;
+    return batch->changed_table ? pause_after_win(pacing, version, took_ms) : 0;
 }

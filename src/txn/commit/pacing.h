@@ -23,7 +23,7 @@ struct pacing {
 /* Whether another writer is likely to have committed since the last attempt. */
 bool pacing_expects_news(const struct pacing *pacing, int64_t now_ms);
 /* How long to wait after an attempt that has just ended. May use the store. */
-int64_t pacing_pause_ms(struct pacing *pacing, struct table *table, enum batch_outcome outcome,
-                        int64_t began_ms);
+int64_t pacing_pause_ms(struct pacing *pacing, const struct batch *batch,
+                        enum publish_outcome outcome, int64_t began_ms);
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * The queue has no thread. One of the waiting writers leads: it takes the tickets that wait, makes
- * one attempt for all of them, and hands back their verdicts. Whoever is still open then leads the
- * next attempt. A ticket belongs to the leader while it is in flight, else to its writer.
+ * The queue has no thread. One of the waiting writers leads: it takes the transactions that wait,
+ * makes one attempt for all of them, and hands back their verdicts. Whoever is still open then
+ * leads the next attempt. A transaction belongs to the leader while it is in flight, else to its
+ * writer.
  *
  * Writers in a loop come back one by one. Were the first to go ahead, it would pay for a metadata
  * write alone while the rest wait, so the leader admits latecomers for as long as they keep coming.
@@ -16,7 +17,7 @@
 #define MOST_PATIENCE_MS 4
 
 struct waiter {
-    struct ticket *ticket;
+    struct transaction *transaction;
     struct waiter *next;
     bool in_flight;
     pthread_cond_t wake;
@@ -38,9 +39,9 @@ struct commit_queue {
     size_t crowd;        /* the writers in the queue when the last attempt ended */
     int64_t patience_ms; /* for each of them to come back: a small part of that attempt's time */
 
-    pthread_mutex_t keeper_lock;
-    orphan_keeper *keeper;
-    void *keeper_context;
+    pthread_mutex_t lister_lock;
+    pending_lister *lister;
+    void *lister_context;
 };
 
 struct commit_queue *commit_queue_new(struct table *table, int64_t timeout_ms)
@@ -49,7 +50,7 @@ struct commit_queue *commit_queue_new(struct table *table, int64_t timeout_ms)
     queue->table = table;
     queue->timeout_ms = timeout_ms;
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_mutex_init(&queue->keeper_lock, NULL);
+    pthread_mutex_init(&queue->lister_lock, NULL);
     return queue;
 }
 
@@ -59,7 +60,7 @@ void commit_queue_free(struct commit_queue *queue)
         return;
     built_list_free(&queue->last_list);
     pthread_mutex_destroy(&queue->lock);
-    pthread_mutex_destroy(&queue->keeper_lock);
+    pthread_mutex_destroy(&queue->lister_lock);
     free(queue);
 }
 
@@ -73,33 +74,35 @@ int64_t commit_queue_timeout_ms(const struct commit_queue *queue)
     return queue->timeout_ms;
 }
 
-void commit_queue_set_keeper(struct commit_queue *queue, orphan_keeper *keeper, void *context)
+void commit_queue_set_pending_lister(struct commit_queue *queue, pending_lister *lister,
+                                     void *context)
 {
-    HOLD(&queue->keeper_lock);
-    queue->keeper = keeper;
-    queue->keeper_context = context;
+    HOLD(&queue->lister_lock);
+    queue->lister = lister;
+    queue->lister_context = context;
 }
 
-int commit_queue_list_kept(struct commit_queue *queue, struct strings *paths, struct error *err)
+int commit_queue_list_pending(struct commit_queue *queue, struct strings *paths, struct error *err)
 {
-    HOLD(&queue->keeper_lock);
-    return queue->keeper ? queue->keeper(queue->keeper_context, paths, err) : 0;
+    HOLD(&queue->lister_lock);
+    return queue->lister ? queue->lister(queue->lister_context, paths, err) : 0;
 }
 
-static bool is_cancelled(const struct ticket *ticket)
+static bool is_cancelled(const struct transaction *transaction)
 {
-    return ticket->token && atomic_load(&ticket->token->requested);
+    return transaction->cancel && atomic_load(&transaction->cancel->requested);
 }
 
 /* A table is created by one transaction; the others follow once it is there. */
-static bool goes_alone(const struct ticket *ticket)
+static bool goes_alone(const struct transaction *transaction)
 {
-    return ticket->alone || (!ticket->intent->base->metadata && !ticket->attempts);
+    return transaction->alone ||
+           (!transaction->intent.base->metadata && !transaction->result.attempts);
 }
 
 static bool is_unserved(const struct waiter *waiter)
 {
-    return !waiter->in_flight && waiter->ticket->verdict == VERDICT_OPEN;
+    return !waiter->in_flight && waiter->transaction->result.status == COMMIT_PENDING;
 }
 
 /* Leaves out those who have their verdict and are about to go. */
@@ -111,29 +114,29 @@ static size_t count_writers(const struct commit_queue *queue)
     return count;
 }
 
-/* Once the head is chosen, a ticket that may have seen a later one has to wait. */
+/* Once the head is chosen, a transaction that may have seen a later one has to wait. */
 static bool may_join(const struct waiter *waiter, const struct table_version *head)
 {
-    const struct ticket *ticket = waiter->ticket;
-    return is_unserved(waiter) && !goes_alone(ticket) && !is_cancelled(ticket) &&
-           (!head || (ticket->intent->base == head && !ticket->attempts));
+    const struct transaction *transaction = waiter->transaction;
+    return is_unserved(waiter) && !goes_alone(transaction) && !is_cancelled(transaction) &&
+           (!head || (transaction->intent.base == head && !transaction->result.attempts));
 }
 
 /* `head` is NULL at the start of an attempt. True if the batch has grown. */
 static bool gather(struct commit_queue *queue, struct batch *batch,
                    const struct table_version *head)
 {
-    size_t count = batch->tickets.count;
+    size_t count = batch->transactions.count;
     for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
-        bool has_room = batch->admit && batch->tickets.count < MOST_IN_BATCH;
+        bool has_room = batch->admit && batch->transactions.count < MOST_IN_BATCH;
         if ((waiter == queue->leader && !head) || (has_room && may_join(waiter, head))) {
             waiter->in_flight = true;
-            VECTOR_PUSH(&batch->tickets, waiter->ticket);
+            VECTOR_PUSH(&batch->transactions, waiter->transaction);
         }
     }
-    if (batch->tickets.count > 1)
+    if (batch->transactions.count > 1)
         cancel_enter(&queue->shared_token);
-    return batch->tickets.count > count;
+    return batch->transactions.count > count;
 }
 
 static bool admit_latecomers(void *context, struct batch *batch, const struct table_version *head)
@@ -161,13 +164,14 @@ static void hand_back(struct commit_queue *queue, int64_t now_ms)
 {
     wake_next_leader(queue); /* first, so that it gets a core before those who go home */
     for (struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next) {
-        struct ticket *ticket = waiter->ticket;
+        struct transaction *transaction = waiter->transaction;
         if (!waiter->in_flight)
             continue;
-        if (ticket->verdict == VERDICT_OPEN && now_ms >= ticket->deadline_ms &&
-            ticket->error.code != EINTR) {
-            error_prepend(&ticket->error, "gave up after %d attempts", ticket->attempts);
-            ticket_give_up(ticket);
+        if (transaction->result.status == COMMIT_PENDING && now_ms >= transaction->deadline_ms &&
+            transaction->error.code != EINTR) {
+            error_prepend(&transaction->error, "gave up after %d attempts",
+                          transaction->result.attempts);
+            transaction_give_up(transaction);
         }
         waiter->in_flight = false;
         pthread_cond_signal(&waiter->wake);
@@ -182,7 +186,7 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
         .table = queue->table,
         .reload = pacing_expects_news(&queue->pacing, began_ms),
         .last_list = &queue->last_list,
-        .admit = goes_alone(leader->ticket) ? NULL : admit_latecomers,
+        .admit = goes_alone(leader->transaction) ? NULL : admit_latecomers,
         .admit_context = queue,
     };
     if (began_ms - queue->pacing.ended_ms > queue->patience_ms)
@@ -192,10 +196,10 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
     gather(queue, &batch, NULL);
     pthread_mutex_unlock(&queue->lock);
 
-    enum batch_outcome outcome = batch_run(&batch);
-    int64_t pause_ms = pacing_pause_ms(&queue->pacing, queue->table, outcome, began_ms);
-    cancel_enter(leader->ticket->token);
-    free(batch.tickets.items);
+    enum publish_outcome outcome = batch_run(&batch);
+    int64_t pause_ms = pacing_pause_ms(&queue->pacing, &batch, outcome, began_ms);
+    cancel_enter(leader->transaction->cancel);
+    free(batch.transactions.items);
 
     pthread_mutex_lock(&queue->lock);
     int64_t now_ms = clock_monotonic_ms();
@@ -210,17 +214,17 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
 static void watch_for_cancel(struct commit_queue *queue)
 {
     for (const struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next)
-        if (waiter->in_flight && is_cancelled(waiter->ticket))
+        if (waiter->in_flight && is_cancelled(waiter->transaction))
             cancel_request(&queue->shared_token);
 }
 
 static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
 {
-    struct ticket *ticket = waiter->ticket;
-    while (waiter->in_flight || ticket->verdict == VERDICT_OPEN) {
+    struct transaction *transaction = waiter->transaction;
+    while (waiter->in_flight || transaction->result.status == COMMIT_PENDING) {
         int64_t pause_ms = queue->not_before_ms - clock_monotonic_ms();
-        if (!waiter->in_flight && cancel_check(&ticket->error) < 0)
-            ticket_give_up(ticket);
+        if (!waiter->in_flight && cancel_check(&transaction->error) < 0)
+            transaction_give_up(transaction);
         else if (!queue->leader && pause_ms <= 0)
             lead(queue, waiter);
         else if (!lock_wait_ms(&waiter->wake, &queue->lock,
@@ -238,10 +242,10 @@ static struct waiter **link_to(struct commit_queue *queue, const struct waiter *
     return link;
 }
 
-void commit_queue_run(struct commit_queue *queue, struct ticket *ticket)
+void commit_queue_run(struct commit_queue *queue, struct transaction *transaction)
 {
-    struct waiter waiter = {.ticket = ticket, .wake = PTHREAD_COND_INITIALIZER};
-    ticket->verdict = VERDICT_OPEN;
+    struct waiter waiter = {.transaction = transaction, .wake = PTHREAD_COND_INITIALIZER};
+    transaction->result.status = COMMIT_PENDING;
     HOLD(&queue->lock);
     *link_to(queue, NULL) = &waiter;
     if (queue->leader)

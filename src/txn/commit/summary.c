@@ -123,19 +123,19 @@ static void add_changes(struct json *summary, struct draft *draft, const struct 
     set_count(summary, "changed-partition-count", partitions.count);
 }
 
-static void index_files(struct map *map, const struct file_list *files)
+static void index_files(struct draft *draft, struct map *map, const struct file_list *files)
 {
     for (size_t i = 0; i < files->count; i++)
-        map_put(map, slice_of(files->items[i]->path), files->items[i]);
+        map_put(map, data_file_identity(files->items[i], &draft->arena), files->items[i]);
 }
 
 /* Strikes the draft's files off `before`; those that were not there go to `added`. */
-static void strike_files(const struct draft *draft, struct map *before,
-                         const struct file_list *files, struct file_list *added)
+static void strike_files(struct draft *draft, struct map *before, const struct file_list *files,
+                         struct file_list *added)
 {
     for (size_t i = 0; i < files->count; i++) {
-        struct slice path = slice_of(files->items[i]->path);
-        if (!map_get(&draft->removed, path) && !map_remove(before, path))
+        struct slice identity = data_file_identity(files->items[i], &draft->arena);
+        if (!map_get(&draft->removed, identity) && !map_remove(before, identity))
             VECTOR_PUSH(added, files->items[i]);
     }
 }
@@ -155,8 +155,8 @@ static int add_rollback_changes(struct json *summary, struct draft *draft, struc
     SCOPED(map_free) struct map before = {0};
     SCOPED(file_list_free) struct file_list added = {0};
     SCOPED(file_list_free) struct file_list removed = {0};
-    index_files(&before, &replaced->data);
-    index_files(&before, &replaced->deletes);
+    index_files(draft, &before, &replaced->data);
+    index_files(draft, &before, &replaced->deletes);
     strike_files(draft, &before, &target->data, &added);
     strike_files(draft, &before, &target->deletes, &added);
     for (size_t i = 0; i < draft->added.count; i++)

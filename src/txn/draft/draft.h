@@ -21,7 +21,7 @@ struct draft {
         *source; /* whose files it starts from: the head, or a rollback's target */
 
     struct file_list added;
-    struct map removed;  /* recorded path -> a file of `source` */
+    struct map removed;  /* data_file_identity -> a file of `source` */
     size_t file_changes; /* grows with every change to these two */
     int32_t indexes_version;
     struct json *partitions;      /* as in SUMMARY_PARTITIONS */
@@ -82,9 +82,8 @@ const struct plan *draft_plan_of(struct draft *draft, const struct snapshot *sna
 /* Adds the data files that are live now, and returns draft_plan. */
 const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
                                     struct file_list *out, struct error *err);
-/* Adds the delete files that apply to a live file, if `plan` has any. */
-void draft_deletes_for(const struct plan *plan, const struct data_file *file,
-                       struct file_list *out);
+/* The plan's entry for a file that the draft has removed, or NULL. */
+const struct data_file *draft_find_removed(struct draft *draft, const struct data_file *file);
 /* Appends a key that stands for the live rows of a file: its path and those of its deletes. */
 void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struct data_file *file);
 void draft_add_file(struct draft *draft, const struct data_file *file, int32_t spec_id);

@@ -41,9 +41,10 @@ const struct plan *draft_plan(struct draft *draft, enum manifest_detail detail, 
     return draft->plan;
 }
 
-static bool is_removed(const struct draft *draft, const struct data_file *file)
+const struct data_file *draft_find_removed(struct draft *draft, const struct data_file *file)
 {
-    return draft->removed.count && map_get(&draft->removed, slice_of(file->path));
+    return draft->removed.count ? map_get(&draft->removed, data_file_identity(file, &draft->arena))
+                                : NULL;
 }
 
 const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
@@ -53,31 +54,28 @@ const struct plan *draft_live_files(struct draft *draft, enum manifest_detail de
     if (!plan)
         return NULL;
     for (size_t i = 0; i < plan->data.count; i++)
-        if (!is_removed(draft, plan->data.items[i]))
+        if (!draft_find_removed(draft, plan->data.items[i]))
             VECTOR_PUSH(out, plan->data.items[i]);
     for (size_t i = 0; i < draft->added.count; i++)
         VECTOR_PUSH(out, draft->added.items[i]);
     return plan;
 }
 
-void draft_deletes_for(const struct plan *plan, const struct data_file *file, struct file_list *out)
-{
-    if (plan->deletes.count && file->sequence_number != NO_SEQUENCE_NUMBER)
-        plan_deletes_for(plan, file, out);
-}
-
 void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struct data_file *file)
 {
     SCOPED(file_list_free) struct file_list deletes = {0};
-    SCOPED(strings_free) struct strings paths = {0};
-    draft_deletes_for(plan, file, &deletes);
-    for (size_t i = 0; i < deletes.count; i++)
-        strings_add(&paths, deletes.items[i]->path);
-    strings_sort(&paths);
+    SCOPED(strings_free) struct strings names = {0};
+    plan_deletes_for(plan, file, &deletes);
+    for (size_t i = 0; i < deletes.count; i++) {
+        const struct file_details *details = deletes.items[i]->details;
+        strings_add_owned(&names, mem_printf("%s %lld", deletes.items[i]->path,
+                                             details ? (long long)details->content_offset : -1));
+    }
+    strings_sort(&names);
     buffer_add_text(key, file->path);
-    for (size_t i = 0; i < paths.count; i++) {
+    for (size_t i = 0; i < names.count; i++) {
         buffer_add_char(key, '\0');
-        buffer_add_text(key, paths.items[i]);
+        buffer_add_text(key, names.items[i]);
     }
 }
 
@@ -96,7 +94,7 @@ void draft_remove_file(struct draft *draft, const struct data_file *file)
 {
     draft->file_changes++;
     if (file->sequence_number != NO_SEQUENCE_NUMBER) {
-        map_put(&draft->removed, slice_of(file->path), file);
+        map_put(&draft->removed, data_file_identity(file, &draft->arena), file);
         return;
     }
     size_t left = 0;
@@ -119,13 +117,13 @@ int draft_drop_dangling_deletes(struct draft *draft, struct error *err)
     SCOPED(file_list_free) struct file_list deletes = {0};
     for (size_t i = 0; i < plan->data.count && needed.count < plan->deletes.count; i++) {
         deletes.count = 0;
-        if (!is_removed(draft, plan->data.items[i]))
+        if (!draft_find_removed(draft, plan->data.items[i]))
             plan_deletes_for(plan, plan->data.items[i], &deletes);
         for (size_t j = 0; j < deletes.count; j++)
-            map_put(&needed, slice_of(deletes.items[j]->path), deletes.items[j]);
+            map_put(&needed, data_file_identity(deletes.items[j], &draft->arena), deletes.items[j]);
     }
     for (size_t i = 0; i < plan->deletes.count; i++)
-        if (!map_get(&needed, slice_of(plan->deletes.items[i]->path)))
+        if (!map_get(&needed, data_file_identity(plan->deletes.items[i], &draft->arena)))
             draft_remove_file(draft, plan->deletes.items[i]);
     return 0;
 }

@@ -41,4 +41,19 @@ static inline struct slice snapshot_key(const struct snapshot *snapshot)
     return (struct slice){(const char *)&snapshot->id, sizeof snapshot->id};
 }
 
+struct id_record {
+    struct sha256_text digest;
+    snapshot_id snapshot; /* may have expired; NO_SNAPSHOT if the transaction made none */
+};
+
+/* Whether the id is taken on a branch: in its ancestry, and not reverted. */
+bool id_find(const struct metadata *metadata, const char *branch, const char *id,
+             struct id_record *out);
+/* For an id that is taken: 0 if it was with the same input, else EEXIST. */
+int id_check_input(const char *id, const struct id_record *taken, const struct sha256_text *digest,
+                   struct error *err);
+/* The digests that a transaction with this one input has. */
+int id_digest_rows(const struct spool *rows, struct sha256_text *out, struct error *err);
+struct sha256_text id_digest_document(const struct json *document);
+
 #endif

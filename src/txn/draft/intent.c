@@ -1,8 +1,5 @@
 #include "txn/draft/intent.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/map.h"
 
 void *step_state(struct step *step, size_t size, void (*release)(void *state))
@@ -19,11 +16,16 @@ static void step_free(struct step *step)
     if (step->free_state)
         step->free_state(step->state);
     free(step->state);
-    if (step->rows.ingest)
-        ingest_free(step->rows.ingest);
-    if (step->rows.spool)
-        spool_unref(step->rows.spool);
-    free((char *)step->rows.name);
+    input_free(&step->rows);
+}
+
+void input_free(struct input *input)
+{
+    if (input->ingest)
+        ingest_free(input->ingest);
+    spool_unref(input->spool);
+    json_free(input->document);
+    free(input->name);
 }
 
 static void output_free(struct output *output)
@@ -39,12 +41,12 @@ void intent_free(struct intent *intent)
 {
     for (size_t i = 0; i < intent->steps.count; i++)
         step_free(&intent->steps.items[i]);
-    for (size_t i = 0; i < intent->documents.count; i++)
-        json_free(intent->documents.items[i]);
+    for (size_t i = 0; i < intent->inputs.count; i++)
+        input_free(&intent->inputs.items[i]);
     for (size_t i = 0; i < intent->outputs.count; i++)
         output_free(intent->outputs.items[i]);
     free(intent->steps.items);
-    free(intent->documents.items);
+    free(intent->inputs.items);
     free(intent->outputs.items);
     strings_free(&intent->lent_files);
     json_free(intent->recorded_ids);
@@ -57,30 +59,18 @@ void intent_free(struct intent *intent)
     table_version_unref(intent->base);
 }
 
-void intent_discard_files(struct intent *intent, const struct strings *kept)
+void intent_discard_files(struct intent *intent, const struct strings *committed)
 {
-    SCOPED(map_free) struct map keep = {0};
-    for (size_t i = 0; kept && i < kept->count; i++)
-        map_put(&keep, slice_of(kept->items[i]), kept);
+    SCOPED(map_free) struct map spared = {0};
+    for (size_t i = 0; committed && i < committed->count; i++)
+        map_put(&spared, slice_of(committed->items[i]), committed);
     for (size_t i = 0; i < intent->outputs.count; i++) {
         const struct output *output = intent->outputs.items[i];
         SCOPED(strings_free) struct strings unused = {0};
         for (size_t j = 0; j < output->files.written.count; j++)
-            if (!map_get(&keep, slice_of(output->files.written.items[j])))
+            if (!map_get(&spared, slice_of(output->files.written.items[j])))
                 strings_add(&unused, output->files.written.items[j]);
         if (unused.count)
             table_io_discard(output->target.io, &unused);
     }
-}
-
-void intent_report(const struct intent *intent, const char *format, ...)
-{
-    if (!intent->report)
-        return;
-    char sentence[200];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    intent->report(intent->report_context, sentence);
 }

@@ -2,7 +2,10 @@
 #ifndef BERGFS_TXN_DRAFT_INTENT_H
 #define BERGFS_TXN_DRAFT_INTENT_H
 
-#include "txn/fold.h"
+#include "base/digest.h"
+#include "catalog/table.h"
+#include "txn/draft/input.h"
+#include "write/progress.h"
 
 struct draft;
 struct step;
@@ -59,7 +62,7 @@ struct action {
 struct step {
     const struct action *action;
     const struct json *arguments; /* NULL unless it came from a document */
-    struct row_input rows;        /* owns its members; `spool` is NULL unless the action has rows */
+    struct input rows;            /* `spool` is NULL unless the action has rows */
     void *state;
     void (*free_state)(void *state);
 };
@@ -67,13 +70,8 @@ struct step {
 /* The step's state, zeroed on first use. `release` (may be NULL) frees what it points to. */
 void *step_state(struct step *step, size_t size, void (*release)(void *state));
 
-/* Data files that a transaction wrote, and what it took for granted in writing them. */
-struct output {
-    struct new_files files;
-    struct write_target target; /* holds references, but `properties` is the draft's */
-    int32_t last_settled_id; /* higher field ids were not committed yet, so a rival may take them */
-    bool spec_settled;
-};
+/* Runs, on any thread, before each application to a head. Its error is the transaction's. */
+typedef int transaction_guard(void *context, const struct metadata *head, struct error *err);
 
 struct intent {
     const struct table_version *base;
@@ -88,19 +86,17 @@ struct intent {
     snapshot_id expected;
     transaction_guard *guard;
     void *guard_context;
-    void (*report)(void *context, const char *progress);
-    void *report_context;
+    struct progress progress;
 
     VECTOR(struct step) steps;
-    VECTOR(struct json *) documents; /* that the steps point into */
+    VECTOR(struct input) inputs; /* for the digest; the steps point into their documents */
     VECTOR(struct output *) outputs;
     struct strings lent_files; /* real paths: to be made durable, but never removed */
 };
 
 /* Frees the memory and leaves the files. */
 void intent_free(struct intent *intent);
-/* Removes the files that it wrote, but for those in `kept`, which may be NULL. */
-void intent_discard_files(struct intent *intent, const struct strings *kept);
-void intent_report(const struct intent *intent, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Removes the files that it wrote, but for those in `committed`, which may be NULL. */
+void intent_discard_files(struct intent *intent, const struct strings *committed);
 
 #endif

@@ -1,0 +1,323 @@
+#include "fs/commit/job.h"
+
+#include <sys/stat.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "txn/actions/document_probe.h"
+
+struct job *job_begin(struct commit_area *area, const char *name, const struct author *author)
+{
+    struct job *job = NEW(struct job);
+    job->area = area;
+    job->name = mem_strdup(name);
+    job->user = author->user ? mem_strdup(author->user) : NULL;
+    job->line = results_begin(area->results, name, author->pid);
+    job->claim = -1;
+    job->result.snapshot = NO_SNAPSHOT;
+    return job;
+}
+
+static void job_free(struct job *job)
+{
+    if (job->transaction)
+        transaction_free(job->transaction);
+    for (size_t i = 0; i < job->inputs.count; i++)
+        input_free(&job->inputs.items[i]);
+    if (job->base)
+        table_version_unref(job->base);
+    json_free(job->result.details);
+    file_close(&job->claim);
+    free(job->inputs.items);
+    free(job->retried);
+    free(job->user);
+    free(job->name);
+    free(job);
+}
+
+void job_drop(struct job *job)
+{
+    result_line_drop(job->line);
+    job_free(job);
+}
+
+struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
+                            struct error *err)
+{
+    VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name), .spool = spool_ref(spool)});
+    struct input *input = &job->inputs.items[job->inputs.count - 1];
+    return commit_name_parse(input->name, input, err) < 0 ? NULL : input;
+}
+
+/* A retry that failed leaves its entry, with the new reason. */
+static void update_retried(const struct job *job, const struct error *failure)
+{
+    const struct state_folder *state = &job->area->writer->state;
+    struct kept_reason reason;
+    struct error err;
+    AUTO(json_free) struct json *first = kept_read_reason(state, job->retried, &reason, &err);
+    reason.error = failure->message;
+    if (!first || kept_write_reason(state, job->retried, &reason, &err) < 0)
+        log_failure(job->retried, &err);
+}
+
+/* Returns the entry, or NULL after adding to the message why there is none. */
+static char *keep_input(const struct job *job, struct error *failure)
+{
+    struct kept_reason reason = {job->name, !job->incomplete, failure->message};
+    struct error err;
+    char *entry = kept_add(&job->area->writer->state, &reason, job->inputs.items[0].spool,
+                           job->area->writer->settings->kept_bytes, &err);
+    if (!entry) {
+        struct error cause = *failure;
+        error_fill(failure, cause.code, "%s (the input could not be kept: %s)", cause.message,
+                   err.message);
+    }
+    return entry;
+}
+
+/* Records the verdict and frees the job. An interrupt does not stop it. */
+static void conclude(struct job *job, struct error *failure)
+{
+    struct cancel_token *token = cancel_enter(NULL);
+    bool failed = job->result.status == COMMIT_FAILED || job->result.status == COMMIT_UNKNOWN;
+    AUTO(free) char *entry = failed && job->keep_if_failed ? keep_input(job, failure) : NULL;
+    struct error err;
+    if (job->retried && failed)
+        update_retried(job, failure);
+    else if (job->retried && kept_remove(&job->area->writer->state, job->retried, &err) < 0)
+        log_warning("failed/%s has committed, but is still there: %s", job->retried, err.message);
+    result_line_end(job->line, &job->result, failure, failed && !entry ? job->retried : entry);
+    job_free(job);
+    cancel_enter(token);
+}
+
+int job_fail(struct job *job, struct error *reason)
+{
+    if (reason->code == ETIMEDOUT)
+        reason->code = EIO; /* that errno is for unknown outcomes alone */
+    if (reason->code == EINTR)
+        reason->code = ECANCELED; /* programs repeat a write on EINTR, and ignore it from close */
+    job->result.status = COMMIT_FAILED;
+    conclude(job, reason);
+    return -1;
+}
+
+/* Names the file, where it is one of a directory's. */
+static int blame(const struct job *job, const struct input *input, struct error *err)
+{
+    return text_equal(input->name, job->name) ? -1 : error_wrap(err, "%s", input->name);
+}
+
+int job_decide_role(const struct job *job, struct input *input, struct error *err)
+{
+    if (input->role != ROLE_UNDECIDED)
+        return 0;
+    if (document_probe_spool(input->spool, &input->document, err) < 0)
+        return blame(job, input, err);
+    input->role = input->document ? ROLE_DOCUMENT : ROLE_ROWS;
+    return 0;
+}
+
+static const char *job_id(const struct job *job)
+{
+    return text_starts_with(job->name, ONCE_PREFIX) ? job->name + strlen(ONCE_PREFIX) : NULL;
+}
+
+/* Of a job with one input. */
+static const char *sole_id(const struct job *job)
+{
+    return job_id(job) ? job_id(job) : json_string(json_get(job->inputs.items[0].document, "id"));
+}
+
+bool job_seems_repeated(const struct job *job)
+{
+    const char *id = sole_id(job);
+    return id && job->base->metadata &&
+           id_find(job->base->metadata, MAIN_BRANCH, id, &(struct id_record){0});
+}
+
+static bool only_appends(const struct job *job)
+{
+    const struct input *input = &job->inputs.items[0];
+    if (job->inputs.count != 1)
+        return false;
+    if (input->role == ROLE_DOCUMENT)
+        return job->area->writer->settings->journal && journal_takes_document(input->document);
+    return input->role == ROLE_ROWS && input->action == ROWS_APPEND;
+}
+
+static int prepare(struct job *job, struct error *err)
+{
+    for (size_t i = 0; i < job->inputs.count; i++)
+        if (job_decide_role(job, &job->inputs.items[i], err) < 0)
+            return -1;
+    if (table_writer_recover(job->area->writer, err) < 0)
+        return -1;
+    if (!job->base)
+        job->base = only_appends(job) ? table_writer_append_base(job->area->writer, err)
+                                      : table_writer_fresh_base(job->area->writer, err);
+    if (job->base && job->base->read_only_reason)
+        return error_set(err, EROFS, "%s", job->base->read_only_reason);
+    return job->base ? 0 : -1;
+}
+
+static int run_in_journal(struct job *job, struct error *err)
+{
+    struct journal_append append = {.base = job->base,
+                                    .name = job->name,
+                                    .writer = job->user,
+                                    .id = sole_id(job),
+                                    .input = &job->inputs.items[0]};
+    /* Another mount may have freed the id, and a duplicate's rows are not looked at again. */
+    if (job_seems_repeated(job))
+        table_writer_refresh(job->area->writer);
+    job->area->journaled++;
+    return journal_append(job->area->writer->journal, &append, &job->result, err);
+}
+
+static int run_in_queue(struct job *job, struct error *err)
+{
+    job->transaction = transaction_new(job->area->writer->queue, job->base);
+    transaction_describe(job->transaction, job->name, job->user);
+    transaction_on_progress(job->transaction, result_line_progress, job->line);
+    if (job_id(job))
+        transaction_set_id(job->transaction, job_id(job));
+    for (size_t i = 0; i < job->inputs.count; i++)
+        if (transaction_add_input(job->transaction, &job->inputs.items[i], err) < 0)
+            return blame(job, &job->inputs.items[i], err);
+    /* The records of a table that is gone wait, and must not keep a new one from being made. */
+    if (table_writer_checkpoint(job->area->writer, err) < 0 &&
+        (job->base->metadata || err->code != ENOENT))
+        return -1;
+    return transaction_commit(job->transaction, &job->result, err);
+}
+
+static void settle_later(struct job *job, const struct error *err)
+{
+    struct commit_area *area = job->area;
+    result_line_end(job->line, &job->result, err, NULL);
+    if (job->retried)
+        update_retried(job, err);
+    pthread_mutex_lock(&area->unsettled_lock);
+    VECTOR_PUSH(&area->unsettled, job);
+    pthread_mutex_unlock(&area->unsettled_lock);
+    background_job_schedule(area->settle, 0);
+}
+
+int job_run(struct job *job, struct error *err)
+{
+    if (prepare(job, err) < 0)
+        return job_fail(job, err);
+    bool journaled =
+        job->area->writer->settings->journal && job->base->metadata && only_appends(job);
+    int result = journaled ? run_in_journal(job, err) : run_in_queue(job, err);
+    if (result < 0 && job->result.status != COMMIT_UNKNOWN)
+        return job_fail(job, err);
+    if (result < 0 && job->transaction)
+        settle_later(job, err);
+    else
+        conclude(job, err);
+    return result;
+}
+
+/* Ends the job if its outcome is known now. */
+static bool try_to_settle(struct job *job)
+{
+    struct error err;
+    error_fill(&err, EIO, "the commit did not reach the table");
+    transaction_settle(job->transaction, &job->result, &err);
+    if (job->result.status == COMMIT_UNKNOWN)
+        return false;
+    if (job->result.status == COMMIT_FAILED)
+        log_failure(job->name, &err);
+    conclude(job, &err);
+    return true;
+}
+
+bool job_any_unknown(struct commit_area *area)
+{
+    HOLD(&area->unsettled_lock);
+    return area->unsettled.count > 0;
+}
+
+int job_settle_unknown(void *context, struct error *err)
+{
+    struct commit_area *area = context;
+    HOLD(&area->unsettled_lock);
+    for (size_t i = 0; i < area->unsettled.count && !cancel_requested();) {
+        struct job *job = area->unsettled.items[i];
+        pthread_mutex_unlock(&area->unsettled_lock);
+        bool settled = try_to_settle(job);
+        pthread_mutex_lock(&area->unsettled_lock);
+        if (settled)
+            area->unsettled.items[i] = area->unsettled.items[--area->unsettled.count];
+        else
+            i++;
+    }
+    return area->unsettled.count ? error_set(err, ETIMEDOUT, "an outcome is unknown") : 0;
+}
+
+void job_give_up_unknown(struct commit_area *area)
+{
+    for (size_t i = 0; i < area->unsettled.count; i++) {
+        struct job *job = area->unsettled.items[i];
+        if (try_to_settle(job))
+            continue;
+        struct error err;
+        error_fill(&err, ETIMEDOUT,
+                   "the outcome was still unknown when the mount ended: "
+                   "look for it in the table's log before you retry");
+        log_failure(job->name, &err);
+        conclude(job, &err);
+    }
+    free(area->unsettled.items);
+}
+
+int job_run_document(struct commit_area *area, const char *name, const struct json *document,
+                     const struct author *author, struct error *err)
+{
+    struct job *job = job_begin(area, name, author);
+    VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name),
+                                             .role = ROLE_DOCUMENT,
+                                             .document = json_copy(document)});
+    return job_run(job, err);
+}
+
+static struct spool *spool_of_entry(struct commit_area *area, const char *entry, struct error *err)
+{
+    int fd = kept_open(&area->writer->state, entry, err);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        return spool_of_file(fd, status.st_size);
+    if (fd >= 0)
+        error_fill_errno(err, "cannot read failed/%s", entry);
+    file_close(&fd);
+    return NULL;
+}
+
+int job_retry(struct commit_area *area, const char *entry, const char *name,
+              const struct author *author, struct error *err)
+{
+    SCOPED(file_close) int claim = kept_claim(&area->writer->state, entry, err);
+    AUTO(spool_unref) struct spool *input = claim < 0 ? NULL : spool_of_entry(area, entry, err);
+    if (!input)
+        return -1;
+    struct kept_reason first;
+    AUTO(json_free)
+    struct json *reason = name ? NULL : kept_read_reason(&area->writer->state, entry, &first, err);
+    if (!name && !reason)
+        return -1;
+    if (!name && !first.complete)
+        return error_set(err, EPERM,
+                         "failed/%s may be cut short; to commit it as it is, move it to commit/%s",
+                         entry, first.name);
+    struct job *job = job_begin(area, name ? name : first.name, author);
+    job->retried = mem_strdup(entry);
+    job->claim = claim;
+    claim = -1;
+    return job_add_input(job, job->name, input, err) ? job_run(job, err) : job_fail(job, err);
+}

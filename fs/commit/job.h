@@ -1,0 +1,57 @@
+/*
+ * A commit as commit/ shows it: its inputs, its line in the results, and its entry in failed/.
+ *
+ * 1. A job begins with its line, and ends in exactly one of job_run, job_fail and job_drop.
+ * 2. It goes to the journal if it only appends and there is one; else it becomes a transaction.
+ * 3. An input whose writer may not hear of a failure is kept before the line says `failed`.
+ * 4. A job whose outcome is unknown lives on in its area until that is settled or the mount ends.
+ */
+#ifndef BERGFS_FS_COMMIT_JOB_H
+#define BERGFS_FS_COMMIT_JOB_H
+
+#include "fs/commit/area.h"
+
+/* Owns what it points to. */
+struct job {
+    struct commit_area *area;
+    char *name, *user;
+    struct result_line *line;
+    const struct table_version *base; /* NULL for the one at the time it runs */
+    VECTOR(struct input) inputs;
+    bool keep_if_failed; /* the writer may not hear of it; needs a single input */
+    bool incomplete;     /* for the kept input's reason */
+    char *retried;       /* the kept entry that it runs again, or NULL */
+    int claim;           /* on that entry, or -1 */
+    struct transaction *transaction;
+    struct commit_result result;
+};
+
+/* Ending a job frees it. */
+struct job *job_begin(struct commit_area *area, const char *name, const struct author *author);
+/* Takes a reference to the spool. The result is valid until the next input. */
+struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
+                            struct error *err);
+/* Reads the input, if its name leaves the role open. */
+int job_decide_role(const struct job *job, struct input *input, struct error *err);
+/* Whether its base has its id on main. */
+bool job_seems_repeated(const struct job *job);
+int job_run(struct job *job, struct error *err);
+/* Gives -1. Adds to the message what became of the input. */
+int job_fail(struct job *job, struct error *reason);
+/* It was no transaction after all. */
+void job_drop(struct job *job);
+
+/* Runs a document that the daemon made. `name` is for the results. */
+int job_run_document(struct commit_area *area, const char *name, const struct json *document,
+                     const struct author *author, struct error *err);
+/* Runs a kept input again: as `name`, or with NULL as it first ran. Success removes the entry. */
+int job_retry(struct commit_area *area, const char *entry, const char *name,
+              const struct author *author, struct error *err);
+
+bool job_any_unknown(struct commit_area *area);
+/* A round of the area's `settle`. It fails while an outcome is still unknown. */
+int job_settle_unknown(void *area, struct error *err);
+/* When that has stopped: ends the jobs that are still unknown. */
+void job_give_up_unknown(struct commit_area *area);
+
+#endif

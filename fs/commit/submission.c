@@ -1,0 +1,288 @@
+#include "fs/commit/submission.h"
+
+#include "base/file.h"
+#include "base/limits.h"
+#include "fs/commit/job.h"
+#include "txn/actions/document_probe.h"
+
+/* How much of a new table's input is checked before its end. */
+#define START_BYTES (16 * KIB)
+
+enum phase { PHASE_EMPTY, PHASE_PENDING, PHASE_SUCCEEDED, PHASE_FAILED };
+
+struct submission {
+    struct commit_area *area;
+    char *name, *user;
+    int64_t pid;
+    const struct table_version *base; /* an overwrite's, until the job has it */
+    struct spool *spool;
+    enum phase phase;
+    struct error failure;
+    bool ran_in_write; /* and succeeded */
+
+    /* While pending. */
+    struct job *job;
+    struct input *input;
+    bool in_order; /* every write so far went to the end, so the input can be read as it comes */
+    struct document_probe probe;
+};
+
+static struct quota *quota_of(const struct submission *submission)
+{
+    return submission->area->quota;
+}
+
+struct submission *submission_open(struct commit_area *area, const char *name,
+                                   const struct author *author, struct error *err)
+{
+    struct input meaning;
+    if (commit_name_parse(name, &meaning, err) < 0 ||
+        quota_take(area->quota, QUOTA_TRANSACTIONS, 1, err) < 0) {
+        job_fail(job_begin(area, name, author), err);
+        return NULL;
+    }
+    struct submission *submission = NEW(struct submission);
+    submission->area = area;
+    submission->name = mem_strdup(name);
+    submission->user = author->user ? mem_strdup(author->user) : NULL;
+    submission->pid = author->pid;
+    submission->spool = spool_new();
+    submission->in_order = true;
+    if (meaning.action == ROWS_OVERWRITE &&
+        !(submission->base = table_writer_fresh_base(area->writer, err))) {
+        job_fail(job_begin(area, name, author), err);
+        submission_free(submission);
+        return NULL;
+    }
+    return submission;
+}
+
+void submission_free(struct submission *submission)
+{
+    quota_give_back(quota_of(submission), QUOTA_TRANSACTIONS, 1);
+    quota_give_back(quota_of(submission), QUOTA_BYTES, spool_size(submission->spool));
+    if (submission->base)
+        table_version_unref(submission->base);
+    document_probe_free(&submission->probe);
+    spool_unref(submission->spool);
+    free(submission->user);
+    free(submission->name);
+    free(submission);
+}
+
+const struct spool *submission_input(const struct submission *submission)
+{
+    return submission->spool;
+}
+
+bool submission_is_pending(const struct submission *submission)
+{
+    return submission->phase == PHASE_PENDING;
+}
+
+bool submission_has_ended(const struct submission *submission)
+{
+    return submission->phase >= PHASE_SUCCEEDED;
+}
+
+int submission_check(const struct submission *submission, struct error *err)
+{
+    if (submission->phase != PHASE_FAILED)
+        return 0;
+    *err = submission->failure;
+    return -1;
+}
+
+/* Notes how the job ended. */
+static int end(struct submission *submission, int result, const struct error *err)
+{
+    submission->phase = result < 0 ? PHASE_FAILED : PHASE_SUCCEEDED;
+    if (result < 0)
+        submission->failure = *err;
+    submission->job = NULL;
+    submission->input = NULL;
+    return result;
+}
+
+static int fail(struct submission *submission, struct error *err)
+{
+    return end(submission, job_fail(submission->job, err), err);
+}
+
+static int begin(struct submission *submission, struct error *err)
+{
+    struct author author = {submission->pid, submission->user};
+    submission->phase = PHASE_PENDING;
+    submission->job = job_begin(submission->area, submission->name, &author);
+    submission->job->base = TAKE(submission->base);
+    submission->input = job_add_input(submission->job, submission->name, submission->spool, err);
+    return submission->input ? 0 : -1;
+}
+
+/* What would fail at the close whatever the rows are, where `echo` could not hear of it. */
+static int check_target(const struct table_version *base, const struct input *meaning,
+                        struct error *err)
+{
+    const struct metadata *metadata = base->metadata;
+    if (base->read_only_reason)
+        return error_set(err, EROFS, "%s", base->read_only_reason);
+    if (meaning->since != NO_SNAPSHOT && !(metadata && metadata_snapshot(metadata, meaning->since)))
+        return error_set(err, ENOENT, "there is no snapshot %s",
+                         snapshot_id_text(meaning->since).text);
+    if (meaning->action == ROWS_UPSERT && !(metadata && metadata->schema->identifier_count))
+        return error_set(err, EINVAL, "upsert needs a table with a primary key");
+    return 0;
+}
+
+static int feed_ingest(void *ingest, struct slice bytes, struct error *err)
+{
+    return ingest_feed(ingest, bytes, err);
+}
+
+/* The input has just turned out to be rows. */
+static int begin_rows(struct submission *submission, struct error *err)
+{
+    struct job *job = submission->job;
+    struct input *input = submission->input;
+    if (!job->base)
+        job->base = input->action == ROWS_APPEND ? table_writer_append_base(job->area->writer, err)
+                                                 : table_writer_fresh_base(job->area->writer, err);
+    if (!job->base || check_target(job->base, input, err) < 0)
+        return -1;
+    const struct metadata *metadata = job->base->metadata;
+    /* A repeat needs no data files, and need not fit today's schema. */
+    if (!metadata || job_seems_repeated(job))
+        return 0;
+    struct write_target target = {.io = job->base->io,
+                                  .schema = metadata->schema,
+                                  .spec = metadata->spec,
+                                  .properties = metadata->properties};
+    input->ingest = ingest_new(&target, input->spool, path_base_name(input->name));
+    return 0;
+}
+
+/* A new table has no schema to check rows against, but some input fits none. */
+static int check_start(const struct input *input, size_t added, struct error *err)
+{
+    int64_t size = spool_size(input->spool);
+    if (size - (int64_t)added >= START_BYTES)
+        return 0;
+    char start[START_BYTES];
+    struct slice head = {start, MIN(size, START_BYTES)};
+    if (spool_read(input->spool, 0, start, head.size, err) < 0)
+        return -1;
+    return ingest_check_start(head, path_base_name(input->name), err);
+}
+
+static int follow_rows(struct submission *submission, struct slice bytes, struct error *err)
+{
+    struct input *input = submission->input;
+    size_t size = spool_size(input->spool);
+    if (input->ingest)
+        return ingest_feed(input->ingest, bytes, err);
+    bool decided_now = size == bytes.size || submission->probe.text.size;
+    document_probe_free(&submission->probe);
+    if (decided_now && begin_rows(submission, err) < 0)
+        return -1;
+    if (!submission->job->base->metadata)
+        return check_start(input, decided_now ? size : bytes.size, err);
+    if (!input->ingest)
+        return 0;
+    if (size == bytes.size)
+        return ingest_feed(input->ingest, bytes, err);
+    return spool_send(input->spool, (struct sink){feed_ingest, input->ingest}, err);
+}
+
+/* Reads the bytes that were just appended. 1 if they complete a document or a rollback line. */
+static int follow(struct submission *submission, struct slice bytes, struct error *err)
+{
+    struct input *input = submission->input;
+    if (input->role == ROLE_ROLLBACK)
+        return memchr(bytes.data, '\n', bytes.size) ||
+               spool_size(input->spool) > LIMIT_ROLLBACK_BYTES;
+    if (input->role == ROLE_UNDECIDED) {
+        if (document_probe_feed(&submission->probe, bytes, err) < 0)
+            return -1;
+        if (submission->probe.verdict == PROBE_UNDECIDED)
+            return 0;
+        if (document_probe_finish(&submission->probe, &input->document, err) < 0)
+            return -1;
+        input->role = input->document ? ROLE_DOCUMENT : ROLE_ROWS;
+    }
+    return input->document ? 1 : follow_rows(submission, bytes, err);
+}
+
+/* The bytes read so far may no longer be the input: all is decided anew at the close. */
+static int stop_following(struct submission *submission, struct error *err)
+{
+    struct input *input = submission->input;
+    submission->in_order = false;
+    if (input->ingest)
+        ingest_free(TAKE(input->ingest));
+    return commit_name_parse(input->name, input, err);
+}
+
+static int refuse_change(const struct submission *submission, struct error *err)
+{
+    if (submission_check(submission, err) < 0)
+        return -1;
+    return error_set(err, EINVAL,
+                     "this transaction has committed; open the name again for another");
+}
+
+int submission_write(struct submission *submission, int64_t offset, struct slice bytes,
+                     struct error *err)
+{
+    /* The line end after a document may come in a write of its own. */
+    if (!bytes.size || (submission->ran_in_write && !slice_trim(bytes).size))
+        return 0;
+    if (submission_has_ended(submission))
+        return refuse_change(submission, err);
+    if ((submission->phase == PHASE_EMPTY && begin(submission, err) < 0) ||
+        (offset != spool_size(submission->spool) && stop_following(submission, err) < 0) ||
+        quota_write(quota_of(submission), submission->spool, offset, bytes, err) < 0)
+        return fail(submission, err);
+    int complete = submission->in_order ? follow(submission, bytes, err) : 0;
+    if (complete <= 0)
+        return complete < 0 ? fail(submission, err) : 0;
+    submission->ran_in_write = job_run(submission->job, err) == 0;
+    return end(submission, submission->ran_in_write ? 0 : -1, err);
+}
+
+int submission_resize(struct submission *submission, int64_t size, struct error *err)
+{
+    if (size == spool_size(submission->spool))
+        return submission_check(submission, err);
+    if (submission_has_ended(submission))
+        return refuse_change(submission, err);
+    if ((submission->phase == PHASE_EMPTY && begin(submission, err) < 0) ||
+        stop_following(submission, err) < 0 ||
+        quota_resize(quota_of(submission), submission->spool, size, err) < 0)
+        return fail(submission, err);
+    return 0;
+}
+
+int submission_close(struct submission *submission, struct error *err)
+{
+    if (!submission_is_pending(submission))
+        return submission_check(submission, err);
+    if (!spool_size(submission->spool)) {
+        job_drop(submission->job);
+        return end(submission, 0, err);
+    }
+    submission->job->keep_if_failed = true;
+    return end(submission, job_run(submission->job, err), err);
+}
+
+void submission_abandon(struct submission *submission, const struct error *reason, bool keep)
+{
+    struct error failure = *reason;
+    if (submission_is_pending(submission)) {
+        int64_t size = spool_size(submission->spool);
+        submission->job->keep_if_failed = keep && size && size <= LIMIT_INCOMPLETE_BYTES;
+        submission->job->incomplete = true;
+        fail(submission, &failure);
+    } else if (!submission_has_ended(submission)) {
+        end(submission, -1, &failure);
+    }
+}

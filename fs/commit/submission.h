@@ -1,0 +1,34 @@
+/*
+ * One input, from its open to its verdict. A document or a rollback line runs in the write that
+ * completes it; rows are checked as they come and run at the close. For one thread at a time.
+ */
+#ifndef BERGFS_FS_COMMIT_SUBMISSION_H
+#define BERGFS_FS_COMMIT_SUBMISSION_H
+
+#include "fs/commit/area.h"
+
+/* `name` is relative to commit/, and not temporary. */
+struct submission *submission_open(struct commit_area *area, const char *name,
+                                   const struct author *author, struct error *err);
+/* It must not be pending. */
+void submission_free(struct submission *submission);
+
+/* A failure ends the submission, and every later call repeats it. */
+int submission_write(struct submission *submission, int64_t offset, struct slice bytes,
+                     struct error *err);
+int submission_resize(struct submission *submission, int64_t size, struct error *err);
+/* What was written. Lent. */
+const struct spool *submission_input(const struct submission *submission);
+
+/* Whether it has begun and has no verdict yet. */
+bool submission_is_pending(const struct submission *submission);
+bool submission_has_ended(const struct submission *submission);
+/* Repeats its failure, if it has failed. */
+int submission_check(const struct submission *submission, struct error *err);
+
+/* The input is complete: runs it, if it is pending. A failure here keeps the input. */
+int submission_close(struct submission *submission, struct error *err);
+/* Nothing will commit, unless it has already. With `keep`, the input is kept as incomplete. */
+void submission_abandon(struct submission *submission, const struct error *reason, bool keep);
+
+#endif

@@ -1,0 +1,38 @@
+/* The command line and the mount options. */
+#ifndef BERGFS_FS_CORE_OPTIONS_H
+#define BERGFS_FS_CORE_OPTIONS_H
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* Fixed once the mount starts. A string that was not given is NULL. */
+struct options {
+    bool show_help, show_version, foreground;
+    char *source, *mount_point;
+    struct strings fuse; /* passed on to libfuse */
+    int64_t max_threads, max_idle_threads, max_read;
+    bool clone_fd;
+
+    char *table;
+    char *snapshot, *ref, *at, *digest;
+    int64_t at_ms;
+    bool pinned;    /* by any of those four */
+    bool read_only; /* asked for, or implied by a pin or the source */
+    bool exact_sizes, csv_guard, journal, syslog, no_passthrough;
+    int64_t commit_timeout_ms, refresh_ms, checkpoint_ms;
+    char *state_dir, *cache_dir; /* absolute, and may not exist; NULL where there is no home */
+    int64_t cache_bytes, memory_bytes;
+    struct strings allowed_prefixes;
+
+    bool shared; /* allow_other or allow_root */
+    int64_t uid, gid, umask;
+};
+
+/* Free the options also after a failure. */
+int options_parse(struct options *options, int argc, char **argv, struct error *err);
+void options_free(struct options *options);
+void options_print_help(FILE *out);
+
+#endif

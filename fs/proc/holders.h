@@ -1,0 +1,35 @@
+/*
+ * Who has a writer's file open, and so what a flush means: the kernel sends one for every
+ * descriptor that any process closes. For one thread at a time, which must keep the other flushes
+ * of the file waiting: a process that waits in one cannot move its descriptors about.
+ */
+#ifndef BERGFS_FS_PROC_HOLDERS_H
+#define BERGFS_FS_PROC_HOLDERS_H
+
+#include "fs/proc/process.h"
+
+struct holders {
+    struct held_file file;
+    pid_t opener;
+    struct pid_mark opened;
+    struct pid_list writers; /* other than the opener, until they are seen to have closed */
+    pid_t last_writing_thread;
+    bool hidden; /* the opener or a writer cannot be seen in /proc */
+};
+
+void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread);
+void holders_free(struct holders *holders);
+void holders_note_write(struct holders *holders, pid_t thread);
+
+struct flusher {
+    pid_t thread, process;
+    enum process_phase phase;
+};
+
+struct flusher flusher_of(pid_t thread);
+/* Fails if this flush comes from the opener or a writer being killed or exiting with an error. */
+int holders_check_ending(const struct holders *holders, struct flusher flusher, struct error *err);
+/* Whether anyone still holds the file after this flush. Unknown means that the end may be near. */
+enum holding holders_after_flush(struct holders *holders, struct flusher flusher);
+
+#endif

@@ -1,0 +1,27 @@
+/* Reads dates and times, in rows and as people type them. */
+#ifndef BERGFS_BASE_MOMENT_H
+#define BERGFS_BASE_MOMENT_H
+
+#include "base/clock.h"
+
+/* A date, a time of day or both, as written. Parts that were left out are 0. */
+struct moment {
+    bool has_date, has_time, has_zone;
+    int64_t days;
+    int32_t seconds, nanos;
+    int32_t zone_seconds; /* east of UTC */
+};
+
+/* Returns NULL, or a clause that says what is wrong. */
+const char *moment_scan(struct moment *out, struct slice text);
+/* What it says of 03/04/2026, and of more digits than nanoseconds have. */
+extern const char MOMENT_AMBIGUOUS[];
+extern const char MOMENT_TOO_PRECISE[];
+
+/*
+ * RFC 3339 cut off at any field, epoch seconds or milliseconds, or an age such as `90m-ago`.
+ * Fails with EINVAL.
+ */
+int time_parse(struct slice text, int64_t now_ms, int64_t *time_ms, struct error *err);
+
+#endif

@@ -1,0 +1,134 @@
+#include "journal/record.h"
+
+#include <stdio.h>
+
+#include "format/manifest/manifest.h"
+#include "txn/actions/actions.h"
+
+static const char *const kind_names[] = {"rows", "document", "files"};
+
+static void add_text_member(struct buffer *out, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    buffer_printf(out, ",\"%s\":", key);
+    json_write_string(out, slice_of(text));
+}
+
+void record_write(struct buffer *out, const struct record *record)
+{
+    buffer_printf(out, "{\"kind\":\"%s\",\"schema-id\":%d,\"spec-id\":%d,\"input-size\":%zu",
+                  kind_names[record->kind], record->schema_id, record->spec_id, record->input.size);
+    add_text_member(out, "name", record->name);
+    add_text_member(out, "writer", record->writer);
+    add_text_member(out, "id", record->id);
+    add_text_member(out, "digest", record->id ? record->digest.text : NULL);
+    buffer_add_text(out, record->needs_name_mapping ? ",\"needs-name-mapping\":true}\n" : "}\n");
+    buffer_add_slice(out, record->input);
+    buffer_add_slice(out, record->manifest);
+}
+
+int record_read(struct record *record, struct slice bytes, struct error *err)
+{
+    const char *line_end = bytes.size ? memchr(bytes.data, '\n', bytes.size) : NULL;
+    size_t line_size = line_end ? (size_t)(line_end - bytes.data) + 1 : 0;
+    struct json *json = json_parse((struct slice){bytes.data, line_size}, err);
+    *record =
+        (struct record){.name = json_string(json_get(json, "name")),
+                        .writer = json_string(json_get(json, "writer")),
+                        .id = json_string(json_get(json, "id")),
+                        .needs_name_mapping = json_is_true(json_get(json, "needs-name-mapping")),
+                        .input = bytes,
+                        .json = json};
+    const char *digest = json_string(json_get(json, "digest"));
+    snprintf(record->digest.text, sizeof(record->digest.text), "%s", digest ? digest : "");
+
+    size_t kind = 0;
+    while (kind < COUNT_OF(kind_names) &&
+           !text_equal(json_string(json_get(json, "kind")), kind_names[kind]))
+        kind++;
+    int64_t input_size;
+    if (kind == COUNT_OF(kind_names) ||
+        !json_int32(json_get(json, "schema-id"), &record->schema_id) ||
+        !json_int32(json_get(json, "spec-id"), &record->spec_id) ||
+        !json_int64(json_get(json, "input-size"), &input_size) || input_size < 0 ||
+        (size_t)input_size > bytes.size - line_size)
+        return error_set(err, EINVAL, "the record has a form that this bergfs does not know");
+    record->kind = (enum record_kind)kind;
+    record->input = (struct slice){bytes.data + line_size, input_size};
+    record->manifest =
+        (struct slice){record->input.data + input_size, bytes.size - line_size - input_size};
+    return 0;
+}
+
+void record_free(struct record *record)
+{
+    json_free(TAKE(record->json));
+}
+
+int record_read_rows(const struct record *record, const struct schema *schema,
+                     struct batch_sink sink, struct error *err)
+{
+    if (record->kind == RECORD_FILES)
+        return 0;
+    if (record->kind == RECORD_ROWS) {
+        AUTO(spool_unref) struct spool *input = spool_of(record->input);
+        return ingest_read(input, record->name, schema, sink, err);
+    }
+    AUTO(json_free) struct json *document = json_parse(record->input, err);
+    if (!document)
+        return -1;
+    JSON_EACH (action, json_get(document, "actions")) {
+        if (!json_get(action, "rows"))
+            continue;
+        AUTO(spool_unref) struct spool *rows = document_rows(action, err);
+        if (!rows || ingest_read(rows, DOCUMENT_ROWS_NAME, schema, sink, err) < 0)
+            return error_wrap(err, "the rows of an append");
+    }
+    return 0;
+}
+
+int record_set_files(struct record *record, struct buffer *manifest,
+                     const struct metadata *metadata, const struct new_files *files,
+                     struct error *err)
+{
+    if (!files->files.count)
+        return 0;
+    SCOPED(arena_free) struct arena arena = {0};
+    struct manifest_file described = {0};
+    if (manifest_write(manifest, metadata->schema, metadata->spec, &files->files, &described,
+                       &arena, err) < 0)
+        return -1;
+    record->manifest = buffer_slice(manifest);
+    record->needs_name_mapping = files->needs_name_mapping;
+    return 0;
+}
+
+int record_read_files(const struct record *record, const struct metadata *metadata,
+                      struct new_files *out, struct error *err)
+{
+    if (!record->manifest.size)
+        return 0;
+    const struct manifest_file listed = {.path = "the journal record",
+                                         .spec_id = record->spec_id,
+                                         .added_snapshot = NO_SNAPSHOT,
+                                         .files = {-1, -1, -1},
+                                         .rows = {-1, -1, -1}};
+    AUTO(manifest_unref)
+    const struct manifest *manifest =
+        manifest_parse(record->manifest, &listed, metadata, WITH_METRICS, err);
+    if (!manifest) {
+        err->code = EINVAL;
+        return -1;
+    }
+    for (size_t i = 0; i < manifest->count; i++) {
+        struct data_file *file = data_file_copy(
+            &manifest->entries[i], metadata_spec(metadata, record->spec_id), &out->arena);
+        file->snapshot = NO_SNAPSHOT;
+        file->sequence_number = file->file_sequence_number = NO_SEQUENCE_NUMBER;
+        VECTOR_PUSH(&out->files, file);
+        out->rows += file->record_count;
+    }
+    out->needs_name_mapping |= record->needs_name_mapping;
+    return 0;
+}

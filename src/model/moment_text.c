@@ -1,0 +1,84 @@
+/* Prints dates and times. */
+#include "model/moment_text.h"
+#include "base/clock.h"
+
+static char *print_field(char *at, char before, unsigned number)
+{
+    at[0] = before;
+    at[1] = (char)('0' + number / 10);
+    at[2] = (char)('0' + number % 10);
+    return at + 3;
+}
+
+static char *print_date(char *at, int64_t days)
+{
+    struct civil_date date = civil_from_days(days);
+    uint64_t year = date.year < 0 ? -date.year : date.year;
+    if (date.year < 0 || date.year > 9999)
+        *at++ = date.year < 0 ? '-' : '+';
+    at = year > 9999 ? print_unsigned(at, year) : print_padded(at, year, 4);
+    return print_field(print_field(at, '-', date.month), '-', date.day);
+}
+
+/* A damaged file may hold more than a day's worth; that is shown as it is. */
+static inline char *print_time(char *at, uint64_t ticks, uint32_t per_second)
+{
+    uint64_t seconds = ticks / per_second, hours = seconds / 3600;
+    uint32_t fraction = ticks % per_second;
+    *at = '0';
+    at = print_unsigned(at + (hours < 10), hours);
+    at = print_field(print_field(at, ':', seconds / 60 % 60), ':', seconds % 60);
+    *at++ = '.';
+    if (per_second == MICROS_PER_SECOND)
+        return print_padded(at, fraction, 6);
+    return print_padded(print_padded(at, fraction / 1000, 6), fraction % 1000, 3);
+}
+
+static inline char *print_timestamp(char *at, int64_t ticks, uint32_t per_second, bool zoned)
+{
+    int64_t per_day = (int64_t)SECONDS_PER_DAY * per_second, in_day = ticks % per_day;
+    at = print_date(at, floor_div(ticks, per_day));
+    *at++ = 'T';
+    at = print_time(at, in_day < 0 ? in_day + per_day : in_day, per_second);
+    return zoned ? stpcpy(at, "+00:00") : at;
+}
+
+char *print_moment(char *at, enum type_kind kind, int64_t value)
+{
+    switch (kind) {
+    case TYPE_DATE:
+        return print_date(at, value);
+    case TYPE_TIME:
+        *at = '-';
+        return print_time(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value,
+                          MICROS_PER_SECOND);
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        return print_timestamp(at, value, MICROS_PER_SECOND, kind == TYPE_TIMESTAMPTZ);
+    default:
+        return print_timestamp(at, value, NANOS_PER_SECOND, kind == TYPE_TIMESTAMPTZ_NS);
+    }
+}
+
+const char *moment_to_value(const struct moment *moment, enum type_kind kind, int64_t *out)
+{
+    if (moment->has_date == (kind == TYPE_TIME))
+        return moment->has_date ? "it has a date" : "it has no date";
+    if (moment->zone_seconds && kind != TYPE_TIMESTAMPTZ && kind != TYPE_TIMESTAMPTZ_NS)
+        return "it has a time zone, which this type cannot keep";
+    if (kind == TYPE_DATE) {
+        *out = moment->days;
+        if (moment->seconds || moment->nanos)
+            return "it has a time of day";
+        return *out == (int32_t)*out ? NULL : "it is out of range";
+    }
+    int128 ticks = moment->days * SECONDS_PER_DAY + moment->seconds - moment->zone_seconds;
+    if (kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS)
+        ticks = ticks * NANOS_PER_SECOND + moment->nanos;
+    else if (moment->nanos % 1000)
+        return MOMENT_TOO_PRECISE;
+    else
+        ticks = ticks * MICROS_PER_SECOND + moment->nanos / 1000;
+    *out = (int64_t)ticks;
+    return *out == ticks ? NULL : "it is out of range";
+}

@@ -1,0 +1,52 @@
+#include "scan/file_reader.h"
+
+#include "format/parquet/reader.h"
+
+static void *open_parquet(struct object *object, struct file_contents *contents, struct error *err)
+{
+    struct parquet_file *file = parquet_open(object, err);
+    if (file)
+        *contents = (struct file_contents){parquet_type(file), parquet_has_ids(file),
+                                           parquet_row_count(file)};
+    return file;
+}
+
+static void close_parquet(void *file)
+{
+    parquet_close(file);
+}
+
+static void *begin_parquet(const void *file, const bool *wanted, struct error *err)
+{
+    return parquet_read(file, wanted, 0, parquet_group_count(file), err);
+}
+
+static int next_parquet(void *cursor, struct column **batch, struct error *err)
+{
+    return parquet_reader_next(cursor, batch, err);
+}
+
+static void end_parquet(void *cursor)
+{
+    parquet_reader_free(cursor);
+}
+
+static bool parquet_passes(const void *file, const struct type *type)
+{
+    return parquet_matches(file, type);
+}
+
+static const struct file_reader readers[] = {
+    {FORMAT_PARQUET, open_parquet, close_parquet, begin_parquet, next_parquet, end_parquet,
+     parquet_passes},
+};
+
+const struct file_reader *file_reader_for(const struct data_file *file, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (readers[i].format == file->format)
+            return &readers[i];
+    error_fill(err, ENOTSUP, "%s has the format \"%s\"; only Parquet can be read", file->path,
+               file_format_name(file->format));
+    return NULL;
+}

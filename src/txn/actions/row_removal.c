@@ -1,0 +1,167 @@
+#include "txn/actions/row_removal.h"
+
+#include "base/pool.h"
+#include "scan/scan.h"
+#include "write/rewrite.h"
+
+struct finding {
+    bool has_matches;
+    struct output *rest; /* the rows that stay; NULL if none does, or all do */
+};
+
+/* A file that may hold matching rows. */
+struct candidate {
+    const struct data_file *file;
+    struct slice key;
+    const struct finding *finding; /* NULL until it has been read */
+    struct row_marks marks;
+};
+
+struct run {
+    const struct removal_filter *filter;
+    struct scan *scan;
+    VECTOR(struct candidate) candidates;
+    struct arena arena;
+};
+
+static const struct finding all_rows_match = {.has_matches = true};
+
+void row_removal_free(void *state)
+{
+    struct row_removal *removal = state;
+    schema_unref(removal->schema);
+    spec_unref(removal->spec);
+    map_free(&removal->findings);
+    arena_free(&removal->arena);
+    *removal = (struct row_removal){0};
+}
+
+static void run_free(struct run *run)
+{
+    for (size_t i = 0; i < run->candidates.count; i++)
+        buffer_free(&run->candidates.items[i].marks.bits);
+    free(run->candidates.items);
+    arena_free(&run->arena);
+}
+
+/* Under another schema or spec the filter may mean other rows. */
+static void forget_if_reshaped(struct row_removal *removal, const struct metadata *view)
+{
+    if (removal->schema && schema_same(removal->schema, view->schema) &&
+        spec_same(removal->spec, view->spec))
+        return;
+    row_removal_free(removal);
+    removal->schema = schema_ref(view->schema);
+    removal->spec = spec_ref(view->spec);
+}
+
+/* Returns how many of them have to be read. */
+static size_t find_candidates(struct run *run, const struct row_removal *removal,
+                              const struct draft *draft, const struct plan *plan,
+                              const struct file_list *files)
+{
+    SCOPED(buffer_free) struct buffer key = {0};
+    size_t unread = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct data_file *file = files->items[i];
+        const struct spec *spec = metadata_spec(draft_view(draft), file->spec_id);
+        enum file_match match =
+            spec ? run->filter->rows.test_file(run->filter->rows.context, file, spec)
+                 : MATCHES_MAYBE;
+        if (match == MATCHES_NONE)
+            continue;
+        struct candidate candidate = {.file = file, .finding = &all_rows_match};
+        if (match == MATCHES_MAYBE) {
+            key.size = 0;
+            draft_add_rows_key(&key, plan, file);
+            candidate.key = (struct slice){arena_copy(&run->arena, buffer_slice(&key)), key.size};
+            candidate.finding = map_get(&removal->findings, candidate.key);
+        }
+        unread += !candidate.finding;
+        VECTOR_PUSH(&run->candidates, candidate);
+    }
+    return unread;
+}
+
+static int mark_file(void *context, size_t index, struct error *err)
+{
+    struct run *run = context;
+    struct candidate *candidate = &run->candidates.items[index];
+    return candidate->finding ? 0
+                              : row_marks_add(&candidate->marks, run->scan, candidate->file, err);
+}
+
+static int mark_files(struct run *run, const struct draft *draft, const struct plan *plan,
+                      struct error *err)
+{
+    const struct removal_filter *filter = run->filter;
+    AUTO(schema_unref)
+    struct schema *columns =
+        schema_select(draft_view(draft)->schema, filter->rows.field_ids, filter->rows.field_count);
+    AUTO(scan_free)
+    struct scan *scan =
+        scan_new(plan, (struct scan_request){columns, &filter->rows, .positions = true});
+    run->scan = scan;
+    for (size_t part = 0; part < MAX(filter->parts, 1); part++)
+        if ((filter->load_part && filter->load_part(filter->rows.context, part, err) < 0) ||
+            pool_for_each(POOL_CPU, run->candidates.count, mark_file, run, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int read_candidates(struct run *run, struct row_removal *removal, struct draft *draft,
+                           const struct plan *plan, struct error *err)
+{
+    if (draft_may_work(draft, err) < 0 || mark_files(run, draft, plan, err) < 0)
+        return -1;
+    struct rewrite *rewrites = ARENA_NEW(&run->arena, struct rewrite, run->candidates.count);
+    struct finding *findings = ARENA_NEW(&removal->arena, struct finding, run->candidates.count);
+    size_t count = 0;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        struct candidate *candidate = &run->candidates.items[i];
+        findings[i].has_matches = candidate->marks.matches;
+        if (!candidate->marks.matches || candidate->marks.matches == candidate->marks.live_rows)
+            continue;
+        if (run->filter->whole_files_only)
+            return error_set(err, EINVAL,
+                             "%s, written under spec %d, lies only partly inside it; use delete",
+                             candidate->file->path, candidate->file->spec_id);
+        findings[i].rest = draft_new_output(draft);
+        rewrites[count++] = (struct rewrite){{.items = &candidate->file, .count = 1},
+                                             buffer_slice(&candidate->marks.bits),
+                                             findings[i].rest};
+    }
+    if (rewrite_all(plan, rewrites, count, draft->intent->progress, "rewrote", err) < 0)
+        return -1;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        struct candidate *candidate = &run->candidates.items[i];
+        if (candidate->finding)
+            continue;
+        candidate->finding = &findings[i];
+        struct slice key = {arena_copy(&removal->arena, candidate->key), candidate->key.size};
+        map_put(&removal->findings, key, candidate->finding);
+    }
+    return 0;
+}
+
+int row_removal_apply(struct row_removal *removal, struct draft *draft,
+                      const struct file_list *files, const struct removal_filter *filter,
+                      struct error *err)
+{
+    const struct plan *plan = draft_plan(draft, WITH_METRICS, err);
+    if (!plan)
+        return -1;
+    forget_if_reshaped(removal, draft_view(draft));
+    SCOPED(run_free) struct run run = {.filter = filter};
+    if (find_candidates(&run, removal, draft, plan, files) &&
+        read_candidates(&run, removal, draft, plan, err) < 0)
+        return -1;
+    for (size_t i = 0; i < run.candidates.count; i++) {
+        const struct candidate *candidate = &run.candidates.items[i];
+        if (candidate->finding->has_matches)
+            draft_remove_file(draft, candidate->file);
+        if (candidate->finding->rest && draft_add_output(draft, candidate->finding->rest, err) < 0)
+            return -1;
+    }
+    return 0;
+}

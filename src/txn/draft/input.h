@@ -1,0 +1,29 @@
+/* One thing that a writer sent: rows, an action document or a rollback line. */
+#ifndef BERGFS_TXN_DRAFT_INPUT_H
+#define BERGFS_TXN_DRAFT_INPUT_H
+
+#include "write/ingest.h"
+
+enum input_role {
+    ROLE_ROWS,
+    ROLE_ROLLBACK,
+    ROLE_DOCUMENT, /* only content says so */
+    ROLE_UNDECIDED,
+};
+
+enum row_action { ROWS_APPEND, ROWS_OVERWRITE, ROWS_UPSERT };
+
+/* Owns its members, any of which may be NULL. */
+struct input {
+    char *name;
+    enum input_role role;
+    enum row_action action; /* if it is rows */
+    snapshot_id since;      /* that an overwrite must find unchanged; NO_SNAPSHOT for the base's */
+    struct spool *spool;    /* complete by the commit; NULL for a document that the daemon made */
+    struct ingest *ingest;  /* has followed the spool with the schema and spec of the base */
+    struct json *document;
+};
+
+void input_free(struct input *input);
+
+#endif

@@ -1,0 +1,102 @@
+#include "write/file_roller.h"
+
+#include "base/lock.h"
+#include "format/parquet/writer.h"
+#include "write/open_files.h"
+
+#define CHECKS_PER_FILE 8 /* at least so often is a file's size compared with the target */
+#define MIN_ROWS_PER_CHECK 100
+
+static int write_to_upload(void *context, struct slice bytes, struct error *err)
+{
+    struct file_roller *roller = context;
+    return upload_write(roller->upload, bytes, err);
+}
+
+static int open_file(struct file_roller *roller, struct error *err)
+{
+    struct file_output *output = roller->output;
+    const struct write_target *target = &output->target;
+    roller->writer = parquet_writer_new(target->schema, target->properties,
+                                        (struct sink){write_to_upload, roller}, err);
+    if (!roller->writer)
+        return -1;
+    AUTO(free)
+    char *name = mem_printf("%05zu-0-%s-%05zu.parquet", roller->partition_number, output->uuid.text,
+                            ++roller->file_count);
+    SCOPED(strings_free) struct strings written = {0};
+    roller->upload = write_target_create(target, name, &written, &roller->recorded_path, err);
+    if (roller->upload)
+        open_files_hold(written.items[0]);
+    HOLD(&output->lock);
+    strings_add_all(&output->made.written, &written);
+    return roller->upload ? 0 : -1;
+}
+
+void file_roller_free(struct file_roller *roller)
+{
+    parquet_writer_free(TAKE(roller->writer));
+    if (roller->upload)
+        upload_abort(TAKE(roller->upload));
+    free(TAKE(roller->recorded_path));
+}
+
+static void keep_file(struct file_output *output, const struct data_file *file)
+{
+    HOLD(&output->lock);
+    struct new_files *made = &output->made;
+    VECTOR_PUSH(&made->files, data_file_copy(file, output->target.spec, &made->arena));
+    made->rows += file->record_count;
+}
+
+int file_roller_finish(struct file_roller *roller, struct error *err)
+{
+    if (!roller->writer)
+        return 0;
+    SCOPED(arena_free) struct arena scratch = {0};
+    struct data_file *file = data_file_new(&scratch);
+    file->path = roller->recorded_path;
+    file->spec_id = roller->output->target.spec->id;
+    file->partition = roller->partition;
+    if (parquet_writer_finish(roller->writer, file, &scratch, err) ||
+        upload_finish(TAKE(roller->upload), err))
+        return -1;
+    keep_file(roller->output, file);
+    file_roller_free(roller);
+    return 0;
+}
+
+/* The estimate cannot know how well the rows will compress, so the real size decides. */
+static int add_and_roll(struct file_roller *roller, const struct column *batch, struct error *err)
+{
+    int64_t target = roller->output->target.file_size;
+    if ((!roller->writer && open_file(roller, err)) ||
+        parquet_writer_add(roller->writer, batch, err))
+        return -1;
+    if (parquet_writer_size(roller->writer) < target)
+        return 0;
+    if (parquet_writer_flush(roller->writer, err))
+        return -1;
+    bool is_full = parquet_writer_size(roller->writer) >= target - target / CHECKS_PER_FILE;
+    return is_full ? file_roller_finish(roller, err) : 0;
+}
+
+int file_roller_add(struct file_roller *roller, const struct column *batch, struct error *err)
+{
+    if (!batch->length)
+        return 0;
+    size_t row_bytes = column_bytes(batch) / batch->length + 1;
+    size_t step = MAX((size_t)roller->output->target.file_size / CHECKS_PER_FILE / row_bytes,
+                      MIN_ROWS_PER_CHECK);
+    if (batch->length <= step)
+        return add_and_roll(roller, batch, err);
+    SCOPED(column_free) struct column piece;
+    column_init(&piece, batch->type);
+    for (size_t first = 0; first < batch->length; first += step) {
+        column_truncate(&piece, 0);
+        column_append_range(&piece, batch, first, MIN(step, batch->length - first));
+        if (add_and_roll(roller, &piece, err))
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,60 @@
+#include "write/input_kind.h"
+
+#include "base/compress.h"
+#include "base/limits.h"
+#include "format/text/gunzip.h"
+
+#define MAGIC_BYTES 4
+#define HEAD_BYTES ((size_t)(128 * KIB)) /* more than the header of any real gzip file */
+
+static enum input_kind kind_of_plain(struct slice head, bool complete)
+{
+    struct slice magic = {head.data, MIN(head.size, MAGIC_BYTES)};
+    if (!slice_starts_with(SLICE("PAR1"), magic) && !slice_starts_with(SLICE("PARE"), magic))
+        return INPUT_TEXT;
+    if (head.size <= MAGIC_BYTES)
+        return !complete ? INPUT_UNDECIDED : head.size < MAGIC_BYTES ? INPUT_TEXT : INPUT_PARQUET;
+    /* PAR1 and PARENT are also names for a first column. */
+    char next = head.data[MAGIC_BYTES];
+    bool is_name = magic.data[3] == 'E'
+                       ? next >= ' ' || next == '\t' || next == '\n' || next == '\r'
+                       : next && strchr(",;|\t\r\n _0123456789", next);
+    return is_name ? INPUT_TEXT : INPUT_PARQUET;
+}
+
+/* Ends the unpacking, by failing, once there is enough to tell. */
+static int keep_start(void *context, struct slice bytes, struct error *err)
+{
+    struct buffer *start = context;
+    buffer_add(start, bytes.data, MIN(bytes.size, MAGIC_BYTES + 1));
+    return start->size > MAGIC_BYTES ? error_set(err, ECANCELED, "that is enough") : 0;
+}
+
+enum input_kind input_kind_of(struct slice head, bool complete)
+{
+    if (head.size > HEAD_BYTES) {
+        head.size = HEAD_BYTES;
+        complete = true;
+    }
+    if (head.size == 1 && head.data[0] == '\x1f' && !complete)
+        return INPUT_UNDECIDED;
+    if (!codec_is_gzip(head))
+        return kind_of_plain(head, complete);
+    SCOPED(buffer_free) struct buffer start = {0};
+    AUTO(gunzip_free) struct gunzip *gunzip = gunzip_new((struct sink){keep_start, &start});
+    struct error ignored; /* the text reader will report damage */
+    complete |= gunzip_feed(gunzip, head, &ignored) < 0;
+    enum input_kind kind = kind_of_plain(buffer_slice(&start), complete);
+    return kind == INPUT_PARQUET ? INPUT_GZIPPED_PARQUET : kind;
+}
+
+int input_kind_of_spool(const struct spool *input, bool complete, enum input_kind *kind,
+                        struct error *err)
+{
+    size_t size = MIN((size_t)spool_size(input), HEAD_BYTES + 1);
+    AUTO(free) char *head = mem_alloc(size + 1);
+    if (spool_read(input, 0, head, size, err) < 0)
+        return -1;
+    *kind = input_kind_of((struct slice){head, size}, complete);
+    return 0;
+}

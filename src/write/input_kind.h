@@ -1,0 +1,14 @@
+/* Tells Parquet input from text. */
+#ifndef BERGFS_WRITE_INPUT_KIND_H
+#define BERGFS_WRITE_INPUT_KIND_H
+
+#include "base/spool.h"
+
+enum input_kind { INPUT_UNDECIDED, INPUT_TEXT, INPUT_PARQUET, INPUT_GZIPPED_PARQUET };
+
+/* By its first bytes. Only an input that is not `complete` can be undecided. */
+enum input_kind input_kind_of(struct slice head, bool complete);
+int input_kind_of_spool(const struct spool *input, bool complete, enum input_kind *kind,
+                        struct error *err);
+
+#endif

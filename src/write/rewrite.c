@@ -1,0 +1,69 @@
+#include "write/rewrite.h"
+
+#include "base/pool.h"
+#include "scan/scan.h"
+
+/* Each holds a reader's and a writer's buffers. */
+#define MOST_AT_ONCE 4
+
+struct rewriter {
+    struct progress progress;
+    struct scan *scan;
+    const struct rewrite *rewrites;
+    size_t count, file_count;
+    const char *verb;
+    atomic_size_t next, files_done;
+};
+
+static int write_batch(void *writer, const struct column *batch, struct error *err)
+{
+    return data_writer_add(writer, batch, err);
+}
+
+static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite, struct error *err)
+{
+    AUTO(data_writer_free)
+    struct data_writer *writer = data_writer_new(&rewrite->output->target, err);
+    if (!writer)
+        return -1;
+    for (size_t i = 0; i < rewrite->sources.count; i++) {
+        AUTO(scan_source_free)
+        struct scan_source *source =
+            scan_open(rewriter->scan, rewrite->sources.items[i], NULL, err);
+        if (!source ||
+            (rewrite->dropped.size && scan_source_hide(source, rewrite->dropped, err) < 0) ||
+            scan_source_send(source, (struct batch_sink){write_batch, writer}, err) < 0)
+            return -1;
+        progress_report(rewriter->progress, "%s %zu of %zu files", rewriter->verb,
+                        ++rewriter->files_done, rewriter->file_count);
+    }
+    return data_writer_finish(writer, &rewrite->output->files, err);
+}
+
+static int work(void *context, size_t worker, struct error *err)
+{
+    (void)worker;
+    struct rewriter *rewriter = context;
+    for (size_t i; (i = rewriter->next++) < rewriter->count;) {
+        if (run_rewrite(rewriter, &rewriter->rewrites[i], err) < 0) {
+            rewriter->next = rewriter->count;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t count,
+                struct progress progress, const char *verb, struct error *err)
+{
+    if (!count)
+        return 0;
+    AUTO(scan_free)
+    struct scan *scan =
+        scan_new(plan, (struct scan_request){.columns = rewrites->output->target.schema});
+    struct rewriter rewriter = {
+        .progress = progress, .scan = scan, .rewrites = rewrites, .count = count, .verb = verb};
+    for (size_t i = 0; i < count; i++)
+        rewriter.file_count += rewrites[i].sources.count;
+    return pool_for_each(POOL_CPU, MIN(count, MOST_AT_ONCE), work, &rewriter, err);
+}

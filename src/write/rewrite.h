@@ -1,0 +1,19 @@
+/* Copying live rows of data files into new ones, a few files at a time. */
+#ifndef BERGFS_WRITE_REWRITE_H
+#define BERGFS_WRITE_REWRITE_H
+
+#include "scan/plan.h"
+#include "write/data_writer.h"
+#include "write/progress.h"
+
+struct rewrite {
+    struct file_list sources;
+    struct slice dropped; /* a bit for each position in the one source that is to be left out */
+    struct output *output;
+};
+
+/* `plan` has the deletes that apply to the sources. The outputs have one schema. */
+int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t count,
+                struct progress progress, const char *verb, struct error *err);
+
+#endif
