@@ -37,8 +37,13 @@ static bool parquet_passes(const void *file, const struct type *type)
 }
 
 static const struct file_reader readers[] = {
-    {FORMAT_PARQUET, open_parquet, close_parquet, begin_parquet, next_parquet, end_parquet,
-     parquet_passes},
+    {.format = FORMAT_PARQUET,
+     .open = open_parquet,
+     .close = close_parquet,
+     .begin = begin_parquet,
+     .next = next_parquet,
+     .end = end_parquet,
+     .passes_as_parquet = parquet_passes},
 };
 
 const struct file_reader *file_reader_for(const struct data_file *file, struct error *err)

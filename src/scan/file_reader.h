@@ -2,8 +2,8 @@
 #ifndef BERGFS_SCAN_FILE_READER_H
 #define BERGFS_SCAN_FILE_READER_H
 
-#include "model/column.h"
 #include "model/data_file.h"
+#include "model/zone.h"
 #include "store/store.h"
 
 /* What a file says of itself. */
@@ -26,6 +26,24 @@ struct file_reader {
     void (*end)(void *cursor);
     /* Whether a plain Parquet reader gets exactly these columns from it. May be NULL for never. */
     bool (*passes_as_parquet)(const void *file, const struct type *type);
+
+    /*
+     * The rest spares a filtered scan work, and each may be NULL. Without `seek`, all are.
+     *
+     * Moves a cursor forward, to the first row of `wanted` or as near before it as the format
+     * allows, and returns the position of the next batch, or -1. Batches may end past `wanted`.
+     */
+    int64_t (*seek)(void *cursor, struct row_range wanted, struct error *err);
+    /* A hint that the cursor will soon be asked for these rows. */
+    void (*expect)(void *cursor, struct row_range wanted);
+    /* Row groups or stripes, which add up to the file. Each is searched with cursors of its own. */
+    size_t (*part_count)(const void *file);
+    int64_t (*part_rows)(const void *file, size_t part);
+    /* Asks the filter about the part's statistics, without reading. */
+    bool (*part_may_match)(const void *file, size_t part, const struct zone_filter *filter);
+    /* Adds the rows of the part that its indexes do not rule out, as positions in the file. */
+    int (*narrow_part)(const void *file, size_t part, const struct zone_filter *filter,
+                       struct row_ranges *out, struct error *err);
 };
 
 /* ENOTSUP if the file's format has none. */

@@ -1,6 +1,7 @@
 #include "scan/plan.h"
 
 #include "scan/delete_index.h"
+#include "scan/file_zone.h"
 
 struct ranked_file {
     const struct data_file *file;
@@ -86,6 +87,43 @@ const struct plan *plan_load(const struct table_version *version, const struct s
     AUTO(manifest_list_unref)
     const struct manifest_list *list = manifest_list_load(version, snapshot, err);
     return list ? plan_of_manifests(version, list->manifests, list->count, detail, err) : NULL;
+}
+
+static void drop_files_without_matches(struct plan *plan, const struct row_filter *filter)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->data.count; i++) {
+        const struct data_file *file = plan->data.items[i];
+        const struct spec *spec = metadata_spec(plan->version->metadata, file->spec_id);
+        if (row_filter_test_file(filter, file, spec) != MATCHES_NONE)
+            plan->data.items[kept++] = file;
+    }
+    plan->data.count = kept;
+}
+
+const struct plan *plan_load_matching(const struct table_version *version,
+                                      const struct snapshot *snapshot,
+                                      const struct row_filter *filter, struct error *err)
+{
+    if (!snapshot)
+        return plan_of_manifests(version, NULL, 0, WITH_METRICS, err);
+    AUTO(manifest_list_unref)
+    const struct manifest_list *list = manifest_list_load(version, snapshot, err);
+    if (!list)
+        return NULL;
+    /* Delete manifests all stay: a delete that names its file applies whatever its partition. */
+    AUTO(free) struct manifest_file *kept = mem_zalloc(list->count, sizeof(*kept));
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct manifest_file *listed = &list->manifests[i];
+        if (listed->holds_deletes ||
+            manifest_may_match(listed, metadata_spec(version->metadata, listed->spec_id), filter))
+            kept[count++] = *listed;
+    }
+    const struct plan *plan = plan_of_manifests(version, kept, count, WITH_METRICS, err);
+    if (plan)
+        drop_files_without_matches((struct plan *)plan, filter);
+    return plan;
 }
 
 size_t plan_bytes(const struct plan *plan)

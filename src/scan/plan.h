@@ -3,6 +3,7 @@
 #define BERGFS_SCAN_PLAN_H
 
 #include "scan/manifest_cache.h"
+#include "scan/request.h"
 
 struct plan {
     const struct table_version *version;
@@ -18,6 +19,10 @@ struct plan {
 /* A NULL snapshot has no files. */
 const struct plan *plan_load(const struct table_version *version, const struct snapshot *snapshot,
                              enum manifest_detail detail, struct error *err);
+/* Only the data files that may hold rows which pass the filter. They have their metrics. */
+const struct plan *plan_load_matching(const struct table_version *version,
+                                      const struct snapshot *snapshot,
+                                      const struct row_filter *filter, struct error *err);
 /* The files of some manifests of a list, given in the list's order. */
 const struct plan *plan_of_manifests(const struct table_version *version,
                                      const struct manifest_file *listed, size_t count,

@@ -353,6 +353,7 @@ static struct term *parse_or(struct parser *parser)
 struct predicate *predicate_parse(struct slice text, const struct schema *schema, struct error *err)
 {
     AUTO(predicate_free) struct predicate *predicate = NEW(struct predicate);
+    predicate->schema = schema_ref(schema);
     struct parser parser = {
         .lexer.text = text, .schema = schema, .predicate = predicate, .err = err};
     size_t valid = utf8_valid_prefix(text);
@@ -371,6 +372,7 @@ void predicate_free(struct predicate *predicate)
 {
     if (!predicate)
         return;
+    schema_unref(predicate->schema);
     arena_free(&predicate->arena);
     free(predicate->field_ids.items);
     free(predicate);

@@ -76,6 +76,10 @@ static void filter_rows(void *predicate, const struct column *batch, bool *match
 
 struct row_filter predicate_filter(const struct predicate *predicate)
 {
-    return (struct row_filter){(void *)predicate, predicate->field_ids.items,
-                               predicate->field_ids.count, filter_file, filter_rows};
+    return (struct row_filter){.context = (void *)predicate,
+                               .field_ids = predicate->field_ids.items,
+                               .field_count = predicate->field_ids.count,
+                               .test_file = filter_file,
+                               .test_rows = filter_rows,
+                               .schema = predicate->schema};
 }

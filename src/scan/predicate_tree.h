@@ -28,6 +28,7 @@ struct term {
 
 struct predicate {
     struct arena arena;
+    const struct schema *schema;
     struct term *root;
     VECTOR(int32_t) field_ids;
 };

@@ -1,23 +1,26 @@
 #include "scan/scan.h"
 
 #include "model/name_mapping.h"
-#include "scan/deletes.h"
+#include "scan/filtered_rows.h"
 
 struct scan {
     const struct plan *plan;
     struct scan_request request;
     struct json *name_mapping;
+    struct column_split split; /* with a filter */
 };
 
 struct scan_source {
     const struct scan *scan;
     struct stored_file file;
-    struct row_mask hidden; /* `bits` is NULL if no delete file applies */
+    struct row_mask hidden;  /* `bits` is NULL if no delete file applies */
+    const struct spec *spec; /* or NULL */
+    enum file_match match;
+    struct filtered_rows *matching; /* once it is read, if it may match in part; else the rest */
     struct stored_rows rows;
     struct column unfiltered;
     VECTOR(uint32_t) passing;
     VECTOR(int64_t) positions;
-    struct buffer matches;
 };
 
 struct scan *scan_new(const struct plan *plan, struct scan_request request)
@@ -26,14 +29,20 @@ struct scan *scan_new(const struct plan *plan, struct scan_request request)
     const char *mapping = metadata ? metadata_property(metadata, PROPERTY_NAME_MAPPING) : NULL;
     struct error ignored; /* it is reported by the files that need a mapping */
     struct scan *scan = NEW(struct scan);
-    *scan = (struct scan){plan, request, mapping ? json_parse(slice_of(mapping), &ignored) : NULL};
+    scan->plan = plan;
+    scan->request = request;
+    scan->name_mapping = mapping ? json_parse(slice_of(mapping), &ignored) : NULL;
+    if (request.filter)
+        scan->split = column_split_of(&request);
     return scan;
 }
 
 void scan_free(struct scan *scan)
 {
-    if (scan)
-        json_free(scan->name_mapping);
+    if (!scan)
+        return;
+    json_free(scan->name_mapping);
+    column_split_free(&scan->split);
     free(scan);
 }
 
@@ -88,9 +97,11 @@ static int open_file(struct scan_source *source, const struct data_file *file,
         return error_set(err, ENOTSUP, "the column \"%s\" has the type %s, which cannot be read",
                          opaque->name, type_text(&opaque->type).text);
     /* The commit that adds a file without ids also brings the mapping up to date. */
+    const struct row_filter *filter = scan->request.filter;
+    const struct schema *whole = filter && filter->schema ? filter->schema : scan->request.columns;
     AUTO(json_free)
     struct json *pending = file->sequence_number == NO_SEQUENCE_NUMBER
-                               ? name_mapping_update(scan->name_mapping, scan->request.columns)
+                               ? name_mapping_update(scan->name_mapping, whole)
                                : NULL;
     const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping,
                                        scan->request.columns};
@@ -102,6 +113,8 @@ struct scan_source *scan_open(struct scan *scan, const struct data_file *file,
 {
     AUTO(scan_source_free) struct scan_source *source = NEW(struct scan_source);
     source->scan = scan;
+    source->spec = spec ? spec : metadata_spec(scan->plan->version->metadata, file->spec_id);
+    source->match = row_filter_test_file(scan->request.filter, file, source->spec);
     if (open_file(source, file, spec, err) < 0 ||
         find_deleted(source, scan->plan, file, &source->hidden, err) < 0)
         return NULL;
@@ -112,9 +125,9 @@ void scan_source_free(struct scan_source *source)
 {
     if (!source)
         return;
+    filtered_rows_free(source->matching);
     free(source->passing.items);
     free(source->positions.items);
-    buffer_free(&source->matches);
     column_free(&source->unfiltered);
     stored_rows_free(&source->rows);
     free(source->hidden.bits);
@@ -162,7 +175,7 @@ struct object *scan_source_as_stored(const struct scan_source *source)
     bool exact = source->file.reader->passes_as_parquet &&
                  source->file.reader->passes_as_parquet(source->file.opened, root) &&
                  same_ids(root, &source->file.type) && !count_hidden(&source->hidden) &&
-                 !source->scan->request.filter;
+                 scan_source_matches_whole(source);
     return exact ? source->file.object : NULL;
 }
 
@@ -182,25 +195,25 @@ int64_t scan_source_live_rows(const struct scan_source *source)
 
 const int64_t *scan_source_positions(const struct scan_source *source)
 {
-    return source->positions.items;
+    return source->matching ? filtered_rows_positions(source->matching) : source->positions.items;
 }
 
-/* Moves the rows that are not hidden, and pass the filter, to `out`. */
-static void filter_batch(struct scan_source *source, struct column *out)
+bool scan_source_matches_whole(const struct scan_source *source)
+{
+    return source->match == MATCHES_ALL;
+}
+
+/* Moves the rows that are not hidden to `out`. */
+static void drop_hidden(struct scan_source *source, struct column *out)
 {
     const struct scan_request *request = &source->scan->request;
     size_t length = source->unfiltered.length, count = 0;
     int64_t first_row = source->rows.first_row;
-    bool *matches = memset(buffer_reserve(&source->matches, length), true, length);
-    if (request->filter)
-        request->filter->test_rows(request->filter->context, &source->unfiltered, matches);
-    for (size_t row = 0; source->hidden.bits && row < length; row++)
-        matches[row] &= !row_mask_has(&source->hidden, first_row + (int64_t)row);
     uint32_t *passing = source->passing.items =
         mem_grow(source->passing.items, &source->passing.capacity, length + 1, sizeof(*passing));
     for (size_t row = 0; row < length; row++) {
         passing[count] = (uint32_t)row;
-        count += matches[row];
+        count += !source->hidden.bits || !row_mask_has(&source->hidden, first_row + (int64_t)row);
     }
     source->positions.count = 0;
     for (size_t i = 0; request->positions && i < count; i++)
@@ -213,11 +226,28 @@ static void filter_batch(struct scan_source *source, struct column *out)
     column_append_rows(out, &source->unfiltered, passing, count);
 }
 
+static int next_matching(struct scan_source *source, struct column *out, struct error *err)
+{
+    const struct scan *scan = source->scan;
+    if (!source->matching)
+        source->matching = filtered_rows_new((struct file_search){
+            .request = &scan->request,
+            .split = &scan->split,
+            .file = &source->file,
+            .spec = source->spec,
+            .hidden = source->hidden.bits ? &source->hidden : NULL,
+            .is_local = store_is_local(table_io_store(scan->plan->version->io)),
+        });
+    return filtered_rows_next(source->matching, out, err);
+}
+
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err)
 {
     const struct type *root = &source->scan->request.columns->root;
     const struct scan_request *request = &source->scan->request;
-    bool filtered = source->hidden.bits || request->filter || request->positions;
+    if (source->match != MATCHES_ALL)
+        return source->match == MATCHES_NONE ? 0 : next_matching(source, out, err);
+    bool filtered = source->hidden.bits || request->positions;
     if (!source->rows.cursor) {
         if (source->hidden.bits && !scan_source_live_rows(source))
             return 0;
@@ -231,7 +261,7 @@ int scan_source_next(struct scan_source *source, struct column *out, struct erro
         if (more <= 0)
             return more;
         if (filtered)
-            filter_batch(source, out);
+            drop_hidden(source, out);
     } while (!out->length);
     return 1;
 }

@@ -33,11 +33,13 @@ int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *o
 int scan_source_hide(struct scan_source *source, struct slice bits, struct error *err);
 /* How many rows it has before the filter. */
 int64_t scan_source_live_rows(const struct scan_source *source);
+/* Whether the manifest proves that all of those pass the filter. */
+bool scan_source_matches_whole(const struct scan_source *source);
 /* The stored file, lent, if a plain Parquet reader gets exactly the source's rows from it. */
 struct object *scan_source_as_stored(const struct scan_source *source);
 /*
  * 1 with the next rows, at least one, in `out`, a batch of the schema's type; 0 at the end. For one
- * thread at a time.
+ * thread at a time. With a filter, the caller's cancel token must live as long as the source.
  */
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err);
 /* Where each row of that batch lies in the file, if the request asks for it. */

@@ -211,8 +211,9 @@ int action_drop_partition(struct draft *draft, struct step *step, struct error *
     if (!spec)
         return error_set(err, ENOTSUP, "its partition transform is not known");
     int32_t *ids = ARENA_NEW(&draft->arena, int32_t, spec->field_count);
-    struct removal_filter filter = {.rows = {&selection, ids, 0, test_file, test_rows},
-                                    .whole_files_only = true};
+    struct removal_filter filter = {
+        .rows = {&selection, ids, 0, .test_file = test_file, .test_rows = test_rows},
+        .whole_files_only = true};
     for (size_t i = 0; i < spec->field_count; i++)
         if (selection.given[i])
             ids[filter.rows.field_count++] = spec->fields[i].source_id;

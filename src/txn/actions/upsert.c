@@ -246,7 +246,8 @@ int action_upsert(struct draft *draft, struct step *step, struct error *err)
         return -1;
     const struct schema *schema = upsert->keys.schema;
     struct removal_filter filter = {
-        .rows = {upsert, schema->identifier_ids, schema->identifier_count, test_file, test_rows},
+        .rows = {upsert, schema->identifier_ids, schema->identifier_count, .test_file = test_file,
+                 .test_rows = test_rows},
         .load_part = load_part,
         .parts = upsert->keys.parts,
     };
