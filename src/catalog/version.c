@@ -4,16 +4,13 @@
 #include "catalog/metadata_file.h"
 #include "store/location.h"
 
-#define WRITTEN_FORMAT_VERSION 2
-
 static char *find_read_only_reason(const struct catalog *catalog, const struct version_parts *parts)
 {
     const struct metadata *metadata = parts->metadata;
     if (catalog->read_only_reason)
         return mem_strdup(catalog->read_only_reason);
-    if (metadata && metadata->format_version != WRITTEN_FORMAT_VERSION)
-        return mem_printf("the table has format v%d, and bergfs commits only to format v%d",
-                          metadata->format_version, WRITTEN_FORMAT_VERSION);
+    if (metadata && metadata->format_version == 1)
+        return mem_strdup("the table has format v1, and bergfs commits only to v2 and v3");
     if (metadata && metadata_property(metadata, "encryption.key-id"))
         return mem_strdup("the table is encrypted, and bergfs writes only plain files");
     return parts->read_only_reason ? mem_strdup(parts->read_only_reason) : NULL;

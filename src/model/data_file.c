@@ -14,6 +14,7 @@ struct data_file *data_file_new(struct arena *arena)
     file->status = ENTRY_ADDED;
     file->snapshot = NO_SNAPSHOT;
     file->sequence_number = file->file_sequence_number = NO_SEQUENCE_NUMBER;
+    file->first_row_id = NO_ROW_ID;
     return file;
 }
 

@@ -11,6 +11,7 @@ enum entry_status { ENTRY_EXISTING, ENTRY_ADDED, ENTRY_DELETED };
 enum file_format { FORMAT_PARQUET, FORMAT_AVRO, FORMAT_ORC, FORMAT_PUFFIN, FORMAT_OTHER };
 
 #define NO_SEQUENCE_NUMBER (-1) /* not committed yet: inherited from the manifest list */
+#define NO_ROW_ID (-1)
 
 struct column_metrics {
     int32_t field_id;
@@ -45,6 +46,7 @@ struct data_file {
     int64_t record_count;
     int64_t file_size; /* as recorded, which may be wrong */
     int64_t sequence_number, file_sequence_number;
+    int64_t first_row_id; /* or NO_ROW_ID: before format v3, before its commit, and for deletes */
     int32_t spec_id;
     enum entry_status status;
     enum file_content content;

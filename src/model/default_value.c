@@ -1,6 +1,7 @@
 #include "model/default_value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "model/value_text.h"
@@ -79,5 +80,29 @@ int default_append(struct column *column, const struct field *field, enum defaul
     AUTO(json_free) struct json *json = text ? json_parse(slice_of(text), err) : NULL;
     if ((text && !json) || append_json(column, json, kind, err))
         return error_wrap(err, "the default of %s", field->name);
+    return 0;
+}
+
+int default_from_user(const char **out, const struct type *type, const struct json *json,
+                      struct arena *arena, struct error *err)
+{
+    *out = NULL;
+    if (json_kind(json) == JSON_NULL)
+        return 0;
+    /* The specification lets nested types have one, but Java cannot load such a table. */
+    if (type->kind >= TYPE_UNKNOWN)
+        return error_set(err, EINVAL, "the default of a column of type %s can only be null",
+                         type_text(type).text);
+    struct value value;
+    if (value_from_json(&value, type, json, arena, err) < 0)
+        return error_wrap(err, "the default");
+    bool is_real = value_class_of(type) == VALUE_REAL;
+    if (is_real && !isfinite(value.real))
+        return error_set(err, EINVAL, "a default must be a finite number");
+    SCOPED(buffer_free) struct buffer text = {0};
+    value_write_json(&text, type, &value);
+    if (is_real && !strpbrk(buffer_text(&text), ".eE"))
+        buffer_add_text(&text, ".0"); /* Java takes no integer here */
+    *out = arena_strdup(arena, buffer_text(&text));
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "model/edit_internal.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 
 #define DEFAULT_PREVIOUS_VERSIONS 100
 
@@ -38,6 +39,15 @@ struct edit *edit_begin(const struct metadata *base)
     return edit;
 }
 
+static void add_unsorted_order(struct json *other)
+{
+    json_set_int(other, "default-sort-order-id", 0);
+    struct json *orders = json_set(other, "sort-orders", json_new_array());
+    struct json *unsorted = json_push(orders, json_new_object());
+    json_set_int(unsorted, "order-id", 0);
+    json_set(unsorted, "fields", json_new_array());
+}
+
 struct edit *edit_begin_create(const char *table_uuid, const char *location)
 {
     struct edit *edit = NEW(struct edit);
@@ -48,11 +58,7 @@ struct edit *edit_begin_create(const char *table_uuid, const char *location)
     view->last_partition_id = FIRST_PARTITION_FIELD_ID - 1;
     view->properties = json_new_object();
     view->other = edit->own_other = json_new_object();
-    json_set_int(edit->own_other, "default-sort-order-id", 0);
-    struct json *orders = json_set(edit->own_other, "sort-orders", json_new_array());
-    struct json *unsorted = json_push(orders, json_new_object());
-    json_set_int(unsorted, "order-id", 0);
-    json_set(unsorted, "fields", json_new_array());
+    add_unsorted_order(edit->own_other);
     return edit;
 }
 
@@ -131,6 +137,8 @@ bool edit_is_empty(const struct edit *edit)
     const struct metadata *base = edit->base, *view = &edit->view;
     if (!base)
         return !view->schema && !view->spec && !json_first(view->properties);
+    if (view->format_version != base->format_version)
+        return false;
     if (edit->held_snapshots.count || edit->removed_snapshots || edit->held_schemas.count ||
         view->specs.count != base->specs.count || view->schema != base->schema ||
         view->spec->id != base->spec->id || view->named_refs.count != base->named_refs.count)
@@ -139,6 +147,34 @@ bool edit_is_empty(const struct edit *edit)
         if (!ref_is_unchanged(view, i, base))
             return false;
     return json_equal(view->properties, base->properties);
+}
+
+/* Format v1 may leave out much that the later ones require. */
+static void complete_v1(struct edit *edit)
+{
+    struct metadata *view = &edit->view;
+    struct json *other = other_to_change(edit);
+    if (!*view->table_uuid)
+        view->table_uuid = arena_strdup(&view->arena, uuid_random().text);
+    if (!json_first(json_get(other, "sort-orders")))
+        add_unsorted_order(other);
+    json_remove(other, "schema");
+    json_remove(other, "partition-spec");
+    view->written_schemas = view->written_specs = (struct written_items){0};
+}
+
+void edit_upgrade(struct edit *edit, int format_version)
+{
+    if (edit->view.format_version == 1)
+        complete_v1(edit);
+    if (edit->view.format_version < 3 && format_version >= 3)
+        edit_set_next_row_id(edit, 0);
+    edit->view.format_version = format_version;
+}
+
+void edit_set_next_row_id(struct edit *edit, int64_t id)
+{
+    json_set_int(other_to_change(edit), "next-row-id", id);
 }
 
 static const struct spec *hold_bound_copy(struct edit *edit, const struct spec *spec, int32_t id)

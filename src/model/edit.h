@@ -23,6 +23,10 @@ const struct metadata *edit_base(const struct edit *edit); /* NULL when creating
 const struct metadata *edit_view(const struct edit *edit);
 bool edit_is_empty(const struct edit *edit);
 
+/* Raises the format version, and adds what the new one requires. */
+void edit_upgrade(struct edit *edit, int format_version);
+/* Notes that the row ids below this one are taken. */
+void edit_set_next_row_id(struct edit *edit, int64_t id);
 /* Makes the schema or spec current. One that the table already has keeps its id; else it is new. */
 int edit_set_schema(struct edit *edit, const struct schema *schema, struct error *err);
 int edit_set_spec(struct edit *edit, const struct spec *spec, struct error *err);

@@ -32,6 +32,13 @@ static struct json *add_requirement(struct request *request, const char *type)
     return requirement;
 }
 
+static void update_format_version(struct request *request)
+{
+    if (request->view->format_version != request->base->format_version)
+        json_set_int(add_update(request, "upgrade-format-version"), "format-version",
+                     request->view->format_version);
+}
+
 static void update_schemas(struct request *request)
 {
     const struct metadata *view = request->view, *base = request->base;
@@ -227,6 +234,7 @@ static void require_unchanged(struct request *request)
 
 static void describe_change(struct request *request)
 {
+    update_format_version(request);
     update_schemas(request);
     update_specs(request);
     update_history(request);
@@ -238,8 +246,7 @@ static void describe_creation(struct request *request)
     const struct metadata *view = request->view;
     add_requirement(request, "assert-create");
     json_set_string(add_update(request, "assign-uuid"), "uuid", view->table_uuid);
-    json_set_int(add_update(request, "upgrade-format-version"), "format-version",
-                 view->format_version);
+    update_format_version(request);
     update_schemas(request);
     update_specs(request);
     json_set(add_update(request, "add-sort-order"), "sort-order",

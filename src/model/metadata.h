@@ -5,6 +5,7 @@
 #include "model/snapshot.h"
 #include "model/spec.h"
 
+#define NEWEST_FORMAT_VERSION 3
 #define MAIN_BRANCH "main"
 #define PROPERTY_NAME_MAPPING "schema.name-mapping.default"
 #define PROPERTY_PREVIOUS_VERSIONS "write.metadata.previous-versions-max"

@@ -6,8 +6,6 @@
 #include "base/limits.h"
 #include "model/metadata_internal.h"
 
-#define NEWEST_FORMAT_VERSION 3
-
 struct parser {
     struct metadata *metadata;
     struct json_scan scan;

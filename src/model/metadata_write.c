@@ -133,8 +133,10 @@ static void write_value(struct buffer *out, const struct metadata *metadata, enu
         json_write(out, metadata->properties, JSON_COMPACT);
         break;
     case KEY_CURRENT_SNAPSHOT_ID:
-        buffer_add_text(
-            out, snapshot_id_text(metadata->current ? metadata->current->id : NO_SNAPSHOT).text);
+        if (metadata->current)
+            buffer_add_text(out, snapshot_id_text(metadata->current->id).text);
+        else
+            buffer_add_text(out, metadata->format_version < 3 ? "-1" : "null");
         break;
     default:
         write_list(out, metadata, key);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/limits.h"
+#include "model/default_value.h"
 
 /* The keys under which a list or a map describes one of its fields. */
 struct slot {
@@ -124,6 +125,21 @@ static const char *default_text(const struct parser *parser, const struct json *
     return arena_strdup(parser->arena, text);
 }
 
+/* Iceberg's own two keys are taken as well, so that the fields of a schema.json can be given. */
+static int parse_user_defaults(const struct parser *parser, struct field *out,
+                               const struct json *json)
+{
+    if (parser->source != TYPE_FROM_USER)
+        return 0;
+    const struct json *given = json_get(json, "default");
+    if (default_from_user(&out->write_default, &out->type,
+                          given ? given : json_get(json, "write-default"), parser->arena,
+                          parser->err) < 0)
+        return -1;
+    return default_from_user(&out->initial_default, &out->type, json_get(json, "initial-default"),
+                             parser->arena, parser->err);
+}
+
 static int parse_field(const struct parser *parser, struct field *out, const struct json *json,
                        int depth)
 {
@@ -142,9 +158,11 @@ static int parse_field(const struct parser *parser, struct field *out, const str
         .write_default = default_text(parser, json_get(json, "write-default")),
     };
     bool bad_doc = !out->doc && json_kind(json_get(json, "doc")) != JSON_NULL;
-    if (check_keys(parser, json, " id name type required doc ") < 0 ||
+    if (check_keys(parser, json,
+                   " id name type required doc default initial-default write-default ") < 0 ||
         (bad_doc && !json_need_string(json, "doc", parser->err)) ||
-        parse_field_core(parser, out, json, &keys, depth) < 0)
+        parse_field_core(parser, out, json, &keys, depth) < 0 ||
+        parse_user_defaults(parser, out, json) < 0)
         return parser->err->code == EFBIG ? -1 : error_wrap(parser->err, "column \"%.100s\"", name);
     return 0;
 }

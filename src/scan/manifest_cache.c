@@ -40,7 +40,8 @@ static void make_key(struct buffer *key, const struct table_version *version,
                                  listed->sequence_number,
                                  listed->min_sequence_number,
                                  (int64_t)listed->added_snapshot,
-                                 listed->holds_deletes};
+                                 listed->holds_deletes,
+                                 listed->has_row_ids ? listed->first_row_id : NO_ROW_ID};
     file_cache_key(key, version, listed->path);
     buffer_add(key, inherited, sizeof(inherited));
     const struct spec *spec = metadata_spec(version->metadata, listed->spec_id);

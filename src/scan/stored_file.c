@@ -1,6 +1,7 @@
 #include "scan/stored_file.h"
 
 #include "base/cancel.h"
+#include "model/lineage.h"
 #include "model/name_mapping.h"
 
 struct object *stored_object_open(const struct table_version *version,
@@ -98,6 +99,7 @@ int stored_rows_next(struct stored_rows *rows, struct column *out, struct error 
     rows->next_row += (int64_t)stored->length;
     if (projection_apply(rows->projection, stored, rows->first_row, out, err) < 0)
         return error_wrap(err, "%s", path);
+    lineage_inherit(out, rows->file->entry, rows->first_row);
     return 1;
 }
 

@@ -1,6 +1,7 @@
 #include "write/rewrite.h"
 
 #include "base/pool.h"
+#include "model/lineage.h"
 #include "scan/scan.h"
 
 /* Each holds a reader's and a writer's buffers. */
@@ -8,6 +9,8 @@
 
 struct rewriter {
     struct progress progress;
+    const struct schema
+        *columns; /* the outputs', with the rows' lineage where the table has that */
     struct scan *scan;
     const struct rewrite *rewrites;
     size_t count, file_count;
@@ -22,8 +25,9 @@ static int write_batch(void *writer, const struct column *batch, struct error *e
 
 static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite, struct error *err)
 {
-    AUTO(data_writer_free)
-    struct data_writer *writer = data_writer_new(&rewrite->output->target, err);
+    struct write_target target = rewrite->output->target;
+    target.schema = rewriter->columns;
+    AUTO(data_writer_free) struct data_writer *writer = data_writer_new(&target, err);
     if (!writer)
         return -1;
     for (size_t i = 0; i < rewrite->sources.count; i++) {
@@ -58,11 +62,18 @@ int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t 
 {
     if (!count)
         return 0;
-    AUTO(scan_free)
-    struct scan *scan =
-        scan_new(plan, (struct scan_request){.columns = rewrites->output->target.schema});
-    struct rewriter rewriter = {
-        .progress = progress, .scan = scan, .rewrites = rewrites, .count = count, .verb = verb};
+    const struct schema *schema = rewrites->output->target.schema;
+    AUTO(schema_unref)
+    const struct schema *columns =
+        metadata_has_lineage(plan->version->metadata) ? schema_with_lineage(schema)
+                                                      : schema_ref(schema);
+    AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = columns});
+    struct rewriter rewriter = {.progress = progress,
+                                .columns = columns,
+                                .scan = scan,
+                                .rewrites = rewrites,
+                                .count = count,
+                                .verb = verb};
     for (size_t i = 0; i < count; i++)
         rewriter.file_count += rewrites[i].sources.count;
     return pool_for_each(POOL_CPU, MIN(count, MOST_AT_ONCE), work, &rewriter, err);

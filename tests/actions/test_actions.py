@@ -134,7 +134,7 @@ REFUSED_ACTIONS = [
     (action("add-index", name="i", column="absent"), ENOENT, "no column"),
     (action("drop-index", name="absent"), ENOENT, "no index"),
     (action("set-properties", properties={"bergfs.last-snapshot-id": "0"}), EINVAL, "reserved"),
-    (action("set-properties", properties={"format-version": "3"}), EINVAL, "reserved"),
+    (action("set-properties", properties={"format-version": "1"}), EINVAL, "cannot go back"),
     (action("set-properties", properties={"a": None}), EINVAL, "must be a string"),
     (action("set-properties", properties={"schema.name-mapping.default": "{"}), EINVAL, "array"),
     (action("remove-properties", keys=["bergfs.indexes.1"]), EINVAL, "reserved"),

@@ -132,7 +132,7 @@ def test_a_damaged_newest_file_is_an_error_and_not_an_older_table(lake, metadata
     assert len(rows(opened / "whole")) == 3
 
 
-@pytest.mark.parametrize("version", [1, 3])
+@pytest.mark.parametrize("version", [1])
 def test_other_formats_say_why_they_are_read_only(mount, metadata, version):
     rewrite(metadata / "v3.metadata.json", format_version=version)
     opened = mount(metadata.parent)

@@ -7,7 +7,7 @@ static void rewrite_list(const struct manifest_list *list)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct error err;
-    if (manifest_list_write(&bytes, list->manifests, list->count, 1, NO_SNAPSHOT, 1, &err) < 0)
+    if (manifest_list_write(&bytes, list->manifests, list->count, 1, NO_SNAPSHOT, 1, 0, &err) < 0)
         return;
     AUTO(manifest_list_unref)
     const struct manifest_list *again = manifest_list_parse(buffer_slice(&bytes), &err);
@@ -24,8 +24,8 @@ static void rewrite_manifest(const struct manifest *manifest, const struct metad
     struct error err;
     for (size_t i = 0; i < manifest->count; i++)
         VECTOR_PUSH(&entries, &manifest->entries[i]);
-    if (manifest_write(&bytes, metadata->schema, metadata_spec(metadata, manifest->spec_id),
-                       &entries, &listed, &arena, &err) < 0)
+    if (manifest_write_as(3, &bytes, metadata->schema, metadata_spec(metadata, manifest->spec_id),
+                          &entries, &listed, &arena, &err) < 0)
         return;
     AUTO(manifest_unref)
     const struct manifest *again =

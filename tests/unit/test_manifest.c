@@ -184,7 +184,9 @@ static void lists_read_back_with_summaries_that_leave_out_nan(void **state)
     written.listed.sequence_number = NO_SEQUENCE_NUMBER;
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct error err;
-    assert_ok(manifest_list_write(&bytes, &written.listed, 1, 9, NO_SNAPSHOT, 4, &err) == 0, err);
+    assert_ok(manifest_list_write(&bytes, &written.listed, 1, 9, NO_SNAPSHOT, 4, NO_ROW_ID, &err) ==
+                  0,
+              err);
     AUTO(manifest_list_unref)
     const struct manifest_list *list = manifest_list_parse(buffer_slice(&bytes), &err);
     assert_ok(list && list->count == 1, err);

@@ -191,6 +191,8 @@ enum publish_outcome rest_create_bare(struct rest_catalog *rest,
     AUTO(json_free)
     struct json *body =
         creation_body(request->name, schema_to_json(wanted->schemas.items[0]), false);
+    AUTO(free) char *format_version = mem_printf("%d", wanted->format_version);
+    json_set_string(json_edit(body, "properties"), "format-version", format_version);
     json_set_string(body, "location", wanted->location);
     json_set(body, "partition-spec", spec_to_json(wanted->specs.items[0]));
 

@@ -24,6 +24,7 @@ const struct avro_known_field manifest_known_fields[] = {
     {"equality_ids", ID_EQUALITY_IDS},
     {"nan_value_counts", ID_NAN_COUNTS},
     {"sort_order_id", ID_SORT_ORDER},
+    {"first_row_id", ID_FIRST_ROW_ID},
     {"referenced_data_file", ID_REFERENCED_DATA_FILE},
     {"content_offset", ID_CONTENT_OFFSET},
     {"content_size_in_bytes", ID_CONTENT_SIZE},
@@ -53,6 +54,7 @@ const struct avro_known_field manifest_list_known_fields[] = {
     {"content", ID_MANIFEST_CONTENT},
     {"contains_nan", ID_CONTAINS_NAN},
     {"key_metadata", ID_MANIFEST_KEY_METADATA},
+    {"first_row_id", ID_MANIFEST_FIRST_ROW_ID},
     {0},
 };
 
@@ -72,28 +74,28 @@ const struct avro_known_field manifest_list_known_fields[] = {
 #define STRING "\"string\""
 #define BYTES "\"bytes\""
 
-const char manifest_list_avro_schema[] = RECORD("manifest_file",
-    REQUIRED(500, "manifest_path", STRING) ","
-    REQUIRED(501, "manifest_length", LONG) ","
-    REQUIRED(502, "partition_spec_id", INT) ","
-    REQUIRED(517, "content", INT) ","
-    REQUIRED(515, "sequence_number", LONG) ","
-    REQUIRED(516, "min_sequence_number", LONG) ","
-    REQUIRED(503, "added_snapshot_id", LONG) ","
-    REQUIRED(504, "added_files_count", INT) ","
-    REQUIRED(505, "existing_files_count", INT) ","
-    REQUIRED(506, "deleted_files_count", INT) ","
-    REQUIRED(512, "added_rows_count", LONG) ","
-    REQUIRED(513, "existing_rows_count", LONG) ","
-    REQUIRED(514, "deleted_rows_count", LONG) ","
-    OPTIONAL(507, "partitions", LIST(508, RECORD("r508",
-        REQUIRED(509, "contains_null", BOOLEAN) ","
-        OPTIONAL(518, "contains_nan", BOOLEAN) ","
-        OPTIONAL(510, "lower_bound", BYTES) ","
-        OPTIONAL(511, "upper_bound", BYTES)))) ","
-    OPTIONAL(519, "key_metadata", BYTES));
+#define LIST_FIELDS                                                                                \
+    REQUIRED(500, "manifest_path", STRING) ","                                                     \
+    REQUIRED(501, "manifest_length", LONG) ","                                                     \
+    REQUIRED(502, "partition_spec_id", INT) ","                                                    \
+    REQUIRED(517, "content", INT) ","                                                              \
+    REQUIRED(515, "sequence_number", LONG) ","                                                     \
+    REQUIRED(516, "min_sequence_number", LONG) ","                                                 \
+    REQUIRED(503, "added_snapshot_id", LONG) ","                                                   \
+    REQUIRED(504, "added_files_count", INT) ","                                                    \
+    REQUIRED(505, "existing_files_count", INT) ","                                                 \
+    REQUIRED(506, "deleted_files_count", INT) ","                                                  \
+    REQUIRED(512, "added_rows_count", LONG) ","                                                    \
+    REQUIRED(513, "existing_rows_count", LONG) ","                                                 \
+    REQUIRED(514, "deleted_rows_count", LONG) ","                                                  \
+    OPTIONAL(507, "partitions", LIST(508, RECORD("r508",                                           \
+        REQUIRED(509, "contains_null", BOOLEAN) ","                                                \
+        OPTIONAL(518, "contains_nan", BOOLEAN) ","                                                 \
+        OPTIONAL(510, "lower_bound", BYTES) ","                                                    \
+        OPTIONAL(511, "upper_bound", BYTES)))) ","                                                 \
+    OPTIONAL(519, "key_metadata", BYTES)
 
-/* The partition fields go in place of the %s. */
+/* The partition fields go in place of the first %s, and those of format v3 of the second. */
 #define MANIFEST_SCHEMA RECORD("manifest_entry",                                                   \
     REQUIRED(0, "status", INT) ","                                                                 \
     OPTIONAL(1, "snapshot_id", LONG) ","                                                           \
@@ -116,8 +118,19 @@ const char manifest_list_avro_schema[] = RECORD("manifest_file",
         OPTIONAL(132, "split_offsets", LIST(133, LONG)) ","                                        \
         OPTIONAL(135, "equality_ids", LIST(136, INT)) ","                                          \
         OPTIONAL(140, "sort_order_id", INT) ","                                                    \
-        OPTIONAL(143, "referenced_data_file", STRING))))
+        OPTIONAL(143, "referenced_data_file", STRING) "%s")))
+#define V3_FILE_FIELDS ","                                                                         \
+    OPTIONAL(142, "first_row_id", LONG) ","                                                        \
+    OPTIONAL(144, "content_offset", LONG) ","                                                      \
+    OPTIONAL(145, "content_size_in_bytes", LONG)
 /* clang-format on */
+
+const char *manifest_list_avro_schema(int format_version)
+{
+    return format_version < 3
+               ? RECORD("manifest_file", LIST_FIELDS)
+               : RECORD("manifest_file", LIST_FIELDS "," OPTIONAL(520, "first_row_id", LONG));
+}
 
 static const char *const plain_types[TYPE_MAP + 1] = {
     [TYPE_BOOLEAN] = BOOLEAN,
@@ -129,6 +142,8 @@ static const char *const plain_types[TYPE_MAP + 1] = {
     [TYPE_TIME] = LOGICAL(LONG, "time-micros") "}",
     [TYPE_TIMESTAMP] = LOGICAL(LONG, "timestamp-micros") ",\"adjust-to-utc\":false}",
     [TYPE_TIMESTAMPTZ] = LOGICAL(LONG, "timestamp-micros") ",\"adjust-to-utc\":true}",
+    [TYPE_TIMESTAMP_NS] = LOGICAL(LONG, "timestamp-nanos") ",\"adjust-to-utc\":false}",
+    [TYPE_TIMESTAMPTZ_NS] = LOGICAL(LONG, "timestamp-nanos") ",\"adjust-to-utc\":true}",
     [TYPE_STRING] = STRING,
     [TYPE_BINARY] = BYTES,
 };
@@ -176,7 +191,8 @@ static void write_avro_name(struct buffer *out, const char *name)
     }
 }
 
-int manifest_avro_schema(struct buffer *out, const struct spec *spec, struct error *err)
+int manifest_avro_schema(struct buffer *out, int format_version, const struct spec *spec,
+                         struct error *err)
 {
     SCOPED(buffer_free) struct buffer fields = {0}, name = {0};
     SCOPED(strings_free) struct strings taken = {0};
@@ -200,6 +216,7 @@ int manifest_avro_schema(struct buffer *out, const struct spec *spec, struct err
             return -1;
         buffer_add_text(&fields, "]}");
     }
-    buffer_printf(out, MANIFEST_SCHEMA, buffer_text(&fields));
+    buffer_printf(out, MANIFEST_SCHEMA, buffer_text(&fields),
+                  format_version < 3 ? "" : V3_FILE_FIELDS);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* The field ids of manifests and manifest lists, and their Avro schemas as format v2 has them. */
+/* The field ids of manifests and manifest lists, and their Avro schemas in formats v2 and v3. */
 #ifndef BERGFS_FORMAT_MANIFEST_FIELDS_H
 #define BERGFS_FORMAT_MANIFEST_FIELDS_H
 
@@ -28,6 +28,7 @@ enum manifest_field {
     ID_EQUALITY_IDS = 135,
     ID_NAN_COUNTS = 137,
     ID_SORT_ORDER = 140,
+    ID_FIRST_ROW_ID = 142,
     ID_REFERENCED_DATA_FILE = 143,
     ID_CONTENT_OFFSET = 144,
     ID_CONTENT_SIZE = 145,
@@ -51,13 +52,15 @@ enum manifest_field {
     ID_MANIFEST_CONTENT = 517,
     ID_CONTAINS_NAN = 518,
     ID_MANIFEST_KEY_METADATA = 519,
+    ID_MANIFEST_FIRST_ROW_ID = 520,
 };
 
 /* For files whose Avro schema has no ids. Partition fields then go by position. */
 extern const struct avro_known_field manifest_known_fields[], manifest_list_known_fields[];
 
-extern const char manifest_list_avro_schema[];
+const char *manifest_list_avro_schema(int format_version);
 /* ENOTSUP if the type of a partition field is not known. */
-int manifest_avro_schema(struct buffer *out, const struct spec *spec, struct error *err);
+int manifest_avro_schema(struct buffer *out, int format_version, const struct spec *spec,
+                         struct error *err);
 
 #endif

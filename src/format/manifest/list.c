@@ -90,6 +90,8 @@ static void read_field(struct avro_cursor *in, const struct avro_member *field,
         file->added_snapshot = avro_long_or(in, field->type, NO_SNAPSHOT);
     else if (field->id == ID_PARTITION_SUMMARIES)
         read_summaries(in, field->type, file, arena);
+    else if (field->id == ID_MANIFEST_FIRST_ROW_ID)
+        file->first_row_id = avro_long_or(in, field->type, NO_ROW_ID);
     else if (field->id == ID_MANIFEST_KEY_METADATA)
         file->key_metadata = avro_copy_bytes(in, field->type, arena);
     else
@@ -125,6 +127,7 @@ static int read_list(struct manifest_list *list, struct slice bytes, struct erro
         struct manifest_file *file = manifest_list_add(list);
         for (size_t i = 0; i < record->member_count; i++)
             read_field(&reader.in, &record->members[i], file, &list->arena);
+        file->has_row_ids = file->first_row_id >= 0 && !file->holds_deletes;
         if (!is_sound(file))
             avro_fail(&reader.in);
         if (manifest_list_bytes(list) > LIMIT_METADATA_BYTES)
@@ -144,8 +147,10 @@ struct manifest_file *manifest_list_add(struct manifest_list *list)
 {
     list->manifests =
         mem_grow(list->manifests, &list->capacity, list->count + 1, sizeof(*list->manifests));
-    list->manifests[list->count] = (struct manifest_file){
-        .added_snapshot = NO_SNAPSHOT, .files = {-1, -1, -1}, .rows = {-1, -1, -1}};
+    list->manifests[list->count] = (struct manifest_file){.added_snapshot = NO_SNAPSHOT,
+                                                          .files = {-1, -1, -1},
+                                                          .rows = {-1, -1, -1},
+                                                          .first_row_id = NO_ROW_ID};
     return &list->manifests[list->count++];
 }
 
@@ -228,8 +233,9 @@ static void write_manifest_file(struct buffer *out, const struct manifest_file *
 
 int manifest_list_write(struct buffer *out, const struct manifest_file *manifests, size_t count,
                         snapshot_id id, snapshot_id parent_id, int64_t sequence_number,
-                        struct error *err)
+                        int64_t first_row_id, struct error *err)
 {
+    bool is_v3 = first_row_id != NO_ROW_ID;
     SCOPED(avro_records_free) struct avro_records records = {0};
     for (size_t i = 0; i < count; i++) {
         struct manifest_file file = manifests[i];
@@ -242,15 +248,20 @@ int manifest_list_write(struct buffer *out, const struct manifest_file *manifest
         if (file.min_sequence_number == NO_SEQUENCE_NUMBER)
             file.min_sequence_number = file.sequence_number;
         write_manifest_file(&records.bytes, &file);
+        if (is_v3)
+            avro_write_optional_long(&records.bytes, file.has_row_ids, file.first_row_id);
         avro_records_end(&records, LIST_BLOCK_BYTES);
     }
     struct snapshot_id_text own = snapshot_id_text(id), parent = snapshot_id_text(parent_id);
     AUTO(free) char *sequence = mem_printf("%lld", (long long)sequence_number);
+    AUTO(free) char *first_row = mem_printf("%lld", (long long)first_row_id);
     const struct avro_key keys[] = {
         {"snapshot-id", own.text},
         {"parent-snapshot-id", parent_id == NO_SNAPSHOT ? "null" : parent.text},
         {"sequence-number", sequence},
-        {"format-version", "2"},
+        {"format-version", is_v3 ? "3" : "2"},
+        {"first-row-id", first_row},
     };
-    return avro_write_file(out, manifest_list_avro_schema, keys, COUNT_OF(keys), &records, err);
+    return avro_write_file(out, manifest_list_avro_schema(is_v3 ? 3 : 2), keys,
+                           COUNT_OF(keys) - !is_v3, &records, err);
 }

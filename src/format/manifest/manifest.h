@@ -1,4 +1,4 @@
-/* Manifests and manifest lists: read in formats v1 to v3, written in v2. Damage is EIO. */
+/* Manifests and manifest lists: read in formats v1 to v3, written in v2 and v3. Damage is EIO. */
 #ifndef BERGFS_FORMAT_MANIFEST_MANIFEST_H
 #define BERGFS_FORMAT_MANIFEST_MANIFEST_H
 
@@ -22,6 +22,8 @@ struct manifest_file {
     struct partition_summary *partitions; /* NULL where not known */
     size_t partition_count;
     struct slice key_metadata;
+    bool has_row_ids;     /* format v3 gives them to every manifest of data, */
+    int64_t first_row_id; /* for the entries that have none of their own */
 };
 
 /* Both are immutable and reference-counted. */
@@ -79,12 +81,17 @@ bool manifest_file_is_counted(const struct manifest_file *file);
  * from `arena`, but for `path`, `added_snapshot` and `sequence_number`; `min_sequence_number` is
  * NO_SEQUENCE_NUMBER if every live entry inherits.
  */
+int manifest_write_as(int format_version, struct buffer *out, const struct schema *schema,
+                      const struct spec *spec, const struct file_list *entries,
+                      struct manifest_file *described, struct arena *arena, struct error *err);
+/* In format v2, which will do for any data file that is not committed yet. */
 int manifest_write(struct buffer *out, const struct schema *schema, const struct spec *spec,
                    const struct file_list *entries, struct manifest_file *described,
                    struct arena *arena, struct error *err);
-/* NO_SNAPSHOT and NO_SEQUENCE_NUMBER in `manifests` stand for this snapshot's. */
+/* NO_SNAPSHOT and NO_SEQUENCE_NUMBER in `manifests` stand for this snapshot's.
+ * `first_row_id` is the snapshot's in format v3; NO_ROW_ID makes a list of format v2. */
 int manifest_list_write(struct buffer *out, const struct manifest_file *manifests, size_t count,
                         snapshot_id id, snapshot_id parent_id, int64_t sequence_number,
-                        struct error *err);
+                        int64_t first_row_id, struct error *err);
 
 #endif

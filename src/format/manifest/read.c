@@ -331,6 +331,9 @@ static void read_file_field(struct decoder *decoder, const struct avro_member *f
     case ID_REFERENCED_DATA_FILE:
         decoder->details.referenced_data_file = read_path(decoder, type);
         break;
+    case ID_FIRST_ROW_ID:
+        file->first_row_id = avro_long_or(in, type, NO_ROW_ID);
+        break;
     case ID_CONTENT_OFFSET:
         decoder->details.content_offset = avro_long_or(in, type, -1);
         break;
@@ -388,6 +391,19 @@ static void inherit(struct data_file *file, const struct manifest_file *listed)
         file->file_sequence_number = is_new ? listed->sequence_number : file->sequence_number;
 }
 
+/* `*next` is the first id that no entry so far has inherited. False if the ids overflow. */
+static bool inherit_row_id(struct data_file *file, const struct manifest_file *listed,
+                           int64_t *next)
+{
+    if (listed->has_row_ids && file->first_row_id >= 0)
+        return true;
+    file->first_row_id = NO_ROW_ID;
+    if (!listed->has_row_ids || file->status == ENTRY_DELETED)
+        return true;
+    file->first_row_id = *next;
+    return !__builtin_add_overflow(*next, MAX(file->record_count, 0), next);
+}
+
 static struct data_file read_entry(struct decoder *decoder, const struct avro_type *record)
 {
     struct avro_cursor *in = decoder->in;
@@ -395,6 +411,7 @@ static struct data_file read_entry(struct decoder *decoder, const struct avro_ty
                              .record_count = -1,
                              .sequence_number = NO_SEQUENCE_NUMBER,
                              .file_sequence_number = NO_SEQUENCE_NUMBER,
+                             .first_row_id = NO_ROW_ID,
                              .spec_id = decoder->spec->id,
                              .format = FORMAT_OTHER};
     bool has_status = false;
@@ -438,6 +455,7 @@ static int read_manifest(struct manifest *manifest, struct decoder *decoder,
                          struct error *err)
 {
     size_t capacity = 0;
+    int64_t next_row_id = listed->first_row_id;
     int more;
     while ((more = avro_reader_next(reader, err)) > 0) {
         manifest->entries =
@@ -452,7 +470,8 @@ static int read_manifest(struct manifest *manifest, struct decoder *decoder,
         inherit(file, listed);
         manifest->files[file->status]++;
         int64_t *rows = &manifest->rows[file->status];
-        if (__builtin_add_overflow(*rows, MAX(file->record_count, 0), rows))
+        if (!inherit_row_id(file, listed, &next_row_id) ||
+            __builtin_add_overflow(*rows, MAX(file->record_count, 0), rows))
             avro_fail(decoder->in);
         if (manifest_bytes(manifest) > LIMIT_METADATA_BYTES)
             return error_set(err, EFBIG, "its entries take over %d MiB",

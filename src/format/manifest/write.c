@@ -101,10 +101,20 @@ static void write_optional_fields(struct buffer *out, const struct data_file *fi
         avro_write_bytes(out, slice_of(details->referenced_data_file));
 }
 
+static void write_v3_fields(struct buffer *out, const struct data_file *file)
+{
+    avro_write_optional_long(out, file->first_row_id != NO_ROW_ID, file->first_row_id);
+    bool is_vector = file->format == FORMAT_PUFFIN && file->details;
+    avro_write_optional_long(out, is_vector, is_vector ? file->details->content_offset : 0);
+    avro_write_optional_long(out, is_vector, is_vector ? file->details->content_size : 0);
+}
+
 static void write_entry(struct buffer *out, const struct spec *spec, const struct data_file *file)
 {
-    static const char *const formats[] = {
-        [FORMAT_PARQUET] = "PARQUET", [FORMAT_AVRO] = "AVRO", [FORMAT_ORC] = "ORC"};
+    static const char *const formats[] = {[FORMAT_PARQUET] = "PARQUET",
+                                          [FORMAT_AVRO] = "AVRO",
+                                          [FORMAT_ORC] = "ORC",
+                                          [FORMAT_PUFFIN] = "PUFFIN"};
     avro_write_long(out, file->status);
     avro_write_optional_long(out, file->snapshot != NO_SNAPSHOT, (int64_t)file->snapshot);
     avro_write_optional_long(out, file->sequence_number != NO_SEQUENCE_NUMBER,
@@ -168,12 +178,12 @@ static int check_partition(const struct spec *spec, const struct data_file *file
     return 0;
 }
 
-static int count_entry(struct manifest_file *described, const struct data_file *file,
-                       struct error *err)
+static int count_entry(struct manifest_file *described, int format_version,
+                       const struct data_file *file, struct error *err)
 {
-    if (file->format > FORMAT_ORC)
-        return error_set(err, ENOTSUP, "%s: a format v2 manifest cannot list a file of its format",
-                         file->path);
+    if (file->format > (format_version < 3 ? FORMAT_ORC : FORMAT_PUFFIN))
+        return error_set(err, ENOTSUP, "%s: a format v%d manifest cannot list a file of its format",
+                         file->path, format_version);
     int64_t *rows = &described->rows[file->status], *least = &described->min_sequence_number;
     if (__builtin_add_overflow(*rows, MAX(file->record_count, 0), rows))
         return error_set(err, EFBIG, "%s: the row counts add up to too many", file->path);
@@ -185,11 +195,12 @@ static int count_entry(struct manifest_file *described, const struct data_file *
     return 0;
 }
 
-static int write_file(struct buffer *out, const struct schema *schema, const struct spec *spec,
-                      bool holds_deletes, const struct avro_records *records, struct error *err)
+static int write_file(struct buffer *out, int format_version, const struct schema *schema,
+                      const struct spec *spec, bool holds_deletes,
+                      const struct avro_records *records, struct error *err)
 {
     SCOPED(buffer_free) struct buffer avro_schema = {0};
-    if (manifest_avro_schema(&avro_schema, spec, err) < 0)
+    if (manifest_avro_schema(&avro_schema, format_version, spec, err) < 0)
         return -1;
     AUTO(json_free) struct json *schema_json = schema_to_json(schema);
     AUTO(json_free) struct json *spec_json = spec_to_json(spec);
@@ -199,16 +210,19 @@ static int write_file(struct buffer *out, const struct schema *schema, const str
     snprintf(schema_id, sizeof(schema_id), "%d", schema->id);
     snprintf(spec_id, sizeof(spec_id), "%d", spec->id);
     const struct avro_key keys[] = {
-        {"schema", schema_text},       {"schema-id", schema_id},
-        {"partition-spec", spec_text}, {"partition-spec-id", spec_id},
-        {"format-version", "2"},       {"content", holds_deletes ? "deletes" : "data"},
+        {"schema", schema_text},
+        {"schema-id", schema_id},
+        {"partition-spec", spec_text},
+        {"partition-spec-id", spec_id},
+        {"format-version", format_version < 3 ? "2" : "3"},
+        {"content", holds_deletes ? "deletes" : "data"},
     };
     return avro_write_file(out, buffer_text(&avro_schema), keys, COUNT_OF(keys), records, err);
 }
 
-int manifest_write(struct buffer *out, const struct schema *schema, const struct spec *spec,
-                   const struct file_list *entries, struct manifest_file *described,
-                   struct arena *arena, struct error *err)
+int manifest_write_as(int format_version, struct buffer *out, const struct schema *schema,
+                      const struct spec *spec, const struct file_list *entries,
+                      struct manifest_file *described, struct arena *arena, struct error *err)
 {
     struct manifest_file file = {.path = described->path,
                                  .spec_id = spec->id,
@@ -219,13 +233,15 @@ int manifest_write(struct buffer *out, const struct schema *schema, const struct
     SCOPED(avro_records_free) struct avro_records records = {0};
     for (size_t i = 0; i < entries->count; i++) {
         if (check_partition(spec, entries->items[i], err) < 0 ||
-            count_entry(&file, entries->items[i], err) < 0)
+            count_entry(&file, format_version, entries->items[i], err) < 0)
             return -1;
         write_entry(&records.bytes, spec, entries->items[i]);
+        if (format_version >= 3)
+            write_v3_fields(&records.bytes, entries->items[i]);
         avro_records_end(&records, MANIFEST_BLOCK_BYTES);
     }
     size_t start = out->size;
-    if (write_file(out, schema, spec, file.holds_deletes, &records, err) < 0)
+    if (write_file(out, format_version, schema, spec, file.holds_deletes, &records, err) < 0)
         return -1;
     file.length = (int64_t)(out->size - start);
     file.partitions = ARENA_NEW(arena, struct partition_summary, spec->field_count);
@@ -233,4 +249,11 @@ int manifest_write(struct buffer *out, const struct schema *schema, const struct
         file.partitions[i] = summarise(spec, i, entries, arena);
     *described = file;
     return 0;
+}
+
+int manifest_write(struct buffer *out, const struct schema *schema, const struct spec *spec,
+                   const struct file_list *entries, struct manifest_file *described,
+                   struct arena *arena, struct error *err)
+{
+    return manifest_write_as(2, out, schema, spec, entries, described, arena, err);
 }

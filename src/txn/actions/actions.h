@@ -66,6 +66,9 @@ action_function action_append_written, action_add_described;
 const char *revive_file(struct output *output, const struct data_file *file, struct error *err);
 /* properties.c: sets the members of a user's object. */
 int properties_set_all(struct draft *draft, const struct json *properties, struct error *err);
+/* format_version.c: raises the format version, if such an object has one. */
+#define PROPERTY_FORMAT_VERSION "format-version"
+int format_version_set(struct draft *draft, const struct json *properties, struct error *err);
 /* spec.c: the spec that a `partition-by` array describes. */
 struct spec *spec_from_terms(const struct metadata *metadata, const struct schema *schema,
                              const struct json *terms, struct error *err);

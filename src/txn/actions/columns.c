@@ -1,4 +1,5 @@
 /* add-column, drop-column, rename-column and alter-column. */
+#include "model/default_value.h"
 #include "txn/actions/schema_change.h"
 
 /* A column in a copy of the schema. */
@@ -90,6 +91,8 @@ int action_add_column(struct draft *draft, struct step *step, struct error *err)
                           .required = argument_is_true(step, "required")};
     int32_t last_id = draft_view(draft)->last_column_id;
     if (type_from_json(&field.type, argument(step, "type"), TYPE_FROM_USER, arena, err) < 0 ||
+        default_from_user(&field.write_default, &field.type, argument(step, "default"), arena,
+                          err) < 0 ||
         field_introduce(&field, &last_id, err) < 0)
         return -1;
     struct field *fields = ARENA_NEW(arena, struct field, parent->field_count + 1);
@@ -134,8 +137,9 @@ int action_alter_column(struct draft *draft, struct step *step, struct error *er
     SCOPED(place_free) struct place place = {.schema = schema_copy(draft_view(draft)->schema)};
     struct arena *arena = &place.schema->arena;
     const struct json *type = argument(step, "type");
-    if (!type && !argument(step, "doc") && !argument(step, "required"))
-        return error_set(err, EINVAL, "give \"type\", \"doc\" or \"required\"");
+    const struct json *new_default = argument(step, "default");
+    if (!type && !argument(step, "doc") && !argument(step, "required") && !new_default)
+        return error_set(err, EINVAL, "give \"type\", \"doc\", \"required\" or \"default\"");
     if (place_find(&place, argument_string(step, "name"), err) < 0)
         return -1;
     struct field wanted = field_copy(place.field, arena);
@@ -149,6 +153,10 @@ int action_alter_column(struct draft *draft, struct step *step, struct error *er
         wanted.required = argument_is_true(step, "required");
     int32_t last_id = draft_view(draft)->last_column_id;
     if (field_reconcile(&wanted, place.field, &last_id, arena, err) < 0)
+        return -1;
+    if (new_default &&
+        (check_in_struct(&place, err) < 0 ||
+         default_from_user(&wanted.write_default, &wanted.type, new_default, arena, err) < 0))
         return -1;
     *place.field = wanted;
     return draft_change_schema(draft, place.schema, err);

@@ -15,6 +15,8 @@ int action_create(struct draft *draft, struct step *step, struct error *err)
 {
     if (draft_view(draft)->schema)
         return error_set(err, EEXIST, "the table already exists");
+    if (format_version_set(draft, argument(step, "properties"), err) < 0)
+        return -1;
     AUTO(schema_unref) struct schema *schema = schema_from_columns(argument(step, "columns"), err);
     if (!schema)
         return -1;

@@ -36,20 +36,13 @@ static int check_mapping(const char *text, struct error *err)
     return 0;
 }
 
-/* Other engines take the format version as a property when they create a table. */
-static bool restates_format_version(const struct draft *draft, const char *key, const char *value)
-{
-    int64_t version;
-    return text_equal(key, "format-version") && value &&
-           slice_to_int64(slice_of(value), &version) &&
-           version == draft_view(draft)->format_version;
-}
-
 int properties_set_all(struct draft *draft, const struct json *properties, struct error *err)
 {
+    if (format_version_set(draft, properties, err) < 0)
+        return -1;
     JSON_EACH (property, properties) {
         const char *key = json_key(property), *value = scalar_text(property);
-        if (restates_format_version(draft, key, value))
+        if (text_equal(key, PROPERTY_FORMAT_VERSION))
             continue;
         if (check_key(key, err) < 0)
             return -1;

@@ -19,9 +19,12 @@ struct schema *schema_from_columns(const struct json *columns, struct error *err
 
 int field_introduce(struct field *field, int32_t *last_id, struct error *err)
 {
-    if (field->required)
+    if (!field->initial_default)
+        field->initial_default = field->write_default;
+    if (field->required && !field->initial_default)
         return error_set(err, EINVAL,
-                         "the new column '%s' cannot be required, since older rows lack it",
+                         "the new column '%s' cannot be required, since older rows lack it; in "
+                         "format v3, give it a \"default\"",
                          field->name);
     if (*last_id > HIGHEST_FIELD_ID - LIMIT_JSON_VALUES)
         return error_set(err, EFBIG, "the table has run out of field ids");
@@ -50,7 +53,8 @@ int field_reconcile(struct field *wanted, const struct field *old, int32_t *last
     if (wanted->required && !old->required)
         return error_set(err, EINVAL, "column '%s' cannot become required: rows may hold nulls",
                          old->name);
-    if (nested ? wanted->type.kind != old->type.kind : !type_promotes_to(&old->type, &wanted->type))
+    if (nested ? wanted->type.kind != old->type.kind
+               : old->type.kind != TYPE_UNKNOWN && !type_promotes_to(&old->type, &wanted->type))
         return error_set(err, EINVAL,
                          "column '%s' cannot change from %s to %s; only int to long, float to "
                          "double and a decimal's precision widen",
@@ -60,7 +64,8 @@ int field_reconcile(struct field *wanted, const struct field *old, int32_t *last
         return error_set(err, EINVAL, "the keys of map '%s' cannot change", old->name);
     wanted->id = old->id;
     wanted->initial_default = arena_strdup(arena, old->initial_default);
-    wanted->write_default = arena_strdup(arena, old->write_default);
+    if (!wanted->write_default)
+        wanted->write_default = arena_strdup(arena, old->write_default);
     return type_reconcile(&wanted->type, &old->type, last_id, arena, err);
 }
 
@@ -187,7 +192,7 @@ static int check_live_files(struct draft *draft, const struct schema *schema, st
 
 int draft_change_schema(struct draft *draft, const struct schema *schema, struct error *err)
 {
-    if (evolution_check_schema(schema, err) < 0 ||
+    if (evolution_check_schema(draft_view(draft), schema, err) < 0 ||
         check_old_specs(draft_view(draft), schema, err) < 0)
         return -1;
     if (takes_away(&draft_view(draft)->schema->root, &schema->root) &&

@@ -14,6 +14,8 @@
 #define ON_MAIN (ACTION_ON_BRANCH | ACTION_MAIN_ONLY)
 
 /* clang-format off */
+#define DEFAULT {"default", KEY_SCALAR | KEY_BOOL | KEY_NULL}
+
 static const struct action actions[] = {
     {"create", action_create, ON_MAIN | ACTION_CREATES,
      .keys = {NEEDED("columns", KEY_ARRAY), {"primary-key", KEY_STRINGS},
@@ -32,11 +34,13 @@ static const struct action actions[] = {
     {"remove-files", action_remove_files, ACTION_ON_BRANCH, .keys = {NEEDED("paths", KEY_STRINGS)}},
 
     {"add-column", action_add_column, ON_MAIN,
-     .keys = {NAME, NEEDED("type", TYPE), {"doc", KEY_STRING}, {"required", KEY_BOOL}}},
+     .keys = {NAME, NEEDED("type", TYPE), {"doc", KEY_STRING}, {"required", KEY_BOOL},
+              DEFAULT}},
     {"drop-column", action_drop_column, ON_MAIN, .keys = {NAME}},
     {"rename-column", action_rename_column, ON_MAIN, .keys = {NAME, NEEDED("to", KEY_STRING)}},
     {"alter-column", action_alter_column, ON_MAIN,
-     .keys = {NAME, {"type", TYPE}, {"doc", KEY_STRING | KEY_NULL}, {"required", KEY_BOOL}}},
+     .keys = {NAME, {"type", TYPE}, {"doc", KEY_STRING | KEY_NULL}, {"required", KEY_BOOL},
+              DEFAULT}},
     {"set-schema", action_set_schema, ON_MAIN | ACTION_CREATES,
      .keys = {NEEDED("columns", KEY_ARRAY), {"primary-key", KEY_STRINGS}}},
     {"primary-key", action_primary_key, ON_MAIN, .keys = {NEEDED("columns", KEY_STRINGS)}},

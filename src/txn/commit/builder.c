@@ -1,6 +1,7 @@
 #include "txn/commit/builder.h"
 
 #include "base/clock.h"
+#include "model/lineage.h"
 #include "txn/commit/manifests.h"
 #include "txn/commit/summary.h"
 
@@ -22,6 +23,27 @@ static snapshot_id next_snapshot_id(const struct metadata *metadata)
     return id;
 }
 
+/* Existing entries count too: those of an upgraded table have no ids yet. */
+static int assign_row_ids(struct manifest_set *set, struct error *err)
+{
+    const struct metadata *view = draft_view(set->draft);
+    set->first_row_id = set->next_row_id =
+        metadata_has_lineage(view) ? metadata_next_row_id(view) : NO_ROW_ID;
+    for (size_t i = 0; metadata_has_lineage(view) && i < set->list.manifests.count; i++) {
+        struct manifest_file *manifest = &set->list.manifests.items[i];
+        if (manifest->holds_deletes || manifest->has_row_ids)
+            continue;
+        manifest->has_row_ids = true;
+        manifest->first_row_id = set->next_row_id;
+        int128 next =
+            (int128)set->next_row_id + manifest->rows[ENTRY_ADDED] + manifest->rows[ENTRY_EXISTING];
+        if (next > INT64_MAX)
+            return error_set(err, EFBIG, "the table has run out of row ids");
+        set->next_row_id = (int64_t)next;
+    }
+    return 0;
+}
+
 /* The names are Java's: table buckets refuse others. */
 static int store_manifests(struct manifest_set *set, struct error *err)
 {
@@ -37,7 +59,7 @@ static int store_manifests(struct manifest_set *set, struct error *err)
     SCOPED(buffer_free) struct buffer bytes = {0};
     if (manifest_list_write(&bytes, list->manifests.items, list->manifests.count, set->snapshot,
                             draft->source ? draft->source->id : NO_SNAPSHOT, set->sequence_number,
-                            err) < 0)
+                            set->first_row_id, err) < 0)
         return -1;
     AUTO(free)
     char *name = mem_printf("snap-%s-0-%s.avro", snapshot_id_text(set->snapshot).text, uuid.text);
@@ -65,6 +87,11 @@ static int add_snapshot(struct manifest_set *set, const struct json *summary, st
     json_set(json, "summary", json_copy(summary));
     json_set_string(json, "manifest-list", set->list.path);
     json_set_int(json, "schema-id", draft_view(draft)->schema->id);
+    if (set->first_row_id != NO_ROW_ID) {
+        json_set_int(json, "first-row-id", set->first_row_id);
+        json_set_int(json, "added-rows", set->next_row_id - set->first_row_id);
+        edit_set_next_row_id(draft_edit(draft), set->next_row_id);
+    }
     AUTO(snapshot_unref) const struct snapshot *snapshot = snapshot_from_json(json, err);
     if (!snapshot || edit_add_snapshot(draft_edit(draft), snapshot, err) < 0)
         return -1;
@@ -102,7 +129,7 @@ int draft_build_snapshot(struct draft *draft, struct error *err)
     if (check_limits(&set, err) < 0)
         return -1;
     set.sequence_number = draft_view(draft)->last_sequence_number + 1;
-    if (manifest_set_build(&set, err) < 0)
+    if (manifest_set_build(&set, err) < 0 || assign_row_ids(&set, err) < 0)
         return -1;
     AUTO(json_free) struct json *summary = summary_build(draft, &set.removed, err);
     if (!summary)

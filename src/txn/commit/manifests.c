@@ -57,8 +57,8 @@ static int write_manifest(struct manifest_set *set, const struct file_list *entr
                          entries->items[0]->path, entries->items[0]->spec_id);
     struct new_manifest fresh = {.index = set->list.manifests.count};
     struct manifest_file described = {0};
-    if (manifest_write(&fresh.bytes, schema_for_spec(view, spec), spec, entries, &described,
-                       &set->list.arena, err) < 0) {
+    if (manifest_write_as(view->format_version, &fresh.bytes, schema_for_spec(view, spec), spec,
+                          entries, &described, &set->list.arena, err) < 0) {
         buffer_free(&fresh.bytes);
         return -1;
     }

@@ -14,6 +14,7 @@ struct manifest_set {
     struct draft *draft;
     snapshot_id snapshot;
     int64_t sequence_number;
+    int64_t first_row_id, next_row_id; /* the ids that it takes; NO_ROW_ID before format v3 */
     struct built_list list;            /* newest first; a new manifest has no path yet */
     VECTOR(struct new_manifest) fresh; /* for the caller to store and name */
     struct file_list removed;          /* the entries that it marks as deleted, without metrics */

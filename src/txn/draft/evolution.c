@@ -1,6 +1,7 @@
 #include "txn/draft/evolution.h"
 
 #include "model/extensions.h"
+#include "model/lineage.h"
 #include "model/name_mapping.h"
 
 static const struct {
@@ -37,7 +38,7 @@ static int check_fields(const struct type *written, const struct type *type,
         if (index < 0 && field->required && !field->initial_default)
             return error_set(err, EINVAL, "column '%s' is required, but the rows lack it",
                              field->name);
-        if (index < 0)
+        if (index < 0 || (written->fields[index].type.kind == TYPE_UNKNOWN && !field->required))
             continue;
         const struct field *old = &written->fields[index];
         bool nested = type_is_nested(&field->type);
@@ -77,22 +78,64 @@ int draft_check_snapshot_fits(struct draft *draft, const struct snapshot *snapsh
     return 0;
 }
 
-static int check_types(const struct type *type, struct error *err)
+#define SEE_V3 "; the property format-version raises the table to v3"
+
+static int check_v2_field(const struct metadata *table, const struct field *field,
+                          struct error *err)
+{
+    enum type_kind kind = field->type.kind;
+    if (kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS ||
+        (kind >= TYPE_UNKNOWN && !type_is_nested(&field->type)))
+        return error_set(err, EINVAL, "column '%s': format v2 has no type %s" SEE_V3, field->name,
+                         type_text(&field->type).text);
+    if (!field->initial_default && !field->write_default)
+        return 0;
+    /* Some writers put defaults into format v2 all the same. */
+    const struct field *old = metadata_find_field(table, field->id);
+    if (!old || (!old->initial_default && !old->write_default))
+        return error_set(err, EINVAL, "column '%s': format v2 has no default values" SEE_V3,
+                         field->name);
+    return 0;
+}
+
+/* It is left out of data files, and Parquet has no list, map or struct of nothing. */
+static int check_unknown(const struct type *parent, const struct field *field, struct error *err)
+{
+    bool has_others = false;
+    for (size_t i = 0; i < parent->field_count && !has_others; i++)
+        has_others = parent->fields[i].type.kind != TYPE_UNKNOWN;
+    if (field->required || parent->kind != TYPE_STRUCT || !has_others)
+        return error_set(err, EINVAL,
+                         "column '%s' is unknown, so it must be optional, and stand beside a "
+                         "column of another type in a struct or the table",
+                         field->name);
+    return 0;
+}
+
+static int check_types(const struct metadata *table, const struct type *type, struct error *err)
 {
     if (type->kind == TYPE_STRUCT && !type->field_count)
         return error_set(err, EINVAL, "a table or a struct needs at least one column");
     for (size_t i = 0; i < type->field_count; i++) {
         const struct field *field = &type->fields[i];
-        enum type_kind kind = field->type.kind;
         if (!field->name[0])
             return error_set(err, EINVAL, "a column needs a name");
-        if (kind == TYPE_TIMESTAMP_NS || kind == TYPE_TIMESTAMPTZ_NS || kind == TYPE_UNKNOWN ||
-            kind == TYPE_OPAQUE)
-            return error_set(err, EINVAL, "column '%s': format v2 has no type %s", field->name,
-                             type_text(&field->type).text);
-        if (check_types(&field->type, err) < 0)
+        if ((table->format_version < 3 && check_v2_field(table, field, err) < 0) ||
+            (field->type.kind == TYPE_UNKNOWN && check_unknown(type, field, err) < 0) ||
+            check_types(table, &field->type, err) < 0)
             return -1;
     }
+    return 0;
+}
+
+int evolution_check_lineage_names(const struct metadata *table, const struct schema *schema,
+                                  struct error *err)
+{
+    static const char *const reserved[] = {ROW_ID_NAME, LAST_UPDATED_NAME};
+    for (size_t i = 0; metadata_has_lineage(table) && i < COUNT_OF(reserved); i++)
+        if (type_index_of_name(&schema->root, reserved[i]) >= 0)
+            return error_set(err, EINVAL, "format v3 reserves the name of column '%s'",
+                             reserved[i]);
     return 0;
 }
 
@@ -128,9 +171,12 @@ int evolution_check_primary_key(const struct schema *schema, struct error *err)
     return 0;
 }
 
-int evolution_check_schema(const struct schema *schema, struct error *err)
+int evolution_check_schema(const struct metadata *table, const struct schema *schema,
+                           struct error *err)
 {
-    if (evolution_check_primary_key(schema, err) < 0 || check_types(&schema->root, err) < 0)
+    if (evolution_check_primary_key(schema, err) < 0 ||
+        check_types(table, &schema->root, err) < 0 ||
+        evolution_check_lineage_names(table, schema, err) < 0)
         return -1;
     if (schema_check(schema, err) == 0)
         return 0;
@@ -248,7 +294,7 @@ int draft_create_table(struct draft *draft, const struct schema *schema, const s
                        struct error *err)
 {
     AUTO(spec_unref) struct spec *unpartitioned = spec_new();
-    if (evolution_check_schema(schema, err) < 0 ||
+    if (evolution_check_schema(draft_view(draft), schema, err) < 0 ||
         draft_set_shape(draft, schema, spec ? spec : unpartitioned, err) < 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(default_properties); i++)

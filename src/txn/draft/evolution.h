@@ -14,8 +14,11 @@ int evolution_check_files(const struct schema *written, const struct schema *sch
 int draft_check_snapshot_fits(struct draft *draft, const struct snapshot *snapshot,
                               struct error *err);
 
-/* Refuses types that format v2 lacks, and a primary key that Iceberg does not allow. */
-int evolution_check_schema(const struct schema *schema, struct error *err);
+/* Refuses what the table's format version lacks, and a primary key that Iceberg does not allow. */
+int evolution_check_schema(const struct metadata *table, const struct schema *schema,
+                           struct error *err);
+int evolution_check_lineage_names(const struct metadata *table, const struct schema *schema,
+                                  struct error *err);
 int evolution_check_primary_key(const struct schema *schema, struct error *err);
 /* Whether a column has the field's name, other than the one that it copies unchanged. */
 bool partition_name_clashes(const struct partition_field *field, const struct schema *schema);

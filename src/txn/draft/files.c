@@ -86,6 +86,7 @@ void draft_add_file(struct draft *draft, const struct data_file *file, int32_t s
     entry->spec_id = spec_id;
     entry->status = ENTRY_ADDED;
     entry->sequence_number = entry->file_sequence_number = NO_SEQUENCE_NUMBER;
+    entry->first_row_id = NO_ROW_ID;
     VECTOR_PUSH(&draft->added, entry);
     draft->file_changes++;
 }
