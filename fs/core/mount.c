@@ -7,12 +7,14 @@
 #include "fs/core/pin.h"
 #include "scan/manifest_cache.h"
 #include "store/remote/disk_cache.h"
+#include "store/retry.h"
 #include "view/documents.h"
 
-static void configure_caches(const struct options *options)
+static void configure_process(const struct options *options)
 {
     manifest_cache_set_budget(options->memory_bytes / 2);
     budget_set(options->memory_bytes / 2);
+    retry_set_patience_ms(options->commit_timeout_ms);
     if (options->cache_dir) {
         file_set_scratch_dir(options->cache_dir);
         disk_cache_configure(options->cache_dir, options->cache_bytes / 2);
@@ -32,7 +34,7 @@ static int check_root(struct mount *mount, struct error *err)
 
 struct mount *mount_open(const struct options *options, bool (*is_view)(int fd), struct error *err)
 {
-    configure_caches(options);
+    configure_process(options);
     AUTO(mount_close) struct mount *mount = NEW(struct mount);
     pthread_mutex_init(&mount->lock, NULL);
     mount->options = options;

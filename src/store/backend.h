@@ -48,7 +48,7 @@ struct upload {
     void (*abort)(struct upload *);
 };
 
-/* Metrics. `store` is "local" or "s3". */
+/* Metrics. `store` is "local", "s3", "gcs" or "azure". */
 void store_count_request(const char *store, const char *kind, bool failed);
 void store_count_bytes(const char *store, const char *direction, size_t bytes);
 

@@ -97,7 +97,7 @@ struct transfer {
     const char *server;
     int64_t body_limit;
     size_t sent, header_bytes;
-    bool too_large;
+    bool too_large, finished;
     struct curl_slist *headers;
     char detail[CURL_ERROR_SIZE];
 };
@@ -210,8 +210,6 @@ static void set_options(CURL *easy, struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
-                     (long)(request->connect_ms ? request->connect_ms : DEFAULT_CONNECT_MS));
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
@@ -223,8 +221,8 @@ static void set_options(CURL *easy, struct transfer *transfer)
         curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
-    if (request->direct)
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    if (request->direct || request->proxy)
+        curl_easy_setopt(easy, CURLOPT_PROXY, request->direct ? "" : request->proxy);
     set_method(easy, transfer);
 }
 
@@ -247,23 +245,63 @@ static int explain(struct transfer *transfer, CURLcode code, struct error *err)
     return error_set(err, EIO, "no whole reply from %s: %s", transfer->server, detail);
 }
 
+static bool has_sent(const struct session *session, const struct transfer *transfer)
+{
+    long request_bytes = 0;
+    curl_easy_getinfo(session->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
+    return request_bytes || transfer->sent || transfer->response->resent;
+}
+
+/* libcurl's own time-out for connecting is not used, as it goes on to wait for the resolver. */
+static int check_silence(const struct session *session, struct transfer *transfer,
+                         int64_t silent_ms, struct error *err)
+{
+    const struct http_request *request = transfer->request;
+    int64_t stall_ms = request->stall_ms ? request->stall_ms : DEFAULT_STALL_MS;
+    int64_t connect_ms = request->connect_ms ? request->connect_ms : DEFAULT_CONNECT_MS;
+    bool connected = has_sent(session, transfer);
+    transfer->response->timed_out = silent_ms > (connected ? stall_ms : MIN(connect_ms, stall_ms));
+    if (!transfer->response->timed_out)
+        return 0;
+    if (connected)
+        return error_set(err, EIO, "%s did not answer for %g s", transfer->server,
+                         (double)stall_ms / 1000);
+    return error_set(err, EIO, "cannot connect to the URL %s within %g s", transfer->server,
+                     (double)MIN(connect_ms, stall_ms) / 1000);
+}
+
+static void *dispose_of_session(void *context)
+{
+    struct session *session = context;
+    curl_multi_remove_handle(session->multi, session->easy);
+    session_free(session);
+    return NULL;
+}
+
+/* Ending a request may wait for a resolver that hangs, so a thread of its own does that. */
+static bool abandon(struct session *session)
+{
+    curl_easy_setopt(session->easy, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(session->easy, CURLOPT_HTTPHEADER, NULL);
+    return thread_start(NULL, dispose_of_session, session);
+}
+
 static int run(struct session *session, struct transfer *transfer, struct error *err)
 {
-    int64_t stall_ms = transfer->request->stall_ms ? transfer->request->stall_ms : DEFAULT_STALL_MS;
     int64_t moved_at = clock_monotonic_ms();
     size_t moved = 0;
     for (int running = 1, left;;) {
         CURLMcode code = curl_multi_perform(session->multi, &running);
         const CURLMsg *done = curl_multi_info_read(session->multi, &left);
+        transfer->finished = done != NULL;
         if (done)
             return done->data.result ? explain(transfer, done->data.result, err) : 0;
         size_t total = transfer->sent + transfer->header_bytes + transfer->response->body.size;
         if (total != moved) {
             moved = total;
             moved_at = clock_monotonic_ms();
-        } else if (clock_monotonic_ms() - moved_at > stall_ms) {
-            return error_set(err, EIO, "%s did not answer for %g s", transfer->server,
-                             (double)stall_ms / 1000);
+        } else if (check_silence(session, transfer, clock_monotonic_ms() - moved_at, err) < 0) {
+            return -1;
         }
         if (!code)
             code = curl_multi_poll(session->multi, NULL, 0, CANCEL_POLL_MS, NULL);
@@ -300,11 +338,12 @@ int http_send(const struct http_request *request, struct http_response *response
 
     response->hopeless = false;
     int result = run(session, &transfer, err);
-    long request_bytes = 0;
-    curl_easy_getinfo(session->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
     curl_easy_getinfo(session->easy, CURLINFO_RESPONSE_CODE, &response->status);
-    response->maybe_sent = request_bytes || transfer.sent || response->resent;
-    curl_multi_remove_handle(session->multi, session->easy);
+    response->maybe_sent = has_sent(session, &transfer);
+    if (!transfer.finished && !response->maybe_sent && abandon(session))
+        session = NULL;
+    else
+        curl_multi_remove_handle(session->multi, session->easy);
     return result;
 }
 

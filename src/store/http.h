@@ -12,6 +12,7 @@ struct http_request {
     const char *ca_file; /* NULL for the system's */
     int64_t stall_ms;    /* how long nothing may move; 0 for the default */
     int64_t connect_ms;  /* 0 for the default */
+    const char *proxy;   /* NULL to go by the proxy variables */
     bool direct;         /* ignore the proxy variables */
     int64_t body_limit;  /* of the response; 0 for LIMIT_METADATA_BYTES */
     /* SigV4, when `sigv4` is set: "aws:amz:<region>:<service>". */
@@ -23,6 +24,7 @@ struct http_response {
     long status;
     bool maybe_sent; /* after a failure: the server may have acted on the request */
     bool hopeless;   /* after a failure: another attempt would end the same way */
+    bool timed_out;  /* after a failure: the server was silent for too long */
     bool resent;     /* a kept-alive connection died, so the server may have seen the body twice */
     struct strings headers;
     struct buffer body;

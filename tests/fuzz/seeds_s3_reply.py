@@ -23,6 +23,7 @@ def seeds():
         element("Error", Code="AuthorizationHeaderMalformed", Region="eu-west-1"),
         element("Error", Code="Unheard", Message="<![CDATA[of]]>"),
         json.dumps({"AccessKeyId": "a", "SecretAccessKey": "s", "Token": "t", "Expiration": TIME}),
+        "[profile 'p']\nREGION: r\ns3 =\n  addressing_style = path\nrun = a\n  b\n",
         "bytes 0-1048575/5368709120",
         "Tue, 01 Dec 2026 08:30:00 GMT",
         "https://user@[::1]:9000/bucket/key?uploads=#x",

@@ -157,18 +157,19 @@ class ParisMinio(Minio):
     env = {**Minio.env, "MINIO_SITE_REGION": "eu-west-3"}
 
 
-def test_a_wrong_region_is_named_and_a_missing_one_is_found(mount, tmp_path):
+def test_a_bucket_is_followed_to_its_own_region(mount, tmp_path):
     with ParisMinio(tmp_path) as minio:
         boto3 = pytest.importorskip("boto3")
         client = boto3.client("s3", endpoint_url=minio.endpoint, region_name="eu-west-3")
         client.create_bucket(Bucket="paris")
         env = {"AWS_ENDPOINT_URL": minio.endpoint}
-        with pytest.raises(MountError, match="region us-east-1 is wrong.* is in eu-west-3"):
-            mount("s3://paris", env=env)
         daemon = mount("s3://paris", env={**env, "AWS_REGION": None, "AWS_DEFAULT_REGION": None})
         (daemon / "t").mkdir()
         commit(daemon / "t", ROW)
-        assert rows(daemon / "t") == ROW
+        daemon.unmount()
+        daemon = mount("s3://paris", env={**env, "AWS_REGION": "us-east-1"})
+        commit(daemon / "t", ROW)
+        assert rows(daemon / "t") == ROW + ROW
         daemon.unmount()
 
 

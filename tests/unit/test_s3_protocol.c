@@ -1,6 +1,8 @@
 /* What the S3 store works out with no server: signatures, replies and settings. */
+#include "store/http_headers.h"
 #include "store/remote/blocks.h"
 #include "store/s3/credential_services.h"
+#include "store/s3/profile.h"
 #include "store/s3/reply.h"
 #include "store/s3/s3.h"
 #include "store/sigv4.h"
@@ -54,7 +56,7 @@ static void a_listing_is_decoded(void **state)
         "<Contents><Key>nul%00</Key><Size>7</Size>" TIME "</Contents>"
         "<CommonPrefixes><Prefix>d/</Prefix></CommonPrefixes><IsTruncated>true</IsTruncated>"
         "<NextContinuationToken>t+</NextContinuationToken><EncodingType>url</EncodingType>");
-    assert_ok(list_page_parse(text, &page, &err) == 0, err);
+    assert_ok(s3_list_page_parse(text, &page, &err) == 0, err);
     assert_int_equal(page.entries.count, 2);
     assert_string_equal(page.entries.items[0].name, "a b+%3A&%");
     assert_int_equal(page.entries.items[0].size, 7);
@@ -77,7 +79,7 @@ static void a_doubtful_listing_is_refused(void **state)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct error err;
         SCOPED(list_page_free) struct list_page page = {0};
-        assert_error(list_page_parse(texts[i], &page, &err) < 0, err, EIO, "listing");
+        assert_error(s3_list_page_parse(texts[i], &page, &err) < 0, err, EIO, "listing");
     }
 }
 
@@ -106,12 +108,12 @@ static void a_refusal_never_repeats_a_secret(void **state)
     (void)state;
     struct error err;
     SCOPED(credentials_free) struct credentials credentials = {0};
-    SCOPED(s3_call_free) struct s3_call call = {.method = "GET", .path = "s3://b/k"};
+    SCOPED(remote_call_free) struct remote_call call = {.method = "GET", .path = "s3://b/k"};
     credentials_set(&credentials, "key", "secret", "sesame", "a test");
     call.response.status = 400;
     buffer_add_text(&call.response.body,
                     "<Error><Code>Odd</Code><Message>sesame?</Message></Error>");
-    s3_explain(&(struct s3_config){0}, &call, &credentials, "us-east-1", &err);
+    s3_explain(&call, &(struct remote_attempt){.credentials = credentials}, &(char *){NULL}, &err);
     assert_string_equal(err.message, "the store refused the request (HTTP 400 Odd)");
 }
 
@@ -143,13 +145,63 @@ static void settings_override_variables_which_override_the_profile(void **state)
     SCOPED(s3_config_free) struct s3_config config = {0};
     assert_ok(s3_config_load(&config, settings, &err) == 0, err);
     assert_string_equal(config.endpoint, "http://setting.example");
-    assert_string_equal(config.sts_endpoint, "http://variable.example");
+    AUTO(free) char *sts = aws_endpoint(&config, "sts", config.region, &err);
+    assert_string_equal(sts, "http://variable.example");
     assert_string_equal(config.region, "from-profile");
-    assert_true(config.attempts == 3 && config.stall_ms == 500);
+    assert_true(config.limits.attempts == 3 && config.limits.stall_ms == 500);
     assert_int_equal(config.addressing, ADDRESS_VIRTUAL);
 
     setenv("AWS_PROFILE", "absent", 1);
     assert_error(!store_open_s3(&(struct store_options){0}, &err), err, EINVAL, "profile absent");
+}
+
+/* The expected hosts are botocore's. */
+static void endpoints_follow_the_partition_and_the_variant(void **state)
+{
+    (void)state;
+    static const char *const cases[][4] = {
+        {"s3", "eu-west-1", "", "https://s3.eu-west-1.amazonaws.com"},
+        {"s3", "us-east-2", "fips dual", "https://s3-fips.dualstack.us-east-2.amazonaws.com"},
+        {"s3", "cn-north-1", "dual", "https://s3.dualstack.cn-north-1.amazonaws.com.cn"},
+        {"s3", "us-isob-east-1", "", "https://s3.us-isob-east-1.sc2s.sgov.gov"},
+        {"s3", "eusc-de-east-1", "", "https://s3.eusc-de-east-1.amazonaws.eu"},
+        {"sts", "us-gov-west-1", "fips", "https://sts.us-gov-west-1.amazonaws.com"},
+        {"glue", "us-gov-west-1", "fips", "https://glue-fips.us-gov-west-1.amazonaws.com"},
+        {"glue", "eu-west-1", "dual", "https://glue.eu-west-1.api.aws"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error err;
+        clearenv();
+        setenv("AWS_USE_FIPS_ENDPOINT", strstr(cases[i][2], "fips") ? "true" : "false", 1);
+        setenv("AWS_USE_DUALSTACK_ENDPOINT", strstr(cases[i][2], "dual") ? "true" : "false", 1);
+        SCOPED(s3_config_free) struct s3_config config = {0};
+        assert_ok(s3_config_load(&config, NULL, &err) == 0, err);
+        AUTO(free) char *url = aws_endpoint(&config, cases[i][0], cases[i][1], &err);
+        assert_string_equal(url, cases[i][3]);
+    }
+}
+
+static void a_profile_is_read_as_the_aws_tools_do(void **state)
+{
+    (void)state;
+    AUTO(json_free) struct json *keys = json_new_object();
+    assert_true(aws_section_read("[profilea b]\nx=1\n[profile  \"a b\"] ; note\n  REGION: r=1\n"
+                                 "  s3 =\n    # no\n    A = b:c\n  run = a\n\n    b\n"
+                                 "[services a b]\ny=1",
+                                 "profile", "a b", keys));
+    AUTO(free) char *text = json_to_text(keys);
+    assert_string_equal(text, "{\"region\":\"r=1\",\"s3\":\"\",\"s3.a\":\"b:c\",\"run\":\"a b\"}");
+}
+
+static void parts_are_equal_until_they_must_grow(void **state)
+{
+    (void)state;
+    int64_t total = 0, first = 8 << 20;
+    for (size_t i = 0; i < 10000; i++) {
+        assert_true(total >= INT64_C(70) << 30 || remote_part_size(first, i) == first);
+        total += remote_part_size(first, i);
+    }
+    assert_true(total > INT64_C(800) << 30);
 }
 
 struct vendor {
@@ -181,8 +233,8 @@ static void vended_credentials_are_renewed_when_expired_or_refused(void **state)
     struct vendor vendor = {0};
     struct s3_config config = {0};
     AUTO(json_free) struct json *settings = vended("stale", 1);
-    struct keyring *keyring =
-        keyring_new(&config, &(struct store_options){settings, renew, NULL, &vendor});
+    struct keyring *keyring = keyring_new(
+        &config, &(struct store_options){.settings = settings, .renew = renew, .context = &vendor});
     SCOPED(credentials_free) struct credentials credentials = {0};
     for (int i = 0; i < 3; i++)
         assert_ok(keyring_get(keyring, &credentials, &err) == 0, err);
@@ -206,6 +258,9 @@ int main(void)
         cmocka_unit_test(a_refusal_never_repeats_a_secret),
         cmocka_unit_test(a_container_token_stays_near_or_encrypted),
         sandbox_test(settings_override_variables_which_override_the_profile),
+        cmocka_unit_test(endpoints_follow_the_partition_and_the_variant),
+        cmocka_unit_test(a_profile_is_read_as_the_aws_tools_do),
+        cmocka_unit_test(parts_are_equal_until_they_must_grow),
         cmocka_unit_test(vended_credentials_are_renewed_when_expired_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,5 +62,6 @@ struct store *rest_open_store(struct rest_catalog *rest, const struct strings *n
     *lease = (struct lease){.rest = rest, .root = TAKE(root), .settings = settings};
     strings_add_all(&lease->name, name);
     return store_open_for(
-        lease->root, &(struct store_options){settings, lease_renew, lease_release, lease}, err);
+        lease->root, &(struct store_options){settings, lease_renew, lease_release, lease, NULL},
+        err);
 }

@@ -10,10 +10,11 @@ static struct store *open_local(const struct store_options *options, struct erro
 
 static const struct store_kind {
     const char *prefix; /* of a normalised path; store/location.c has the other spellings */
+    const char *setting_prefixes[2];
     struct store *(*open)(const struct store_options *options, struct error *err);
 } kinds[] = {
-    {"/", open_local},
-    {"s3://", store_open_s3},
+    {"/", {NULL}, open_local},
+    {"s3://", {"s3.", "client."}, store_open_s3},
 };
 
 _Static_assert(COUNT_OF(kinds) <= COUNT_OF(((struct stores *)0)->of_kind), "a slot for each kind");
@@ -40,6 +41,39 @@ struct store *store_open_for(const char *path, const struct store_options *optio
     if (!kind && options && options->release)
         options->release(options->context);
     return kind ? kind->open(options ? options : &(struct store_options){0}, err) : NULL;
+}
+
+static bool mentions(const struct json *settings, const struct store_kind *kind)
+{
+    JSON_EACH (member, settings)
+        for (size_t i = 0; i < COUNT_OF(kind->setting_prefixes) && kind->setting_prefixes[i]; i++)
+            if (text_starts_with(json_key(member), kind->setting_prefixes[i]))
+                return true;
+    return false;
+}
+
+bool store_is_mentioned(const char *path, const struct json *settings)
+{
+    const struct store_kind *kind = kind_of(path, &(struct error){0});
+    return kind && mentions(settings, kind);
+}
+
+int store_check_settings(const struct json *settings, struct error *err)
+{
+    /* Whether there is a signer shows only with a table. */
+    AUTO(json_free)
+    struct json *unsigned_settings = settings ? json_copy(settings) : json_new_object();
+    json_set_string(unsigned_settings, "s3.remote-signing-enabled", "false");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!mentions(settings, &kinds[i]))
+            continue;
+        struct store *store =
+            kinds[i].open(&(struct store_options){.settings = unsigned_settings}, err);
+        if (!store)
+            return -1;
+        store_unref(store);
+    }
+    return 0;
 }
 
 void stores_free(struct stores *stores)

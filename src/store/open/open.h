@@ -14,6 +14,11 @@ bool store_knows_remote(const char *path);
 struct store *store_open_for(const char *path, const struct store_options *options,
                              struct error *err);
 
+/* Whether any of the settings is for the kind of store that a normalised path is on. */
+bool store_is_mentioned(const char *path, const struct json *settings);
+/* Fails if a store would refuse its settings, so that a catalog can say so before any table. */
+int store_check_settings(const struct json *settings, struct error *err);
+
 /* One store of each kind, made on first need. Thread-safe. Zero is empty. */
 struct stores {
     struct store *_Atomic of_kind[8];

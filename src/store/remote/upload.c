@@ -4,9 +4,13 @@
 #include "store/remote/blocks.h"
 #include "store/remote/transfer.h"
 
-/* S3 takes 10,000 parts, so their size doubles after each thousand. */
-#define FIRST_PART_BYTES (8 * MIB)
-#define PARTS_PER_SIZE 1000
+/*
+ * R2 wants parts of equal size, and S3 takes only 10,000. So they are equal for as long as that
+ * leaves room to grow, and then double after each hundred.
+ */
+#define EQUAL_PARTS 9000
+#define PARTS_PER_SIZE 100
+#define LARGEST_PART_BYTES (2 * GIB)
 #define MOST_PARTS_AHEAD 4
 #define MOST_PARTS_SENDING 8 /* in the background, over all uploads */
 
@@ -14,7 +18,7 @@ static atomic_int parts_sending;
 
 struct part {
     struct remote_upload *upload;
-    size_t number;
+    struct remote_part place; /* without the bytes */
     struct spool *bytes;
     struct transfer *send;
     atomic_bool counted; /* among parts_sending */
@@ -34,6 +38,12 @@ struct remote_upload {
     bool maybe_stored;
 };
 
+int64_t remote_part_size(int64_t first_bytes, size_t index)
+{
+    size_t doublings = index < EQUAL_PARTS ? 0 : (index - EQUAL_PARTS) / PARTS_PER_SIZE + 1;
+    return MIN(first_bytes << MIN(doublings, 16), LARGEST_PART_BYTES);
+}
+
 static int read_whole(const struct spool *spool, struct buffer *out, struct error *err)
 {
     size_t size = (size_t)spool_size(spool);
@@ -51,9 +61,12 @@ static int part_send(void *context, struct error *err)
     struct part *part = context;
     struct remote_store *remote = part->upload->remote;
     SCOPED(buffer_free) struct buffer bytes = {0};
-    if (read_whole(part->bytes, &bytes, err) == 0)
-        part->receipt = remote->ops->put_part(&remote->store, part->upload->path, part->upload->id,
-                                              part->number, buffer_slice(&bytes), err);
+    if (read_whole(part->bytes, &bytes, err) == 0) {
+        struct remote_part whole = part->place;
+        whole.bytes = buffer_slice(&bytes);
+        part->receipt =
+            remote->ops->put_part(remote, part->upload->path, part->upload->id, &whole, err);
+    }
     part_uncount(part);
     if (!part->receipt)
         return -1;
@@ -69,16 +82,20 @@ static int wait_for_parts(struct remote_upload *upload, size_t leave, struct err
     return 0;
 }
 
-static int send_pending(struct remote_upload *upload, struct error *err)
+static int send_pending(struct remote_upload *upload, bool last, struct error *err)
 {
+    const struct remote_ops *ops = upload->remote->ops;
     if (!upload->id)
-        upload->id = upload->remote->ops->begin_parts(&upload->remote->store, upload->path, err);
-    if (!upload->id || wait_for_parts(upload, MOST_PARTS_AHEAD - 1, err) < 0)
+        upload->id = ops->begin_parts(upload->remote, upload->path, err);
+    if (!upload->id ||
+        wait_for_parts(upload, ops->parts_in_order ? 0 : MOST_PARTS_AHEAD - 1, err) < 0)
         return -1;
     struct part *part = NEW(struct part);
     VECTOR_PUSH(&upload->parts, part);
     part->upload = upload;
-    part->number = upload->parts.count;
+    part->place = (struct remote_part){.number = upload->parts.count,
+                                       .offset = upload->size - spool_size(upload->pending),
+                                       .last = last};
     part->bytes = upload->pending;
     upload->pending = spool_new();
     part->counted = true;
@@ -92,9 +109,10 @@ static int remote_upload_write(struct upload *base, struct slice bytes, struct e
     struct remote_upload *upload = (struct remote_upload *)base;
     while (bytes.size) {
         int64_t held = spool_size(upload->pending);
-        int64_t room = (FIRST_PART_BYTES << MIN(upload->parts.count / PARTS_PER_SIZE, 9)) - held;
+        int64_t room = remote_part_size(upload->remote->part_bytes, upload->parts.count) - held;
         struct slice piece = {bytes.data, MIN(bytes.size, (size_t)room)};
-        if ((room ? spool_write(upload->pending, held, piece, err) : send_pending(upload, err)) < 0)
+        if ((room ? spool_write(upload->pending, held, piece, err)
+                  : send_pending(upload, false, err)) < 0)
             return -1;
         upload->size += (int64_t)piece.size;
         bytes = (struct slice){bytes.data + piece.size, bytes.size - piece.size};
@@ -104,14 +122,15 @@ static int remote_upload_write(struct upload *base, struct slice bytes, struct e
 
 static int complete_parts(struct remote_upload *upload, struct error *err)
 {
-    if (send_pending(upload, err) < 0 || wait_for_parts(upload, 0, err) < 0)
+    upload->maybe_stored = true; /* on some stores the last part completes the object */
+    if (send_pending(upload, true, err) < 0 || wait_for_parts(upload, 0, err) < 0)
         return -1;
     SCOPED(strings_free) struct strings receipts = {0};
     for (size_t i = 0; i < upload->parts.count; i++)
         strings_add(&receipts, upload->parts.items[i]->receipt);
     struct remote_store *remote = upload->remote;
-    int result = remote->ops->join_parts(&remote->store, upload->path, upload->id, &receipts,
-                                         upload->size, &upload->maybe_stored, err);
+    int result =
+        remote->ops->join_parts(remote, upload->path, upload->id, &receipts, upload->size, err);
     remote_forget(&remote->store, upload->path);
     return result;
 }
@@ -148,8 +167,8 @@ static int put_whole(struct remote_upload *upload, struct error *err)
     struct object_version version;
     SCOPED(buffer_free) struct buffer bytes = {0};
     if (read_whole(upload->pending, &bytes, err) < 0 ||
-        remote->ops->put(&remote->store, upload->path, buffer_slice(&bytes), &version,
-                         &upload->maybe_stored, err) < 0)
+        remote_put(remote, upload->path, buffer_slice(&bytes), &version, &upload->maybe_stored,
+                   err) < 0)
         return -1;
     block_note_written(remote, upload->path, &version, buffer_slice(&bytes));
     return 0;
@@ -168,10 +187,10 @@ static void remote_upload_abort(struct upload *base)
 {
     struct remote_upload *upload = (struct remote_upload *)base;
     stop_parts(upload);
-    if (upload->id)
-        upload->remote->ops->clean_up(&upload->remote->store, upload->path, upload->id);
+    if (upload->id && upload->remote->ops->can_abandon_parts)
+        remote_clean_up(upload->remote, upload->path, upload->id);
     if (upload->maybe_stored)
-        upload->remote->ops->clean_up(&upload->remote->store, upload->path, NULL);
+        remote_clean_up(upload->remote, upload->path, NULL);
     remote_upload_free(upload);
 }
 

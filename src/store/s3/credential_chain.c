@@ -1,6 +1,7 @@
 /* The sources of credentials, in order. One that is not set up succeeds and leaves them anonymous.
  */
 #include "store/s3/credential_services.h"
+#include "store/s3/profile.h"
 
 #define MOST_CHAINED_ROLES 8
 
@@ -9,6 +10,27 @@ struct search {
     const struct json *settings;
     struct credentials *out;
 };
+
+void credentials_set(struct credentials *out, const char *access_key, const char *secret_key,
+                     const char *token, const char *source)
+{
+    credentials_free(out);
+    if (access_key && secret_key)
+        *out = (struct credentials){.access_key = mem_strdup(access_key),
+                                    .secret_key = mem_strdup(secret_key),
+                                    .token = token && *token ? mem_strdup(token) : NULL,
+                                    .source = source};
+}
+
+void credentials_apply(const struct credentials *credentials, const char *sigv4,
+                       struct http_request *request, struct strings *headers)
+{
+    request->sigv4 = credentials->access_key ? sigv4 : NULL;
+    request->access_key = credentials->access_key;
+    request->secret_key = credentials->secret_key;
+    if (credentials->token)
+        strings_add_owned(headers, mem_printf("x-amz-security-token: %s", credentials->token));
+}
 
 static int use_keys(struct credentials *out, const char *access_key, const char *secret_key,
                     const char *token, const char *source, struct error *err)
@@ -82,9 +104,11 @@ static int from_profile_keys(const struct search *search, const struct json *pro
                              struct error *err)
 {
     const char *command = setting_text(profile, "credential_process");
+    const char *token = setting_text(profile, "aws_session_token");
     if (use_keys(search->out, setting_text(profile, "aws_access_key_id"),
                  setting_text(profile, "aws_secret_access_key"),
-                 setting_text(profile, "aws_session_token"), "the AWS profile", err) < 0)
+                 token ? token : setting_text(profile, "aws_security_token"), "the AWS profile",
+                 err) < 0)
         return -1;
     if (search->out->access_key)
         return 0;
@@ -144,30 +168,40 @@ static int from_profile(const struct search *search, struct error *err)
     return from_named_profile(search, search->config->profile, 0, err);
 }
 
+/* As with the AWS tools' --profile, one that the catalog names comes before the environment. */
+static int from_profile_in_settings(const struct search *search, struct error *err)
+{
+    return s3_setting(search->settings, "profile-name") ? from_profile(search, err) : 0;
+}
+
 static int search_sources(const struct search *search, struct error *err)
 {
     static int (*const sources[])(const struct search *, struct error *) = {
-        from_settings, from_environment, from_web_identity,
-        from_profile,  from_container,   from_instance,
+        from_settings, from_profile_in_settings, from_environment, from_web_identity,
+        from_profile,  from_container,           from_instance,
     };
     for (size_t i = 0; i < COUNT_OF(sources) && !search->out->access_key; i++)
         if (sources[i](search, err) < 0)
             return -1;
     struct role role = {.arn = s3_setting(search->settings, "role-arn"),
                         .session_name = s3_setting(search->settings, "role-session-name")};
+    if (!role.arn)
+        role = (struct role){setting_text(search->settings, "client.assume-role.arn"),
+                             setting_text(search->settings, "client.assume-role.session-name"),
+                             setting_text(search->settings, "client.assume-role.external-id")};
     return role.arn ? credentials_assume_role(search->config, &role, search->out, err) : 0;
 }
 
-int credentials_find(const struct s3_config *config, const struct json *settings,
-                     struct credentials *out, struct error *err)
+static int credentials_find(const void *config, const struct json *settings,
+                            struct credentials *out, struct error *err)
 {
     if (setting_is_true(setting_text(settings, "s3.anonymous")) ||
         setting_is_true(environment_text("AWS_NO_SIGN_REQUEST")))
         return 0;
-    if (search_sources(&(struct search){config, settings, out}, err) == 0)
-        return 0;
-    /* A missing token file must not pass for a missing object. */
-    if (err->code != EINTR && err->code != EIO)
-        err->code = EACCES;
-    return -1;
+    return search_sources(&(struct search){config, settings, out}, err);
+}
+
+struct keyring *keyring_new(const struct s3_config *config, const struct store_options *options)
+{
+    return keyring_open("AWS", credentials_find, config, options);
 }

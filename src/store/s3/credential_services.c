@@ -2,13 +2,11 @@
 
 #include <arpa/inet.h>
 
-#include "base/cancel.h"
 #include "base/file.h"
-#include "base/limits.h"
 #include "base/moment.h"
-#include "store/s3/reply.h"
+#include "store/remote/token_service.h"
+#include "store/remote/xml.h"
 
-#define ATTEMPTS 3
 #define CONTAINER_HOST "http://169.254.170.2"
 #define INSTANCE_HOST "http://169.254.169.254"
 
@@ -33,48 +31,13 @@ int credentials_parse(struct slice text, const char *source, struct credentials 
     return set_expiry(out, setting_text(json, "Expiration"), err);
 }
 
-static int ask(struct http_request request, const char *service, struct http_response *response,
-               struct error *err)
+int credentials_from_process(const char *command, struct credentials *out, struct error *err)
 {
-    request.body_limit = MIB;
-    request.stall_ms = 5000;
-    request.connect_ms = 2000;
-    for (int attempt = 1;; attempt++) {
-        http_response_free(response);
-        int result = http_send(&request, response, err);
-        bool passing =
-            result < 0 ? err->code == EIO && !response->hopeless : response->status >= 500;
-        if (!passing || attempt == ATTEMPTS)
-            return result < 0 ? error_wrap(err, "cannot get credentials from %s", service) : 0;
-        if (cancel_backoff(attempt, 100, 1000, err) < 0)
-            return -1;
-    }
-}
-
-/* A request to an agent on this machine, which must answer 200. */
-static int ask_agent(const char *method, const char *url, const char *header, const char *service,
-                     struct http_response *response, struct error *err)
-{
-    SCOPED(strings_free) struct strings headers = {0};
-    if (header)
-        strings_add(&headers, header);
-    struct http_request request = {
-        .method = method, .url = url, .headers = &headers, .direct = true};
-    if (ask(request, service, response, err) < 0)
+    const char *source = "the profile's credential_process";
+    SCOPED(buffer_free) struct buffer output = {0};
+    if (token_command_run(command, source, &output, err) < 0)
         return -1;
-    if (response->status != 200)
-        return error_set(err, EACCES, "%s refused to give credentials (HTTP %ld)", service,
-                         response->status);
-    return 0;
-}
-
-static char *read_token(const char *path, struct error *err)
-{
-    SCOPED(buffer_free) struct buffer text = {0};
-    if (file_read_all(path, MIB, &text, err) < 0)
-        return NULL;
-    struct slice token = slice_trim(buffer_slice(&text));
-    return mem_printf("%.*s", SLICE_ARGS(token));
+    return credentials_parse(buffer_slice(&output), source, out, err);
 }
 
 bool container_url_is_safe(const char *url)
@@ -108,14 +71,14 @@ int credentials_from_container(struct credentials *out, struct error *err)
                          "AWS_CONTAINER_CREDENTIALS_FULL_URI must be https, or name this machine");
 
     const char *token_file = environment_text("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
-    AUTO(free) char *from_file = token_file ? read_token(token_file, err) : NULL;
+    AUTO(free) char *from_file = token_file ? token_file_read(token_file, err) : NULL;
     if (token_file && !from_file)
         return -1;
     const char *token =
         from_file ? from_file : environment_text("AWS_CONTAINER_AUTHORIZATION_TOKEN");
     AUTO(free) char *header = token ? mem_printf("Authorization: %s", token) : NULL;
     SCOPED(http_response_free) struct http_response response = {0};
-    if (ask_agent("GET", url, header, service, &response, err) < 0)
+    if (token_agent_ask("GET", url, header, service, &response, err) < 0)
         return -1;
     return credentials_parse(buffer_slice(&response.body), service, out, err);
 }
@@ -132,26 +95,18 @@ int credentials_from_instance(struct credentials *out, struct error *err)
     AUTO(free) char *roles_url = path_join(host, "latest/meta-data/iam/security-credentials/");
 
     SCOPED(http_response_free) struct http_response response = {0};
-    if (ask_agent("PUT", token_url, "X-aws-ec2-metadata-token-ttl-seconds: 300", service, &response,
-                  err) < 0)
+    if (token_agent_ask("PUT", token_url, "X-aws-ec2-metadata-token-ttl-seconds: 300", service,
+                        &response, err) < 0)
         return -1;
     struct slice token = slice_trim(buffer_slice(&response.body));
     AUTO(free) char *header = mem_printf("X-aws-ec2-metadata-token: %.*s", SLICE_ARGS(token));
-    if (ask_agent("GET", roles_url, header, service, &response, err) < 0)
+    if (token_agent_ask("GET", roles_url, header, service, &response, err) < 0)
         return -1;
     const char *role = buffer_text(&response.body);
     AUTO(free) char *url = mem_printf("%s%.*s", roles_url, (int)strcspn(role, "\r\n"), role);
-    if (ask_agent("GET", url, header, service, &response, err) < 0)
+    if (token_agent_ask("GET", url, header, service, &response, err) < 0)
         return -1;
     return credentials_parse(buffer_slice(&response.body), service, out, err);
-}
-
-static void add_field(struct buffer *form, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    buffer_printf(form, "&%s=", name);
-    http_escape(form, value, false);
 }
 
 static int read_sts_reply(const struct http_response *response, const char *action,
@@ -178,15 +133,16 @@ static int ask_sts(const struct s3_config *config, const struct role *role, cons
     const char *action = web_token ? "AssumeRoleWithWebIdentity" : "AssumeRole";
     SCOPED(buffer_free) struct buffer form = {0};
     buffer_printf(&form, "Action=%s&Version=2011-06-15", action);
-    add_field(&form, "RoleArn", role->arn);
-    add_field(&form, "RoleSessionName", role->session_name ? role->session_name : "bergfs");
-    add_field(&form, "ExternalId", role->external_id);
-    add_field(&form, "WebIdentityToken", web_token);
+    form_add(&form, "RoleArn", role->arn);
+    form_add(&form, "RoleSessionName", role->session_name ? role->session_name : "bergfs");
+    form_add(&form, "ExternalId", role->external_id);
+    form_add(&form, "WebIdentityToken", web_token);
 
     const char *region = s3_config_region(config);
-    AUTO(free)
-    char *url = config->sts_endpoint ? mem_printf("%s/", config->sts_endpoint)
-                                     : mem_printf("https://sts.%s.%s/", region, aws_domain(region));
+    AUTO(free) char *endpoint = aws_endpoint(config, "sts", region, err);
+    if (!endpoint)
+        return -1;
+    AUTO(free) char *url = mem_printf("%s/", endpoint);
     AUTO(free) char *sigv4 = mem_printf("aws:amz:%s:sts", region);
     SCOPED(strings_free) struct strings headers = {0};
     strings_add(&headers, "Content-Type: application/x-www-form-urlencoded");
@@ -197,7 +153,7 @@ static int ask_sts(const struct s3_config *config, const struct role *role, cons
                                    .ca_file = config->ca_file};
     credentials_apply(credentials, sigv4, &request, &headers);
     SCOPED(http_response_free) struct http_response response = {0};
-    if (ask(request, "STS", &response, err) < 0)
+    if (token_service_ask(request, "STS", &response, err) < 0)
         return -1;
     return read_sts_reply(&response, action, role, credentials, err);
 }
@@ -208,7 +164,7 @@ int credentials_from_web_identity(const struct s3_config *config, const struct r
 {
     if (!role->arn)
         return error_set(err, EACCES, "a web identity token needs a role: set AWS_ROLE_ARN");
-    AUTO(free) char *token = read_token(token_file, err);
+    AUTO(free) char *token = token_file_read(token_file, err);
     return token ? ask_sts(config, role, token, out, err) : -1;
 }
 

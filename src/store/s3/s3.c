@@ -1,193 +1,200 @@
-/* The S3 store: whole objects, listings, folders, and its table of functions. */
+/* The S3 store: where a request goes, how it is signed, and its table of functions. */
 #include "store/s3/s3.h"
 
-#include <inttypes.h>
-
 #include "base/limits.h"
+#include "base/lock.h"
 #include "store/location.h"
+#include "store/remote/token_service.h"
 #include "store/s3/reply.h"
 
-#define LIST_PAGE_BYTES (16 * MIB)
+#define HOST_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
+#define SMALLEST_PART_BYTES (5 * MIB)
 
-static int s3_stat(struct store *store, const char *path, struct store_entry *out,
+static const struct setting REQUESTER_PAYS = {{"s3.requester-pays", "s3.requester-pays-enabled"},
+                                              {"AWS_REQUEST_PAYER"},
+                                              NULL},
+                            PART_SIZE = {
+                                {"s3.multipart.part-size-bytes"}, {"BERGFS_S3_PART_BYTES"}, NULL};
+
+static char *s3_identity(const struct store *store, struct slice path)
+{
+    const struct s3_store *s3 = (const struct s3_store *)store;
+    return mem_printf("%s %.*s", s3->config.endpoint ? s3->config.endpoint : "aws",
+                      SLICE_ARGS(path));
+}
+
+static char *region_of(struct s3_store *s3, const char *bucket)
+{
+    HOLD(&s3->lock);
+    const char *learnt = json_string(json_get(s3->regions, bucket));
+    return mem_strdup(learnt ? learnt : s3_config_region(&s3->config));
+}
+
+/* A wildcard certificate does not cover a bucket with a dot in its name; an address has no room. */
+static bool bucket_is_in_host(const struct s3_config *config, const char *bucket)
+{
+    struct http_url url;
+    if (config->endpoint && http_url_split(config->endpoint, &url) &&
+        (*url.host.data == '[' || strspn(url.host.data, "0123456789.:") >= url.host.size))
+        return false;
+    if (config->addressing == ADDRESS_AUTO)
+        return !config->endpoint && text_is_made_of(bucket, HOST_LETTERS);
+    return config->addressing == ADDRESS_VIRTUAL &&
+           text_is_made_of(bucket, config->endpoint ? HOST_LETTERS "." : HOST_LETTERS);
+}
+
+static char *url_of(const struct s3_config *config, const struct remote_call *call,
+                    const char *bucket, const char *region, struct error *err)
+{
+    AUTO(free) char *endpoint = aws_endpoint(config, "s3", region, err);
+    if (!endpoint)
+        return NULL;
+    const char *key = call->on_bucket ? "" : call->path + strlen("s3://") + strlen(bucket);
+    struct buffer url = {0};
+    if (bucket_is_in_host(config, bucket)) {
+        int scheme = (int)(strcspn(endpoint, ":") + strlen("://"));
+        buffer_printf(&url, "%.*s%s.%s%s", scheme, endpoint, bucket, endpoint + scheme,
+                      *key ? "" : "/");
+    } else {
+        buffer_printf(&url, "%s/%s", endpoint, bucket);
+    }
+    http_escape(&url, key, true);
+    if (call->query)
+        buffer_printf(&url, "?%s", call->query);
+    return buffer_take(&url);
+}
+
+static int s3_prepare(struct remote_store *remote, const struct remote_call *call,
+                      struct remote_attempt *attempt, struct error *err)
+{
+    struct s3_store *s3 = (struct s3_store *)remote;
+    AUTO(free) char *bucket = remote_bucket(call->path, err);
+    if (!bucket)
+        return -1;
+    attempt->region = region_of(s3, bucket);
+    if (!(attempt->url = url_of(&s3->config, call, bucket, attempt->region, err)))
+        return -1;
+    remote_attempt_add_conditions(attempt, call);
+    if (call->creates)
+        strings_add_all(&attempt->headers, &s3->object_headers);
+    if (s3->requester_pays)
+        strings_add(&attempt->headers, "x-amz-request-payer: requester");
+
+    if (!s3->keyring) {
+        attempt->credentials.source = "the catalog's signer";
+        strings_add(&attempt->headers, "x-amz-content-sha256: UNSIGNED-PAYLOAD");
+        return remote->options.sign(remote->options.context, attempt->region, call->method,
+                                    &attempt->url, &attempt->headers, err);
+    }
+    if (remote_attempt_authorise(attempt, s3->keyring, err) < 0)
+        return -1;
+    attempt->sigv4 = mem_printf("aws:amz:%s:s3", attempt->region);
+    credentials_apply(&attempt->credentials, attempt->sigv4, &attempt->http, &attempt->headers);
+    return 0;
+}
+
+static enum remedy explain_and_learn(struct remote_store *remote, struct remote_call *call,
+                                     const struct remote_attempt *attempt, struct error *err)
+{
+    struct s3_store *s3 = (struct s3_store *)remote;
+    AUTO(free) char *region = NULL;
+    enum remedy remedy = s3_explain(call, attempt, &region, err);
+    if (region) {
+        AUTO(free) char *bucket = mem_printf("%.*s", SLICE_ARGS(location_bucket(call->path)));
+        HOLD(&s3->lock);
+        json_set_string(s3->regions, bucket, region);
+    }
+    return remedy;
+}
+
+static int s3_stat(struct remote_store *remote, const char *path, struct object_status *out,
                    struct error *err)
 {
-    SCOPED(s3_call_free) struct s3_call call = {0};
-    *out = (struct store_entry){0};
-    if (s3_head((struct s3_store *)store, path, &call, &out->size, err) < 0)
-        return -1;
-    http_date_parse(http_response_header(&call.response, "Last-Modified"), &out->modified_ms);
-    return 0;
+    SCOPED(remote_call_free) struct remote_call call = {0};
+    return remote_head(remote, path, &call, out, err);
 }
 
-static int s3_get(struct store *store, const char *path, int64_t limit, struct buffer *out,
-                  struct error *err)
+static void s3_list_query(struct buffer *query, const char *prefix, enum store_depth depth,
+                          const char *token)
 {
-    SCOPED(s3_call_free)
-    struct s3_call call = {.kind = "get", .method = "GET", .path = path, .body_limit = limit};
-    int result = s3_call_run((struct s3_store *)store, &call, err);
-    if (result < 0 && err->code != EFBIG)
-        return -1;
-    if (result < 0 || (int64_t)call.response.body.size > limit)
-        return error_set(err, EFBIG, "%s is larger than the limit of %" PRId64 " bytes", path,
-                         limit);
-    buffer_add_slice(out, buffer_slice(&call.response.body));
-    return 0;
+    buffer_add_text(query, "list-type=2&encoding-type=url");
+    form_add(query, "prefix", prefix);
+    form_add(query, "delimiter", depth == STORE_CHILDREN ? "/" : NULL);
+    form_add(query, "continuation-token", token);
 }
 
-struct listing {
-    struct s3_store *s3;
-    const char *directory;
-    char *prefix; /* of the keys: empty, or ending in a slash */
-    char *token;  /* for the next page */
-    enum store_depth depth;
-    store_visitor *visit;
-    void *context;
-};
-
-static int fetch_page(const struct listing *listing, struct list_page *page, struct error *err)
+static void s3_free(struct remote_store *remote)
 {
-    SCOPED(buffer_free) struct buffer query = {0};
-    buffer_add_text(&query, "list-type=2&encoding-type=url&prefix=");
-    http_escape(&query, listing->prefix, false);
-    if (listing->depth == STORE_CHILDREN)
-        buffer_add_text(&query, "&delimiter=%2F");
-    if (listing->token) {
-        buffer_add_text(&query, "&continuation-token=");
-        http_escape(&query, listing->token, false);
-    }
-    SCOPED(s3_call_free)
-    struct s3_call call = {.kind = "list",
-                           .method = "GET",
-                           .path = listing->directory,
-                           .query = buffer_text(&query),
-                           .body_limit = LIST_PAGE_BYTES,
-                           .on_bucket = true};
-    if (s3_call_run(listing->s3, &call, err) < 0)
-        return -1;
-    if (list_page_parse(buffer_slice(&call.response.body), page, err) < 0)
-        return error_wrap(err, "%s", listing->directory);
-    if (page->next_token && text_equal(page->next_token, listing->token))
-        return error_set(err, EIO, "%s: the store repeats a page of the listing",
-                         listing->directory);
-    return 0;
-}
-
-/* Passes over the markers of folders, and children that no path can name. */
-static int visit_entry(const struct listing *listing, struct store_entry entry, struct error *err)
-{
-    if (!text_starts_with(entry.name, listing->prefix))
-        return 0;
-    AUTO(free) char *name = mem_strdup(entry.name + strlen(listing->prefix));
-    if (text_ends_with(name, "/")) {
-        if (listing->depth == STORE_ALL_FILES)
-            return 0;
-        entry.is_directory = true;
-        name[strlen(name) - 1] = '\0';
-    }
-    if (!*name || text_equal(name, ".") || text_equal(name, ".."))
-        return 0;
-    entry.name = name;
-    return listing->visit(listing->context, &entry, err);
-}
-
-static int visit_page(struct listing *listing, struct error *err)
-{
-    SCOPED(list_page_free) struct list_page page = {0};
-    int result = fetch_page(listing, &page, err);
-    for (size_t i = 0; !result && i < page.entries.count; i++)
-        result = visit_entry(listing, page.entries.items[i], err);
-    free(listing->token);
-    listing->token = !result && page.next_token ? mem_strdup(page.next_token) : NULL;
-    return result;
-}
-
-static int s3_list(struct store *store, const char *directory, enum store_depth depth,
-                   store_visitor *visit, void *context, struct error *err)
-{
-    if (!text_starts_with(directory, "s3://"))
-        return error_set(err, EIO, "%s is not an S3 path", directory);
-    struct slice bucket = location_bucket(directory);
-    const char *key = bucket.data + bucket.size;
-    AUTO(free) char *prefix = *key ? mem_printf("%s/", key + 1) : mem_strdup("");
-    struct listing listing = {
-        (struct s3_store *)store, directory, prefix, NULL, depth, visit, context};
-    int result;
-    do
-        result = visit_page(&listing, err);
-    while (listing.token);
-    return result;
-}
-
-static int s3_replace(struct store *store, const char *path, struct slice bytes, struct error *err)
-{
-    SCOPED(s3_call_free)
-    struct s3_call call = {.kind = "put", .method = "PUT", .path = path, .body = bytes};
-    remote_forget(store, path);
-    return s3_call_run((struct s3_store *)store, &call, err);
-}
-
-static int s3_remove(struct store *store, const char *path, struct error *err)
-{
-    SCOPED(s3_call_free) struct s3_call call = {.kind = "delete", .method = "DELETE", .path = path};
-    remote_forget(store, path);
-    return s3_call_run((struct s3_store *)store, &call, err) < 0 && err->code != ENOENT ? -1 : 0;
-}
-
-/* An empty folder is an empty object whose key ends in a slash. */
-static int s3_make_directory(struct store *store, const char *path, struct error *err)
-{
-    AUTO(free) char *marker = mem_printf("%s/", path);
-    return s3_replace(store, marker, SLICE(""), err);
-}
-
-static int refuse_entry(void *path, const struct store_entry *entry, struct error *err)
-{
-    return error_set(err, ENOTEMPTY, "%s is not empty: it holds %s", (char *)path, entry->name);
-}
-
-static int s3_remove_directory(struct store *store, const char *path, struct error *err)
-{
-    AUTO(free) char *marker = mem_printf("%s/", path);
-    if (s3_list(store, path, STORE_CHILDREN, refuse_entry, marker, err) < 0)
-        return -1;
-    return s3_remove(store, marker, err);
-}
-
-static void s3_free(struct store *store)
-{
-    struct s3_store *s3 = (struct s3_store *)store;
+    struct s3_store *s3 = (struct s3_store *)remote;
     keyring_free(s3->keyring);
+    strings_free(&s3->object_headers);
     json_free(s3->regions);
     pthread_mutex_destroy(&s3->lock);
     s3_config_free(&s3->config);
-    free(s3);
 }
 
-static const struct store_ops s3_ops = {
+static const struct remote_ops s3_ops = {
+    .name = "s3",
+    .scheme = "s3://",
+    .condition = "If-None-Match",
+    .etag_header = "ETag",
+    .identity = s3_identity,
+    .prepare = s3_prepare,
+    .explain = explain_and_learn,
     .stat = s3_stat,
-    .list = s3_list,
-    .get = s3_get,
-    .open = remote_open,
-    .create = remote_create,
-    .publish = s3_publish,
-    .replace = s3_replace,
-    .remove = s3_remove,
-    .make_directory = s3_make_directory,
-    .remove_directory = s3_remove_directory,
+    .head = remote_get_version,
+    .get_range = remote_get_range,
+    .list_query = s3_list_query,
+    .list_parse = s3_list_page_parse,
+    .begin_parts = s3_begin_parts,
+    .put_part = s3_put_part,
+    .join_parts = s3_join_parts,
+    .can_abandon_parts = true,
     .free = s3_free,
 };
+
+static int choose_signer(struct s3_store *s3, struct error *err)
+{
+    const struct store_options *options = &s3->remote.options;
+    const char *signer = setting_text(options->settings, "s3.signer");
+    if (!s3_wants_remote_signing(options->settings))
+        s3->keyring = keyring_new(&s3->config, options);
+    else if (signer && !text_equal(signer, "S3V4RestSigner"))
+        return error_set(err, ENOTSUP, "s3.signer=%.60s is not supported: use S3V4RestSigner",
+                         signer);
+    else if (!options->sign)
+        return error_set(err, EINVAL, "%s needs a REST catalog",
+                         signer ? "s3.signer" : "s3.remote-signing-enabled");
+    return 0;
+}
+
+static int configure(struct s3_store *s3, struct error *err)
+{
+    struct remote_store *remote = &s3->remote;
+    const struct json *settings = remote->options.settings;
+    struct setting_value part_size = setting_find(&PART_SIZE, settings, NULL);
+    if (s3_config_load(&s3->config, settings, err) < 0 ||
+        s3_object_headers(settings, &s3->object_headers, err) < 0 ||
+        setting_to_number(part_size, 1, &remote->part_bytes, err) < 0)
+        return -1;
+    if (remote->part_bytes < SMALLEST_PART_BYTES)
+        return error_set(err, EINVAL, "%s must be at least 5 MiB, in bytes", part_size.name);
+    const char *payer = setting_find(&REQUESTER_PAYS, settings, NULL).text;
+    s3->requester_pays = setting_is_true(payer) || text_equal(payer, "requester");
+    remote->limits = s3->config.limits;
+    remote->ca_file = s3->config.ca_file;
+    remote->proxy = setting_text(settings, "s3.proxy-uri");
+    return choose_signer(s3, err);
+}
 
 struct store *store_open_s3(const struct store_options *options, struct error *err)
 {
     struct s3_store *s3 = NEW(struct s3_store);
-    s3->remote.store.ops = &s3_ops;
-    s3->remote.ops = &s3_requests;
-    s3->keyring = keyring_new(&s3->config, options);
+    remote_init(&s3->remote, &s3_ops, options);
     s3->regions = json_new_object();
     pthread_mutex_init(&s3->lock, NULL);
-    if (s3_config_load(&s3->config, options->settings, err) == 0)
+    if (configure(s3, err) == 0)
         return &s3->remote.store;
-    s3_free(&s3->remote.store);
+    store_unref(&s3->remote.store);
     return NULL;
 }

@@ -1,14 +1,16 @@
 /* Keeps credentials between requests. One thread at a time replaces them. */
+#include "store/remote/keyring.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "store/s3/credentials.h"
 
 #define EARLIEST_REFRESH_MS (5 * 60 * 1000) /* before they expire */
 
 struct keyring {
-    const struct s3_config *config;
+    const char *service;
+    credential_finder *find;
+    const void *config;
     struct store_options options;
     struct json *settings; /* the refreshing thread's */
     pthread_mutex_t lock;  /* for all below */
@@ -18,20 +20,12 @@ struct keyring {
     int64_t refresh_ms; /* when to replace credentials that expire */
 };
 
-void credentials_set(struct credentials *out, const char *access_key, const char *secret_key,
-                     const char *token, const char *source)
-{
-    credentials_free(out);
-    if (access_key && secret_key)
-        *out = (struct credentials){mem_strdup(access_key), mem_strdup(secret_key),
-                                    token && *token ? mem_strdup(token) : NULL, source, 0};
-}
-
 void credentials_free(struct credentials *credentials)
 {
     free(credentials->access_key);
     free(credentials->secret_key);
     free(credentials->token);
+    free(credentials->signature);
     *credentials = (struct credentials){0};
 }
 
@@ -41,22 +35,25 @@ bool credentials_appear_in(const struct credentials *credentials, const char *te
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
         if (secrets[i] && strstr(text, secrets[i]))
             return true;
-    return false;
+    return credentials->signature && strstr(text, "sig=");
 }
 
-void credentials_apply(const struct credentials *credentials, const char *sigv4,
-                       struct http_request *request, struct strings *headers)
+static void credentials_copy(struct credentials *out, const struct credentials *from)
 {
-    request->sigv4 = credentials->access_key ? sigv4 : NULL;
-    request->access_key = credentials->access_key;
-    request->secret_key = credentials->secret_key;
-    if (credentials->token)
-        strings_add_owned(headers, mem_printf("x-amz-security-token: %s", credentials->token));
+    mem_replace_text(&out->access_key, from->access_key);
+    mem_replace_text(&out->secret_key, from->secret_key);
+    mem_replace_text(&out->token, from->token);
+    mem_replace_text(&out->signature, from->signature);
+    out->source = from->source;
+    out->expires_ms = from->expires_ms;
 }
 
-struct keyring *keyring_new(const struct s3_config *config, const struct store_options *options)
+struct keyring *keyring_open(const char *service, credential_finder *find, const void *config,
+                             const struct store_options *options)
 {
     struct keyring *keyring = NEW(struct keyring);
+    keyring->service = service;
+    keyring->find = find;
     keyring->config = config;
     keyring->options = *options;
     keyring->settings = options->settings ? json_copy(options->settings) : NULL;
@@ -67,8 +64,8 @@ struct keyring *keyring_new(const struct s3_config *config, const struct store_o
 
 void keyring_free(struct keyring *keyring)
 {
-    if (keyring->options.release)
-        keyring->options.release(keyring->options.context);
+    if (!keyring)
+        return;
     pthread_cond_destroy(&keyring->refreshed);
     pthread_mutex_destroy(&keyring->lock);
     credentials_free(&keyring->current);
@@ -82,12 +79,17 @@ static int fetch(struct keyring *keyring, bool again, struct credentials *out, s
         struct json *settings = keyring->options.renew(keyring->options.context, err);
         if (!settings) {
             err->code = err->code == EINTR ? EINTR : EIO;
-            return error_wrap(err, "cannot renew the S3 credentials");
+            return error_wrap(err, "cannot renew the %s credentials", keyring->service);
         }
         json_free(keyring->settings);
         keyring->settings = settings;
     }
-    return credentials_find(keyring->config, keyring->settings, out, err);
+    if (keyring->find(keyring->config, keyring->settings, out, err) == 0)
+        return 0;
+    /* A missing token file must not pass for a missing object. */
+    if (err->code != EINTR && err->code != EIO)
+        err->code = EACCES;
+    return -1;
 }
 
 static bool usable(const struct keyring *keyring)
@@ -119,7 +121,7 @@ static int refresh(struct keyring *keyring, struct error *err)
     keyring->refresh_ms = keyring->current.expires_ms - MIN(left_ms / 2, EARLIEST_REFRESH_MS);
     if (result == 0 || err->code == EINTR || !usable(keyring))
         return result;
-    log_warning("the S3 credentials expire soon: %s", err->message);
+    log_warning("the %s credentials expire soon: %s", keyring->service, err->message);
     return 0;
 }
 
@@ -135,7 +137,7 @@ int keyring_get(struct keyring *keyring, struct credentials *out, struct error *
     bool due = !usable(keyring) || (current->expires_ms && clock_now_ms() >= keyring->refresh_ms);
     if (due && !keyring->refreshing && refresh(keyring, err) < 0)
         return -1;
-    credentials_set(out, current->access_key, current->secret_key, current->token, current->source);
+    credentials_copy(out, current);
     return 0;
 }
 
@@ -143,6 +145,7 @@ void keyring_reject(struct keyring *keyring, const struct credentials *refused)
 {
     HOLD(&keyring->lock);
     if (text_equal(keyring->current.access_key, refused->access_key) &&
-        text_equal(keyring->current.token, refused->token))
+        text_equal(keyring->current.token, refused->token) &&
+        text_equal(keyring->current.signature, refused->signature))
         keyring->rejected = true;
 }

@@ -1,5 +1,4 @@
-/* Runs a profile's credential_process. Its command and its output may hold secrets: quote neither.
- */
+/* Runs a program that prints credentials. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,9 +10,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/limits.h"
-#include "store/s3/credential_services.h"
+#include "store/remote/token_service.h"
 
-#define SOURCE "the profile's credential_process"
 #define PATIENCE_MS 60000
 
 /* In a process group of its own, so that its children can be ended with it. Gives an errno. */
@@ -24,7 +22,7 @@ static int spawn(const char *command, int output, pid_t *pid)
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-#if __GLIBC_PREREQ(2, 34)
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #endif
 
@@ -46,7 +44,8 @@ static int spawn(const char *command, int output, pid_t *pid)
 }
 
 /* Reads until the process has exited and the pipe is empty. */
-static int collect(pid_t pid, int input, struct buffer *output, int *status, struct error *err)
+static int collect(pid_t pid, const char *source, int input, struct buffer *output, int *status,
+                   struct error *err)
 {
     int64_t deadline = clock_monotonic_ms() + PATIENCE_MS;
     struct pollfd watch = {.fd = input, .events = POLLIN};
@@ -63,7 +62,7 @@ static int collect(pid_t pid, int input, struct buffer *output, int *status, str
         }
         int result = cancel_check(err);
         if (output->size > MIB || clock_monotonic_ms() > deadline)
-            result = error_set(err, EACCES, SOURCE " did not finish");
+            result = error_set(err, EACCES, "%s did not finish", source);
         if (result < 0) {
             if (!exited && kill(-pid, SIGKILL) == 0)
                 waitpid(pid, status, 0);
@@ -72,24 +71,24 @@ static int collect(pid_t pid, int input, struct buffer *output, int *status, str
     }
 }
 
-int credentials_from_process(const char *command, struct credentials *out, struct error *err)
+int token_command_run(const char *command, const char *source, struct buffer *output,
+                      struct error *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, "cannot run " SOURCE);
+        return error_errno(err, "cannot run %s", source);
     SCOPED(file_close) int input = ends[0];
     pid_t pid;
     int code = spawn(command, ends[1], &pid);
     close(ends[1]);
     if (code)
-        return error_set(err, EACCES, "cannot run " SOURCE ": %s", strerror(code));
+        return error_set(err, EACCES, "cannot run %s: %s", source, strerror(code));
 
-    SCOPED(buffer_free) struct buffer output = {0};
     int status = 0;
-    if (collect(pid, input, &output, &status, err) < 0)
+    if (collect(pid, source, input, output, &status, err) < 0)
         return -1;
     if (status)
-        return error_set(err, EACCES, SOURCE " failed with status %d",
+        return error_set(err, EACCES, "%s failed with status %d", source,
                          WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-    return credentials_parse(buffer_slice(&output), SOURCE, out, err);
+    return 0;
 }
