@@ -14,6 +14,7 @@ const char *const metadata_suffixes[SPELLING_COUNT] = {
     [SPELLING_PLAIN] = ".metadata.json",
     [SPELLING_GZIP] = ".gz.metadata.json",
     [SPELLING_OLD_GZIP] = ".metadata.json.gz",
+    [SPELLING_LONG_GZIP] = ".gzip.metadata.json",
 };
 
 bool metadata_name_parse(const char *path, struct metadata_name *out)

@@ -8,7 +8,8 @@
 enum metadata_spelling {
     SPELLING_PLAIN,
     SPELLING_GZIP,
-    SPELLING_OLD_GZIP, /* read, but never written */
+    SPELLING_OLD_GZIP, /* this and the next are read, but never written */
+    SPELLING_LONG_GZIP,
     SPELLING_COUNT,
 };
 

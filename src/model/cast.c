@@ -34,6 +34,27 @@ bool cast_is_promotion(const struct type *from, const struct type *to)
            (ticks_per_day(from) && is_timestamp(to));
 }
 
+bool cast_is_narrowing(const struct type *from, const struct type *to)
+{
+    return (from->kind == TYPE_DECIMAL && to->kind == TYPE_DECIMAL) || type_promotes_to(to, from);
+}
+
+bool cast_drop_nanoseconds(struct column *column, const struct type *to)
+{
+    if (!is_timestamp(to) || ticks_per_day(column->type) <= ticks_per_day(to))
+        return false;
+    int64_t *values = (void *)column->values.data;
+    bool changed = false;
+    for (size_t i = 0; i < column->length; i++) {
+        int64_t micros = floor_div(values[i], 1000);
+        changed |= values[i] % 1000 != 0;
+        /* The very lowest has no whole microsecond below it, and then fails the cast. */
+        if (micros > INT64_MIN / 1000)
+            values[i] = micros * 1000;
+    }
+    return changed;
+}
+
 bool cast_is_possible(const struct type *from, const struct type *to)
 {
     if (is_bytes(from) && is_bytes(to))

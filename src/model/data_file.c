@@ -55,6 +55,13 @@ struct data_file *data_file_copy(const struct data_file *file, const struct spec
     for (size_t i = 0; i < spec->field_count; i++)
         partition[i] = value_copy(&spec->fields[i].result_type, &file->partition[i], arena);
     copy->partition = partition;
+    if (file->stored_partition) {
+        struct stored_partition_field *stored =
+            copy_items(arena, file->stored_partition, spec->field_count, sizeof *stored);
+        for (size_t i = 0; i < spec->field_count; i++)
+            stored[i].avro_type = arena_strdup(arena, stored[i].avro_type);
+        copy->stored_partition = stored;
+    }
     copy->metrics = file->metrics ? copy_metrics(file->metrics, arena) : NULL;
     copy->details = file->details ? copy_details(file->details, arena) : NULL;
     return copy;
@@ -76,6 +83,15 @@ const struct column_metrics *data_file_metrics(const struct data_file *file, int
     for (size_t i = 0; file->metrics && i < file->metrics->column_count; i++)
         if (file->metrics->columns[i].field_id == field_id)
             return &file->metrics->columns[i];
+    return NULL;
+}
+
+const struct partition_field *lost_partition_field(const struct data_file *file,
+                                                   const struct spec *spec)
+{
+    for (size_t i = 0; file->stored_partition && i < spec->field_count; i++)
+        if (file->stored_partition[i].is_lost)
+            return &spec->fields[i];
     return NULL;
 }
 

@@ -36,15 +36,22 @@ struct file_details {
     struct slice key_metadata;
 };
 
+/* How a manifest stores the value of a partition field, where the spec's type does not say. */
+struct stored_partition_field {
+    const char *avro_type; /* as JSON, if the field's type is not known; the value is its bytes */
+    bool is_lost;          /* no value of the field's type equals it, so it stands as null */
+};
+
 /* Its pointers lead into the arena of whoever holds it. */
 struct data_file {
-    snapshot_id snapshot;               /* that added it, or deleted it */
-    const char *path;                   /* as recorded */
-    const struct value *partition;      /* one for each field of the spec */
-    const struct file_metrics *metrics; /* NULL when they were not asked for */
-    const struct file_details *details; /* or NULL */
-    int64_t record_count;
-    int64_t file_size; /* as recorded, which may be wrong */
+    snapshot_id snapshot;                                  /* that added it, or deleted it */
+    const char *path;                                      /* as recorded */
+    const struct value *partition;                         /* one for each field of the spec */
+    const struct file_metrics *metrics;                    /* NULL when they were not asked for */
+    const struct file_details *details;                    /* or NULL */
+    const struct stored_partition_field *stored_partition; /* one for each field; mostly NULL */
+    int64_t record_count;                                  /* as recorded, which may be wrong */
+    int64_t file_size;                                     /* likewise */
     int64_t sequence_number, file_sequence_number;
     int64_t first_row_id; /* or NO_ROW_ID: before format v3, before its commit, and for deletes */
     int32_t spec_id;
@@ -72,6 +79,9 @@ struct data_file *data_file_copy(const struct data_file *file, const struct spec
  */
 struct slice data_file_identity(const struct data_file *file, struct arena *arena);
 const struct column_metrics *data_file_metrics(const struct data_file *file, int32_t field_id);
+/* A field whose value is lost, or NULL. */
+const struct partition_field *lost_partition_field(const struct data_file *file,
+                                                   const struct spec *spec);
 
 const char *file_content_name(enum file_content content); /* "data", "position-deletes"... */
 const char *file_format_name(enum file_format format);    /* "parquet"... */

@@ -14,6 +14,7 @@ struct step {
     int source; /* among the children of the parent's source */
     enum {
         STEP_CAST,
+        STEP_NARROW, /* a cast of stored values that are wider than their column */
         STEP_NEST,
         STEP_FILL,
         STEP_NULLS, /* input of a type that does not convert, which will do if it has no value */
@@ -32,6 +33,7 @@ struct projection {
     size_t constant_count;
     const struct step *failed_step;
     size_t failed_row; /* in the column of the step that is failing */
+    struct strings flaws;
 };
 
 static void step_free(struct step *step)
@@ -48,6 +50,7 @@ void projection_free(struct projection *projection)
         return;
     step_free(&projection->root);
     buffer_free(&projection->filler_rows);
+    strings_free(&projection->flaws);
     free(projection->wanted);
     free(projection);
 }
@@ -74,6 +77,22 @@ static int locate(const struct projection *projection, const struct step *step, 
     if (row)
         return error_wrap(err, "row %" PRId64 ", column %s", row, buffer_text(&name));
     return error_wrap(err, "column %s", buffer_text(&name));
+}
+
+static void note_flaw(struct projection *projection, const struct step *step, const char *clause)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_add_text(&text, "the column ");
+    write_name(&text, step);
+    buffer_printf(&text, " %s", clause);
+    if (!strings_contain(&projection->flaws, buffer_text(&text)))
+        strings_add(&projection->flaws, buffer_text(&text));
+}
+
+void projection_take_flaws(struct projection *projection, struct strings *out)
+{
+    *out = projection->flaws;
+    projection->flaws = (struct strings){0};
 }
 
 /* The constant of the field, or else one that is not null for a field below it. */
@@ -191,8 +210,9 @@ static int choose_step(const struct projection *projection, struct step *step,
         return pair_children(projection, step, source, err);
     bool converts = !type_is_nested(source) && target->kind < TYPE_UNKNOWN &&
                     (by_id ? cast_is_promotion(source, target) : cast_is_possible(source, target));
-    step->kind = converts ? STEP_CAST : STEP_NULLS;
-    return converts || !by_id ? 0 : refuse_type(source, target, err);
+    bool narrows = by_id && !converts && cast_is_narrowing(source, target);
+    step->kind = converts ? STEP_CAST : narrows ? STEP_NARROW : STEP_NULLS;
+    return converts || narrows || !by_id ? 0 : refuse_type(source, target, err);
 }
 
 static int plan(const struct projection *projection, struct step *step, const struct type *source,
@@ -310,6 +330,25 @@ static int nest(struct projection *projection, const struct step *step, struct c
     return 0;
 }
 
+static int cast(struct projection *projection, const struct step *step, struct column *in,
+                struct column *out, struct error *err)
+{
+    bool by_id = projection->match == MATCH_BY_ID;
+    if (step->kind == STEP_NARROW) {
+        AUTO(free)
+        char *clause = mem_printf("is stored as %s, which is wider than its type %s",
+                                  type_text(in->type).text, type_text(out->type).text);
+        note_flaw(projection, step, clause);
+    }
+    if (by_id && cast_drop_nanoseconds(in, out->type))
+        note_flaw(projection, step, "is stored with nanoseconds, which its type leaves out");
+    if (cast_column(in, out, &projection->failed_row, err))
+        return -1;
+    return by_id && step->kind != STEP_NARROW
+               ? 0
+               : cast_check_values(out, &projection->failed_row, err);
+}
+
 /* `parent` is the source column that has this step's among its children. */
 static int run(struct projection *projection, const struct step *step, struct column *parent,
                struct rows rows, struct column *out, struct error *err)
@@ -325,11 +364,17 @@ static int run(struct projection *projection, const struct step *step, struct co
         if (nest(projection, step, &parent->children[step->source], out, err))
             return -1;
         projection->failed_step = step;
-    } else if (cast_column(&parent->children[step->source], out, row, err) ||
-               (projection->match == MATCH_BY_NAME && cast_check_values(out, row, err))) {
+    } else if (cast(projection, step, &parent->children[step->source], out, err)) {
         return -1;
     }
-    return step->field->required ? check_required(out, rows, row, err) : 0;
+    if (!step->field->required || check_required(out, rows, row, err) == 0)
+        return 0;
+    const struct type *holder = &step->parent->field->type;
+    if (projection->match == MATCH_BY_NAME ||
+        (holder->kind == TYPE_MAP && step->field == holder->fields))
+        return -1;
+    note_flaw(projection, step, "is required, but holds nulls");
+    return 0;
 }
 
 int projection_apply(struct projection *projection, struct column *in, int64_t first_row,

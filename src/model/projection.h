@@ -6,7 +6,8 @@
 
 enum projection_match {
     /* Stored files: fields pair up by id, extra ones are left out, missing ones get
-     * `initial-default` or null. A type that does not promote is EIO. */
+     * `initial-default` or null. A wider type will do for the values that fit; any other that does
+     * not promote is EIO. */
     MATCH_BY_ID,
     /* Input: fields pair up as type_match_name says, an extra one is an error, missing ones get
      * `write-default` or null. Any conversion that loses nothing is made; else EINVAL. */
@@ -30,10 +31,12 @@ DEFINE_AUTO(projection_free)
 const bool *projection_wanted(const struct projection *projection);
 /*
  * Replaces the content of `out`, a batch of the target type, and may take buffers from `in`, which
- * must be truncated before reuse. A null in a required field or a value that does not fit fails,
- * naming the column and the row, counted from `first_row` + 1.
+ * must be truncated before reuse. A value that does not fit, or in input a null in a required
+ * field, fails, naming the column and the row, counted from `first_row` + 1.
  */
 int projection_apply(struct projection *projection, struct column *in, int64_t first_row,
                      struct column *out, struct error *err);
+/* What has been wrong with the stored rows since the last call, as sentences. Often none. */
+void projection_take_flaws(struct projection *projection, struct strings *out);
 
 #endif

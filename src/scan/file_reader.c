@@ -36,6 +36,17 @@ static bool parquet_passes(const void *file, const struct type *type)
     return parquet_matches(file, type);
 }
 
+static bool keep_parquet_nanoseconds(void *file, const struct field *field)
+{
+    return parquet_keep_nanoseconds(file, field);
+}
+
+static const struct file_metrics *metrics_of_parquet(const void *file, const struct type *type,
+                                                     struct arena *arena)
+{
+    return parquet_metrics(file, type, &(struct schema){.root = *type}, NULL, arena);
+}
+
 static const struct file_reader readers[] = {
     {.format = FORMAT_PARQUET,
      .open = open_parquet,
@@ -43,7 +54,9 @@ static const struct file_reader readers[] = {
      .begin = begin_parquet,
      .next = next_parquet,
      .end = end_parquet,
-     .passes_as_parquet = parquet_passes},
+     .passes_as_parquet = parquet_passes,
+     .keep_nanoseconds = keep_parquet_nanoseconds,
+     .metrics = metrics_of_parquet},
 };
 
 const struct file_reader *file_reader_for(const struct data_file *file, struct error *err)

@@ -26,6 +26,14 @@ struct file_reader {
     void (*end)(void *cursor);
     /* Whether a plain Parquet reader gets exactly these columns from it. May be NULL for never. */
     bool (*passes_as_parquet)(const void *file, const struct type *type);
+    /*
+     * Has a timestamp field of the file's type, whose unit the format leaves open, come in
+     * nanoseconds; false for any other. Only straight after `open`. May be NULL.
+     */
+    bool (*keep_nanoseconds)(void *file, const struct field *field);
+    /* From the footer; `type` is the file's, with ids filled in. May be NULL. */
+    const struct file_metrics *(*metrics)(const void *file, const struct type *type,
+                                          struct arena *arena);
 
     /*
      * The rest spares a filtered scan work, and each may be NULL. Without `seek`, all are.

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/object_cache.h"
 #include "base/pool.h"
+#include "scan/flaw.h"
 
 static void unref_list(const void *list)
 {
@@ -82,6 +83,8 @@ static const struct manifest *read_manifest(const struct table_version *version,
         error_prepend(err, "manifest %s", listed->path);
         return NULL;
     }
+    if (manifest->flaw)
+        flaw_report(version, listed->path, "%s", manifest->flaw);
     make_key(&key, version, listed, detail);
     object_cache_put(&manifests, buffer_slice(&key), manifest, manifest_bytes(manifest));
     return manifest;

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "model/column_claims.h"
 #include "scan/predicate_tree.h"
 
 #define MAY_BE(truth) (1U << (truth))
@@ -13,73 +14,18 @@ struct evidence {
     const struct term *term;
     const struct data_file *file;
     const struct spec *spec;
-    bool may_have_nulls, may_have_values, may_have_nans;
-    struct value lower, upper; /* null where not known */
+    struct column_claims claims;
 };
-
-static struct value decode_bound(const struct type *type, struct slice bytes)
-{
-    struct value value;
-    return value_decode(&value, type, bytes) ? value : NULL_VALUE;
-}
-
-static void learn_from_metrics(struct evidence *known, const struct column_metrics *metrics)
-{
-    const struct type *type = &known->term->type;
-    /* Some writers count a nested column's nulls without those of the structs above it. */
-    known->may_have_nulls = metrics->null_count != 0 || !known->term->is_top_level;
-    known->may_have_values =
-        metrics->null_count < 0 || metrics->null_count != known->file->record_count;
-    known->may_have_nans &= metrics->nan_count != 0;
-    struct value lower = decode_bound(type, metrics->lower);
-    struct value upper = decode_bound(type, metrics->upper);
-    if (value_is_nan(type, &lower) || value_is_nan(type, &upper) ||
-        (!upper.is_null && value_compare(type, &lower, &upper) > 0))
-        return;
-    known->lower = lower;
-    known->upper = upper;
-}
-
-static bool tells_about(const struct partition_field *field, const struct term *term)
-{
-    enum transform_kind kind = field->transform.kind;
-    return field->source_id == term->field_id && kind != TRANSFORM_VOID &&
-           kind != TRANSFORM_UNKNOWN && field->result_type.kind < TYPE_UNKNOWN &&
-           transform_accepts(field->transform, &term->type);
-}
-
-static struct evidence gather_evidence(const struct term *term, const struct data_file *file,
-                                       const struct spec *spec)
-{
-    struct evidence known = {.term = term,
-                             .file = file,
-                             .spec = spec,
-                             .may_have_nulls = true,
-                             .may_have_values = true,
-                             .may_have_nans = value_class_of(&term->type) == VALUE_REAL,
-                             .lower = NULL_VALUE,
-                             .upper = NULL_VALUE};
-    const struct column_metrics *metrics = data_file_metrics(file, term->field_id);
-    if (metrics && !type_is_nested(&term->type))
-        learn_from_metrics(&known, metrics);
-    for (size_t i = 0; i < spec->field_count; i++) {
-        if (!tells_about(&spec->fields[i], term))
-            continue;
-        known.may_have_nulls &= file->partition[i].is_null;
-        known.may_have_values &= !file->partition[i].is_null;
-    }
-    return known;
-}
 
 static unsigned orderings_by_bounds(const struct evidence *known, const struct value *literal)
 {
     const struct type *type = &known->term->type;
     unsigned possible = ORDER_ANY;
-    if (!known->lower.is_null) /* its own ordering, and those after it */
-        possible &= ~(predicate_order(type, &known->lower, literal) - 1U);
-    if (!known->upper.is_null) /* its own ordering, and those before it */
-        possible &= 2U * predicate_order(type, &known->upper, literal) - 1;
-    if (known->may_have_nans)
+    if (!known->claims.lower.is_null) /* its own ordering, and those after it */
+        possible &= ~(predicate_order(type, &known->claims.lower, literal) - 1U);
+    if (!known->claims.upper.is_null) /* its own ordering, and those before it */
+        possible &= 2U * predicate_order(type, &known->claims.upper, literal) - 1;
+    if (known->claims.may_have_nans)
         possible |= predicate_order(type, &(struct value){.real = NAN}, literal);
     return possible;
 }
@@ -147,9 +93,9 @@ static unsigned orderings_by_partition(struct transform transform, const struct 
 static unsigned orderings(const struct evidence *known, const struct value *literal)
 {
     unsigned possible = orderings_by_bounds(known, literal);
-    for (size_t i = 0; i < known->spec->field_count; i++) {
+    for (size_t i = 0; known->claims.partition_holds && i < known->spec->field_count; i++) {
         const struct partition_field *field = &known->spec->fields[i];
-        if (tells_about(field, known->term))
+        if (partition_field_tells_about(field, known->term->field_id, &known->term->type))
             possible &= orderings_by_partition(field->transform, &known->term->type,
                                                &known->file->partition[i], literal);
     }
@@ -180,9 +126,10 @@ static unsigned truths_of_values(const struct evidence *known)
 static unsigned truths_of_column(const struct term *term, const struct data_file *file,
                                  const struct spec *spec)
 {
-    struct evidence known = gather_evidence(term, file, spec);
-    unsigned truths = known.may_have_values ? truths_of_values(&known) : 0;
-    if (known.may_have_nulls)
+    struct evidence known = {.term = term, .file = file, .spec = spec};
+    column_claims_read(&known.claims, file, spec, term->field_id, &term->type, term->is_top_level);
+    unsigned truths = known.claims.may_have_values ? truths_of_values(&known) : 0;
+    if (known.claims.may_have_nulls)
         truths |= MAY_BE(term->kind == TERM_IS_NULL ? TRUTH_TRUE : TRUTH_UNKNOWN);
     /* Statistics that contradict each other prove nothing. */
     return truths ? truths : MAY_BE(TRUTH_FALSE) | MAY_BE(TRUTH_UNKNOWN) | MAY_BE(TRUTH_TRUE);

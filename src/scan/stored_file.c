@@ -1,8 +1,10 @@
 #include "scan/stored_file.h"
 
 #include "base/cancel.h"
+#include "model/id_recovery.h"
 #include "model/lineage.h"
 #include "model/name_mapping.h"
+#include "scan/flaw.h"
 
 struct object *stored_object_open(const struct table_version *version,
                                   const struct data_file *entry, struct error *err)
@@ -14,20 +16,84 @@ struct object *stored_object_open(const struct table_version *version,
     return table_io_open(version->io, entry->path, entry->file_size, err);
 }
 
-static void find_constants(struct stored_file *file, const struct spec *spec)
+static int give_ids(struct stored_file *file, const struct table_access *table, struct error *err)
 {
+    const char *path = file->entry->path, *recovered = NULL;
+    const struct metadata *metadata = table->version->metadata;
+    file->type = type_copy(&file->type, &file->arena);
+    if (table->name_mapping)
+        (file->contents.has_ids ? name_mapping_complete : name_mapping_apply)(table->name_mapping,
+                                                                              &file->type);
+    if (!metadata || file->entry->content == CONTENT_POSITION_DELETES)
+        return 0;
+    if (id_recovery_apply(metadata, table->name_mapping, &file->type, &recovered, err) < 0)
+        return error_wrap(err, "%s", path);
+    if (recovered)
+        flaw_report(table->version, path,
+                    "\"%s\" has no field id and is not in " PROPERTY_NAME_MAPPING
+                    ", so it is read by its name",
+                    recovered);
+    return 0;
+}
+
+/* `own` is the reader's type, and `type` either that or its copy. */
+static void keep_nanoseconds(struct stored_file *file, const struct type *own, struct type *type)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        struct field *field = &type->fields[i];
+        const struct field *column = field->type.kind == TYPE_TIMESTAMP
+                                         ? metadata_find_field(file->version->metadata, field->id)
+                                         : NULL;
+        if (column &&
+            (column->type.kind == TYPE_TIMESTAMP_NS || column->type.kind == TYPE_TIMESTAMPTZ_NS) &&
+            file->reader->keep_nanoseconds(file->opened, &own->fields[i]))
+            field->type.kind = TYPE_TIMESTAMP_NS;
+        keep_nanoseconds(file, &own->fields[i].type, &field->type);
+    }
+}
+
+/* Whether the footer shows that a column repeats the partition value, so that either will do. */
+static bool holds_only(struct stored_file *file, const struct field *stored,
+                       const struct type *type, const struct value *value)
+{
+    if (!file->reader->metrics || !type_promotes_to(&stored->type, type))
+        return false;
+    const struct data_file described = {
+        .metrics = file->reader->metrics(file->opened, &file->type, &file->arena)};
+    const struct column_metrics *column = data_file_metrics(&described, stored->id);
+    struct value bound;
+    return column && column->null_count == 0 && column->nan_count <= 0 &&
+           slice_equal(column->lower, column->upper) && value_decode(&bound, type, column->lower) &&
+           value_compare(type, &bound, value) == 0;
+}
+
+/* An identity partition value comes before a column that is only known by its name. */
+static int find_constants(struct stored_file *file, const struct spec *spec, struct error *err)
+{
+    const struct data_file *entry = file->entry;
     for (size_t i = 0; spec && i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
-        if (field->transform.kind == TRANSFORM_IDENTITY && field->result_type.kind < TYPE_UNKNOWN)
-            VECTOR_PUSH(&file->constants,
-                        (struct constant){field->source_id, file->entry->partition[i]});
+        if (field->transform.kind != TRANSFORM_IDENTITY || field->result_type.kind >= TYPE_UNKNOWN)
+            continue;
+        const struct field *stored = type_find_id(&file->type, field->source_id);
+        if (!stored && entry->stored_partition && entry->stored_partition[i].is_lost)
+            return error_set(err, EIO,
+                             "%s: its value of the partition field \"%s\" is not of the type %s",
+                             entry->path, field->name, type_text(&field->result_type).text);
+        if (stored && !entry->partition[i].is_null &&
+            !type_find_id(file->contents.type, field->source_id) &&
+            !holds_only(file, stored, &field->result_type, &entry->partition[i]))
+            ((struct field *)stored)->id = NO_FIELD_ID; /* in the copy that give_ids made */
+        VECTOR_PUSH(&file->constants, (struct constant){field->source_id, entry->partition[i]});
     }
+    return 0;
 }
 
 int stored_file_open(struct stored_file *file, const struct table_access *table,
                      const struct data_file *entry, const struct spec *spec, struct error *err)
 {
     file->entry = entry;
+    file->version = table->version;
     if (!(file->reader = file_reader_for(entry, err)))
         return -1;
     file->object = stored_object_open(table->version, entry, err);
@@ -36,20 +102,15 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
         return -1;
     int64_t row_count = file->contents.row_count;
     if (entry->record_count >= 0 && row_count != entry->record_count)
-        return error_set(err, EIO, "%s has %lld rows, but its manifest says %lld", entry->path,
-                         (long long)row_count, (long long)entry->record_count);
-
+        flaw_report(table->version, entry->path, "it has %lld rows, but its manifest says %lld",
+                    (long long)row_count, (long long)entry->record_count);
     file->type = *file->contents.type;
-    if (!table->name_mapping && !file->contents.has_ids)
-        return error_set(err, EIO, "%s has no field ids, and the table has no usable %s",
-                         entry->path, PROPERTY_NAME_MAPPING);
-    if (table->name_mapping && type_find_id(&file->type, NO_FIELD_ID)) {
-        file->type = type_copy(&file->type, &file->arena);
-        (file->contents.has_ids ? name_mapping_complete : name_mapping_apply)(table->name_mapping,
-                                                                              &file->type);
-    }
-    find_constants(file, spec ? spec : metadata_spec(table->version->metadata, entry->spec_id));
-    return 0;
+    if (type_find_id(&file->type, NO_FIELD_ID) && give_ids(file, table, err) < 0)
+        return -1;
+    const struct metadata *metadata = table->version->metadata;
+    if (metadata && metadata->format_version >= 3 && file->reader->keep_nanoseconds)
+        keep_nanoseconds(file, file->contents.type, &file->type);
+    return find_constants(file, spec ? spec : metadata_spec(metadata, entry->spec_id), err);
 }
 
 void stored_file_close(struct stored_file *file)
@@ -99,6 +160,10 @@ int stored_rows_next(struct stored_rows *rows, struct column *out, struct error 
     rows->next_row += (int64_t)stored->length;
     if (projection_apply(rows->projection, stored, rows->first_row, out, err) < 0)
         return error_wrap(err, "%s", path);
+    SCOPED(strings_free) struct strings flaws;
+    projection_take_flaws(rows->projection, &flaws);
+    for (size_t i = 0; i < flaws.count; i++)
+        flaw_report(rows->file->version, path, "%s", flaws.items[i]);
     lineage_inherit(out, rows->file->entry, rows->first_row);
     return 1;
 }

@@ -14,7 +14,8 @@ struct table_access {
 };
 
 struct stored_file {
-    const struct data_file *entry; /* borrowed */
+    const struct data_file *entry;       /* borrowed, */
+    const struct table_version *version; /* as is this */
     struct object *object;
     const struct file_reader *reader;
     void *opened; /* the reader's */

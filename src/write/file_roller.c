@@ -1,5 +1,7 @@
 #include "write/file_roller.h"
 
+#include <fnmatch.h>
+
 #include "base/lock.h"
 #include "format/parquet/writer.h"
 #include "write/open_files.h"
@@ -31,6 +33,11 @@ static int open_file(struct file_roller *roller, struct error *err)
     HOLD(&output->lock);
     strings_add_all(&output->made.written, &written);
     return roller->upload ? 0 : -1;
+}
+
+bool file_roller_may_have_named(const char *name)
+{
+    return !fnmatch("[0-9]*-0-*-*-*-*-*-[0-9][0-9][0-9][0-9][0-9].parquet", name, 0);
 }
 
 void file_roller_free(struct file_roller *roller)

@@ -31,5 +31,7 @@ int file_roller_add(struct file_roller *roller, const struct column *batch, stru
 int file_roller_finish(struct file_roller *roller, struct error *err);
 /* Abandons the open file, if there is one. */
 void file_roller_free(struct file_roller *roller);
+/* Whether a file's base name has the form that rollers give. Spark's once had it too. */
+bool file_roller_may_have_named(const char *name);
 
 #endif

@@ -1,6 +1,7 @@
 #include "write/value_range.h"
 
 #include "base/limits.h"
+#include "model/column_claims.h"
 
 #define MOST_VALUES 65536
 #define MOST_BYTES (16 * MIB)
@@ -93,15 +94,19 @@ static bool reaches_partition(const struct value_range *range, size_t first, siz
                               const struct partition_field *field, const struct value *partition)
 {
     enum transform_kind kind = field->transform.kind;
-    if (kind == TRANSFORM_VOID || kind == TRANSFORM_UNKNOWN)
-        return true;
+    /* Iceberg up to 0.10 put times before 1970 one partition too late. */
+    bool may_be_late = kind >= TRANSFORM_YEAR && kind <= TRANSFORM_HOUR && !partition->is_null &&
+                       partition->integer <= 0 && partition->integer > INT32_MIN;
+    const struct value earlier =
+        may_be_late ? (struct value){.integer = partition->integer - 1} : *partition;
     /* Truncation wraps around at the lowest integers, so it does not quite keep the order. */
     if (range->ends_only)
         return kind == TRANSFORM_BUCKET || kind == TRANSFORM_TRUNCATE ||
                (compare_partition(range, 0, field, partition) <= 0 &&
-                compare_partition(range, range->values.count - 1, field, partition) >= 0);
+                compare_partition(range, range->values.count - 1, field, &earlier) >= 0);
     for (size_t i = first; i < end; i++)
-        if (compare_partition(range, i, field, partition) == 0)
+        if (compare_partition(range, i, field, partition) == 0 ||
+            (may_be_late && compare_partition(range, i, field, &earlier) == 0))
             return true;
     return false;
 }
@@ -110,20 +115,15 @@ bool value_range_may_be_in(const struct value_range *range, const struct data_fi
                            const struct spec *spec)
 {
     const struct type *type = &range->field->type;
-    const struct column_metrics *metrics = data_file_metrics(file, range->field->id);
-    size_t count = range->values.count, first = 0, end = count;
-    struct value bound;
-    /* Writers disagree on the order of UUIDs. */
-    if (metrics && type->kind != TYPE_UUID) {
-        if (metrics->lower.data && value_decode(&bound, type, metrics->lower))
-            first = rank_of(range, &bound, false);
-        if (metrics->upper.data && value_decode(&bound, type, metrics->upper))
-            end = rank_of(range, &bound, true);
-    }
+    struct column_claims claims;
+    column_claims_read(&claims, file, spec, range->field->id, type, false);
+    size_t count = range->values.count;
+    size_t first = claims.lower.is_null ? 0 : rank_of(range, &claims.lower, false);
+    size_t end = claims.upper.is_null ? count : rank_of(range, &claims.upper, true);
     if (range->ends_only ? first == count || end == 0 : first >= end)
         return false;
-    for (size_t i = 0; i < spec->field_count; i++)
-        if (spec->fields[i].source_id == range->field->id &&
+    for (size_t i = 0; claims.partition_holds && i < spec->field_count; i++)
+        if (partition_field_tells_about(&spec->fields[i], range->field->id, type) &&
             !reaches_partition(range, first, end, &spec->fields[i], &file->partition[i]))
             return false;
     return true;

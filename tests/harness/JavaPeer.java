@@ -102,6 +102,13 @@ public class JavaPeer {
                 break;
             case "plan":
                 return plan(table);
+            case "count-files-of-uuid":
+                var wanted = org.apache.iceberg.expressions.Expressions.equal(
+                        request.path("column").asText(),
+                        java.util.UUID.fromString(request.path("value").asText()));
+                try (var tasks = table.newScan().filter(wanted).planFiles()) {
+                    return java.util.stream.StreamSupport.stream(tasks.spliterator(), false).count();
+                }
             case "expire":
                 table.expireSnapshots()
                         .expireOlderThan(System.currentTimeMillis() + 60_000)

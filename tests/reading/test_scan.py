@@ -195,7 +195,6 @@ def test_the_digest_follows_the_state_and_not_its_history(table, mount):
         ({"file_format": "ORC"}, errno.ENOTSUP, '"orc"'),
         ({"file_format": "avro"}, errno.ENOTSUP, '"avro"'),
         ({"key_metadata": b"key"}, errno.ENOTSUP, "encrypted"),
-        ({"record_count": 3}, errno.EIO, "has 2 rows, but its manifest says 3"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_listed_but_gives_no_rows(table, mount, change, code, words):
@@ -219,12 +218,13 @@ def test_a_file_without_ids_is_read_by_the_name_mapping_alone(table, mount):
     path = table.path / "data/plain.parquet"
     parquet.write_table(pa.Table.from_pylist(numbered([1])), path)
     table.commit([table.entry(path, 1)])
-    assert_fails(mount(table.path), "current/rows.csv", errno.EIO, "no field ids")
+    mapping = [{"field-id": f["id"], "names": [f["name"]]} for f in table.fields]
 
     # `note` was dropped and added again: the stored values belong to the old column.
-    mapping = [{"field-id": f["id"], "names": [f["name"]]} for f in table.fields]
-    table.metadata["properties"]["schema.name-mapping.default"] = json.dumps(mapping)
     table.set_schema([*table.fields[:2], column(4, "note", "string")])
+    table.commit([])
+    assert_fails(mount(table.path), "current/rows.csv", errno.EIO, "no field ids")
+    table.metadata["properties"]["schema.name-mapping.default"] = json.dumps(mapping)
     table.commit([])
     assert_rows(mount(table.path) / "current", [{"id": 1, "region": "eu", "note": None}])
 
@@ -402,14 +402,6 @@ def test_history_outlives_a_replacement_that_gave_a_field_id_another_type(tmp_pa
     assert all(path.exists() for path in stored)
     act(mounted.path, {"action": "expire-snapshots", "retain-last": 1})
     assert not any(path.exists() for path in stored)
-
-
-def test_a_partition_value_of_another_type_is_an_error(table, mount):
-    table.set_spec("region")
-    table.partition_types = [("region", "int")]
-    table.commit([table.data_file(numbered([1]), partition={"region": 7})])
-    words = '"region" is not of the type string'
-    assert_fails(mount(table.path), "current/rows.csv", errno.EIO, words)
 
 
 def test_a_file_that_is_listed_twice_changes_twice(table, mount):

@@ -177,7 +177,9 @@ class Author:
         return [] if self.racing else [branch]
 
     def draw_expire_snapshots(self):
-        return [action("expire-snapshots", retain_last=self.random.randint(1, 6))]
+        return [
+            action("expire-snapshots", older_than="2999", retain_last=self.random.randint(1, 6))
+        ]
 
     def draw_remove_orphans(self):
         return [action("remove-orphans")]

@@ -70,9 +70,11 @@ static void stored_types_promote(void **state)
         {"int", "1", "unknown", "null"},
         {"unknown", "null", "list<int>", "null"},
         {"date", "'9999-01-01'", "timestamp_ns", NULL},
-        {"long", "1", "int", NULL},
+        {"long", "1", "int", "1"},
+        {"long", "2147483648", "int", NULL},
+        {"decimal(9,2)", "'100.00'", "decimal(4,2)", NULL},
         {"int", "1", "float", NULL},
-        {"decimal(4,2)", "'1.50'", "decimal(9,3)", NULL},
+        {"decimal(4,2)", "'1.50'", "decimal(9,3)", "'1.500'"},
         {"string", "'1'", "long", NULL},
         {"list<int>", "[1]", "int", NULL},
     };

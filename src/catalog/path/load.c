@@ -56,7 +56,7 @@ static enum search walk_up(struct survey *at, int64_t number, struct error *err)
 {
     for (int64_t steps = 0;; steps++) {
         SCOPED(survey_free) struct survey next = {.folder = at->folder};
-        survey_add_version(&next, number + steps + 1, survey_first_found(at)->path);
+        survey_add_version(&next, number + steps + 1, NULL);
         if (survey_run(&next, err) < 0)
             return SEARCH_FAILED;
         if (!survey_first_found(&next))
@@ -83,7 +83,7 @@ static enum search search_from(const struct table_folder *folder, int64_t number
                                const struct table_version **found, struct error *err)
 {
     SCOPED(survey_free) struct survey at = {.folder = folder};
-    survey_add_version(&at, number, metadata_suffixes[SPELLING_OLD_GZIP]);
+    survey_add_version(&at, number, NULL);
     if (survey_run(&at, err) < 0)
         return SEARCH_FAILED;
     const struct sighting *file = survey_first_found(&at);
@@ -208,7 +208,7 @@ static enum search search_past_known(const struct table_folder *folder,
                                      const struct table_version **found, struct error *err)
 {
     SCOPED(survey_free) struct survey survey = {.folder = folder, .wants_hint = true};
-    survey_add_version(&survey, known->number + 1, known->metadata_file);
+    survey_add_version(&survey, known->number + 1, NULL);
     const struct sighting *own = survey_add(&survey, mem_strdup(known->metadata_file), true);
     int holds = survey_run(&survey, err) < 0 ? -1 : stamp_holds(folder, &known->stamp, own, err);
     if (holds < 0)

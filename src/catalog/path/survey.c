@@ -79,8 +79,8 @@ const struct sighting *survey_add(struct survey *survey, char *path, bool needed
 void survey_add_version(struct survey *survey, int64_t number, const char *like)
 {
     for (enum metadata_spelling spelling = 0; spelling < SPELLING_COUNT; spelling++)
-        if (spelling != SPELLING_OLD_GZIP ||
-            (like && text_ends_with(like, metadata_suffixes[spelling])))
+        if (spelling < SPELLING_OLD_GZIP || !like || store_is_local(survey->folder->store) ||
+            text_ends_with(like, metadata_suffixes[spelling]))
             survey_add(survey, table_folder_version(survey->folder, number, spelling), false);
 }
 

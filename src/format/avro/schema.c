@@ -1,6 +1,7 @@
 /* Compiles the JSON of an Avro schema. */
 #include "format/avro/schema.h"
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/map.h"
@@ -20,14 +21,14 @@ static const struct {
     const char *name;
     struct avro_type type;
 } primitives[] = {
-    {"bytes", {.kind = AVRO_BYTES}},
-    {"string", {.kind = AVRO_BYTES}},
+    {"bytes", {.kind = AVRO_BYTES, .spelling = "\"bytes\""}},
+    {"string", {.kind = AVRO_BYTES, .spelling = "\"string\"", .is_text = true}},
     {"null", {.kind = AVRO_NULL, .is_empty = true}},
-    {"boolean", {.kind = AVRO_BOOLEAN, .size = 1}},
-    {"int", {.kind = AVRO_LONG, .varints = 1}},
-    {"long", {.kind = AVRO_LONG, .varints = 1}},
-    {"float", {.kind = AVRO_FLOAT, .size = 4}},
-    {"double", {.kind = AVRO_DOUBLE, .size = 8}},
+    {"boolean", {.kind = AVRO_BOOLEAN, .size = 1, .spelling = "\"boolean\""}},
+    {"int", {.kind = AVRO_LONG, .varints = 1, .spelling = "\"int\""}},
+    {"long", {.kind = AVRO_LONG, .varints = 1, .spelling = "\"long\""}},
+    {"float", {.kind = AVRO_FLOAT, .size = 4, .spelling = "\"float\""}},
+    {"double", {.kind = AVRO_DOUBLE, .size = 8, .spelling = "\"double\""}},
 };
 
 static const struct avro_type *compile(struct compiler *compiler, const struct json *json);
@@ -150,6 +151,29 @@ static const struct avro_type *compile_map(struct compiler *compiler, const stru
     return array_of(compiler, pair);
 }
 
+static const char *spelling_of(struct compiler *compiler, const struct json *json)
+{
+    AUTO(free) char *text = json_to_text(json);
+    return arena_strdup(compiler->arena, text);
+}
+
+/* A primitive type with the `logicalType` that `json` gives it. */
+static const struct avro_type *annotate(struct compiler *compiler, const struct avro_type *plain,
+                                        const struct json *json)
+{
+    const char *logical = json_string(json_get(json, "logicalType"));
+    if (!plain || !logical || !plain->spelling || plain->kind == AVRO_FIXED)
+        return plain;
+    struct avro_type *type = ARENA_NEW(compiler->arena, struct avro_type, 1);
+    *type = *plain;
+    type->spelling = spelling_of(compiler, json);
+    type->nanos_per_tick = text_equal(logical, "date")          ? MICROS_PER_DAY * 1000
+                           : text_ends_with(logical, "-millis") ? 1000000
+                           : text_ends_with(logical, "-micros") ? 1000
+                                                                : text_ends_with(logical, "-nanos");
+    return type;
+}
+
 static const struct avro_type *compile_fixed(struct compiler *compiler, const struct json *json)
 {
     int32_t size;
@@ -159,6 +183,7 @@ static const struct avro_type *compile_fixed(struct compiler *compiler, const st
     if (fixed) {
         fixed->size = (size_t)size;
         fixed->is_empty = size == 0;
+        fixed->spelling = spelling_of(compiler, json);
     }
     return fixed;
 }
@@ -212,7 +237,7 @@ static const struct avro_type *compile(struct compiler *compiler, const struct j
             map_put(&compiler->named, short_name(name), type);
         return type;
     }
-    return compile(compiler, kind);
+    return annotate(compiler, compile(compiler, kind), json);
 }
 
 static const struct avro_schema *

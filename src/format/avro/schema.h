@@ -37,6 +37,9 @@ struct avro_type {
     size_t varints; /* if not 0, a value is just so many varints */
     bool is_empty;  /* a value takes no bytes */
     int depth;
+    const char *spelling;   /* the JSON of a primitive or fixed type; else NULL */
+    bool is_text;           /* a string, not bytes */
+    int64_t nanos_per_tick; /* of a date, a time or a timestamp; else 0 */
 };
 
 /* Immutable and reference-counted. */

@@ -155,8 +155,26 @@ static void begin_fixed(struct buffer *out, int32_t field_id, int size)
                   size);
 }
 
-static int write_type(struct buffer *out, const struct partition_field *field, struct error *err)
+/* NULL if the entries do not agree on one. */
+static const char *stored_type(const struct file_list *entries, size_t index)
 {
+    const char *type = NULL;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct data_file *file = entries->items[i];
+        if (file->partition[index].is_null)
+            continue;
+        const char *own = file->stored_partition ? file->stored_partition[index].avro_type : NULL;
+        if (!own || (type && !text_equal(type, own)))
+            return NULL;
+        type = own;
+    }
+    return type ? type : INT;
+}
+
+static int write_type(struct buffer *out, const struct spec *spec, size_t index,
+                      const struct file_list *entries, struct error *err)
+{
+    const struct partition_field *field = &spec->fields[index];
     const struct type *type = &field->result_type;
     if (plain_types[type->kind]) {
         buffer_add_text(out, plain_types[type->kind]);
@@ -169,6 +187,8 @@ static int write_type(struct buffer *out, const struct partition_field *field, s
         buffer_add_text(out, type->kind == TYPE_UUID ? ",\"logicalType\":\"uuid\"}" : "}");
     } else if (field->transform.kind == TRANSFORM_VOID) {
         buffer_add_text(out, INT); /* its source is gone, and it is always null */
+    } else if (type->kind == TYPE_UNKNOWN && stored_type(entries, index)) {
+        buffer_add_text(out, stored_type(entries, index));
     } else {
         return error_set(err, ENOTSUP, "the partition field \"%s\" (%s) cannot be written",
                          field->name, field->transform_text);
@@ -192,7 +212,7 @@ static void write_avro_name(struct buffer *out, const char *name)
 }
 
 int manifest_avro_schema(struct buffer *out, int format_version, const struct spec *spec,
-                         struct error *err)
+                         const struct file_list *entries, struct error *err)
 {
     SCOPED(buffer_free) struct buffer fields = {0}, name = {0};
     SCOPED(strings_free) struct strings taken = {0};
@@ -212,7 +232,7 @@ int manifest_avro_schema(struct buffer *out, int format_version, const struct sp
         }
         buffer_printf(&fields, "\"field-id\":%d,\"default\":null,\"type\":[\"null\",",
                       field->field_id);
-        if (write_type(&fields, field, err) < 0)
+        if (write_type(&fields, spec, i, entries, err) < 0)
             return -1;
         buffer_add_text(&fields, "]}");
     }

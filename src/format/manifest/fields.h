@@ -3,7 +3,7 @@
 #define BERGFS_FORMAT_MANIFEST_FIELDS_H
 
 #include "format/avro/schema.h"
-#include "model/spec.h"
+#include "model/data_file.h"
 
 enum manifest_field {
     ID_STATUS = 0,
@@ -59,8 +59,11 @@ enum manifest_field {
 extern const struct avro_known_field manifest_known_fields[], manifest_list_known_fields[];
 
 const char *manifest_list_avro_schema(int format_version);
-/* ENOTSUP if the type of a partition field is not known. */
+/*
+ * A partition field whose type is not known gets the one that the entries were stored with; ENOTSUP
+ * if they differ in that.
+ */
 int manifest_avro_schema(struct buffer *out, int format_version, const struct spec *spec,
-                         struct error *err);
+                         const struct file_list *entries, struct error *err);
 
 #endif

@@ -43,6 +43,7 @@ struct manifest {
     int32_t spec_id;
     int64_t length;            /* of the file, as found */
     int64_t files[3], rows[3]; /* as found, by enum entry_status */
+    const char *flaw;          /* a sentence on what its writer got wrong, or NULL */
 };
 
 enum manifest_detail { WITHOUT_METRICS, WITH_METRICS };

@@ -3,6 +3,7 @@
 #include "format/avro/container.h"
 #include "format/manifest/fields.h"
 #include "format/manifest/manifest.h"
+#include "format/manifest/partition_value.h"
 
 /* A manifest can hold metrics for dropped columns too. */
 #define MOST_METRICS (4 * LIMIT_COLUMNS)
@@ -18,8 +19,10 @@ struct decoder {
     const struct avro_type *partition_record;
     int *partition_slots;
 
+    const struct partition_field *missing, *misfit; /* that the record lacks, or stores wrongly */
+
     /* Of the entry being read. */
-    const struct partition_field *misfit; /* its stored value is of another type; or NULL */
+    struct stored_partition_field *stored_partition;
     struct file_details details;
     struct file_metrics metrics;
     VECTOR(struct column_metrics) columns; /* sorted by id */
@@ -42,7 +45,7 @@ static int find_partition_field(const struct spec *spec, int32_t id)
 }
 
 /* By id; by position where they disagree, since format v1 did not keep partition field ids. */
-static bool match_partition(struct decoder *decoder, const struct avro_type *record)
+static void match_partition(struct decoder *decoder, const struct avro_type *record)
 {
     const struct spec *spec = decoder->spec;
     AUTO(free) bool *found = mem_zalloc(spec->field_count, sizeof(bool));
@@ -54,82 +57,41 @@ static bool match_partition(struct decoder *decoder, const struct avro_type *rec
         if (slots[i] >= 0)
             found[slots[i]] = true;
     }
-    bool complete = true;
+    const struct partition_field *missing = NULL;
     for (size_t i = 0; i < spec->field_count; i++)
-        complete &= found[i] || spec->fields[i].transform.kind == TRANSFORM_VOID;
-    if (complete || record->member_count != spec->field_count)
-        return complete;
-    for (size_t i = 0; i < record->member_count; i++)
-        slots[i] = (int)i;
-    return true;
+        if (!found[i] && spec->fields[i].transform.kind != TRANSFORM_VOID)
+            missing = &spec->fields[i];
+    if (missing && record->member_count != spec->field_count)
+        decoder->missing = missing;
+    else
+        for (size_t i = 0; missing && i < record->member_count; i++)
+            slots[i] = (int)i;
 }
 
-static double read_real(struct avro_cursor *in, const struct avro_type *stored)
+static struct stored_partition_field *stored_field(struct decoder *decoder, size_t index)
 {
-    struct slice bytes = avro_read_fixed(in, stored->size);
-    float narrow = 0;
-    double wide = 0;
-    memcpy(stored->kind == AVRO_FLOAT ? (void *)&narrow : &wide, bytes.data, bytes.size);
-    return stored->kind == AVRO_FLOAT ? narrow : wide;
-}
-
-static bool read_bytes_value(struct decoder *decoder, const struct avro_type *stored,
-                             const struct type *type, struct value *out)
-{
-    struct slice bytes = stored->kind == AVRO_FIXED ? avro_read_fixed(decoder->in, stored->size)
-                                                    : avro_read_bytes(decoder->in);
-    if (type->kind == TYPE_DECIMAL)
-        return decimal_from_bytes(&out->decimal, bytes);
-    out->bytes = (struct slice){arena_copy(decoder->arena, bytes), bytes.size};
-    return value_class_of(type) == VALUE_BYTES &&
-           (!type_width(type) || bytes.size == type_width(type));
-}
-
-/* False if the stored value cannot be one of this type. */
-static bool read_value(struct decoder *decoder, const struct avro_type *stored,
-                       const struct type *type, struct value *out)
-{
-    struct avro_cursor *in = decoder->in;
-    switch (stored->kind) {
-    case AVRO_BOOLEAN:
-        out->integer = avro_bool_or(in, stored, false);
-        return type->kind == TYPE_BOOLEAN;
-    case AVRO_LONG:
-        /* An int may have been a long for a while, until a rollback. */
-        out->integer = type->kind == TYPE_DATE ? avro_int_or(in, stored, 0) : avro_read_long(in);
-        return value_class_of(type) == VALUE_INTEGER && type->kind != TYPE_BOOLEAN;
-    case AVRO_FLOAT:
-    case AVRO_DOUBLE:
-        out->real = read_real(in, stored);
-        return value_class_of(type) == VALUE_REAL;
-    case AVRO_BYTES:
-    case AVRO_FIXED:
-        return read_bytes_value(decoder, stored, type, out);
-    default:
-        return false;
-    }
+    if (!decoder->stored_partition)
+        decoder->stored_partition =
+            ARENA_NEW(decoder->arena, struct stored_partition_field, decoder->spec->field_count);
+    return &decoder->stored_partition[index];
 }
 
 static struct value read_partition_value(struct decoder *decoder, const struct avro_type *stored,
-                                         const struct partition_field *field)
+                                         size_t index)
 {
-    const struct type *type = &field->result_type;
-    struct avro_cursor *in = decoder->in;
-    struct value value = {0};
-    stored = avro_resolve(in, stored);
+    const struct partition_field *field = &decoder->spec->fields[index];
+    struct value value;
+    stored = avro_resolve(decoder->in, stored);
     if (!stored)
         return NULL_VALUE;
-    if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_OPAQUE) {
-        /* The result of an unknown transform still tells partitions apart. */
-        struct slice bytes = {in->at, 0};
-        avro_skip(in, stored);
-        bytes.size = (size_t)(in->at - bytes.data);
-        value.bytes = (struct slice){arena_copy(decoder->arena, bytes), bytes.size};
-    } else if (!read_value(decoder, stored, type, &value)) {
-        if (!in->failed)
-            decoder->misfit = field;
-        avro_fail(in);
-    }
+    enum partition_fit fit =
+        partition_value_read(decoder->in, stored, field, decoder->arena, &value);
+    if (fit != PARTITION_FITS)
+        decoder->misfit = field;
+    if (fit == PARTITION_LOST)
+        stored_field(decoder, index)->is_lost = true;
+    else if (field->result_type.kind == TYPE_UNKNOWN)
+        stored_field(decoder, index)->avro_type = arena_strdup(decoder->arena, stored->spelling);
     return value;
 }
 
@@ -147,10 +109,8 @@ static const struct value *read_partition(struct decoder *decoder, const struct 
     const struct avro_type *record = avro_expect(decoder->in, type, AVRO_RECORD);
     if (!record)
         return NULL;
-    if (record != decoder->partition_record && !match_partition(decoder, record)) {
-        avro_fail(decoder->in);
-        return NULL;
-    }
+    if (record != decoder->partition_record)
+        match_partition(decoder, record);
     struct value *values = null_partition(decoder);
     for (size_t i = 0; i < record->member_count; i++) {
         const struct avro_type *stored = record->members[i].type;
@@ -158,7 +118,7 @@ static const struct value *read_partition(struct decoder *decoder, const struct 
         if (slot < 0 || !values)
             avro_skip(decoder->in, stored);
         else
-            values[slot] = read_partition_value(decoder, stored, &decoder->spec->fields[slot]);
+            values[slot] = read_partition_value(decoder, stored, (size_t)slot);
     }
     return values;
 }
@@ -315,6 +275,7 @@ static void read_file_field(struct decoder *decoder, const struct avro_member *f
         break;
     case ID_PARTITION:
         file->partition = read_partition(decoder, type);
+        file->stored_partition = TAKE(decoder->stored_partition);
         break;
     case ID_RECORD_COUNT:
         file->record_count = avro_long_or(in, type, -1);
@@ -462,7 +423,8 @@ static int read_manifest(struct manifest *manifest, struct decoder *decoder,
             mem_grow(manifest->entries, &capacity, manifest->count + 1, sizeof(struct data_file));
         struct data_file *file = &manifest->entries[manifest->count++];
         *file = read_entry(decoder, reader->schema->root);
-        if (decoder->misfit)
+        /* A delete file must be matched to its partition for certain. */
+        if (file->content != CONTENT_DATA && lost_partition_field(file, decoder->spec))
             return error_set(err, EIO,
                              "a value of the partition field \"%s\" is not of the type %s; the "
                              "table may have been replaced with other column types",
@@ -483,6 +445,17 @@ static int read_manifest(struct manifest *manifest, struct decoder *decoder,
     return more;
 }
 
+static const char *describe_flaw(const struct decoder *decoder)
+{
+    AUTO(free) char *text = NULL;
+    if (decoder->misfit)
+        text = mem_printf("a value of the partition field \"%s\" is not of the type %s",
+                          decoder->misfit->name, type_text(&decoder->misfit->result_type).text);
+    else if (decoder->missing)
+        text = mem_printf("its partition records lack the field \"%s\"", decoder->missing->name);
+    return arena_strdup(decoder->arena, text);
+}
+
 const struct manifest *manifest_parse(struct slice bytes, const struct manifest_file *listed,
                                       const struct metadata *metadata, enum manifest_detail detail,
                                       struct error *err)
@@ -501,6 +474,7 @@ const struct manifest *manifest_parse(struct slice bytes, const struct manifest_
         manifest_check_counts(manifest, listed, err) < 0)
         return NULL;
     manifest->spec_id = decoder.spec->id;
+    manifest->flaw = describe_flaw(&decoder);
     return TAKE(manifest);
 }
 

@@ -164,9 +164,41 @@ static struct partition_summary summarise(const struct spec *spec, size_t index,
     return summary;
 }
 
-/* Truncating a negative decimal can take it past the bytes that its precision gives it. */
+static bool same_sign_bits(struct slice a, struct slice b)
+{
+    bool same_first_half = memcmp(a.data, b.data, 8) == 0;
+    return !((a.data[0] ^ b.data[0]) & 0x80) &&
+           !(same_first_half && (a.data[8] ^ b.data[8]) & 0x80);
+}
+
+/*
+ * Whether all readers take a summary's bounds for bounds. Java orders UUIDs as two signed numbers,
+ * and reads absent bounds as "only nulls", so then the whole manifest goes without summaries.
+ */
+static bool can_be_bounded(const struct spec *spec, size_t index, const struct file_list *entries,
+                           const struct partition_summary *summary)
+{
+    enum type_kind kind = spec->fields[index].result_type.kind;
+    if (kind != TYPE_UUID || !summary->lower.data)
+        return kind != TYPE_UNKNOWN || !summary->lower.data;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct value *value = &entries->items[i]->partition[index];
+        if (!value->is_null && (!same_sign_bits(value->bytes, summary->lower) ||
+                                !same_sign_bits(value->bytes, summary->upper)))
+            return false;
+    }
+    return true;
+}
+
 static int check_partition(const struct spec *spec, const struct data_file *file, struct error *err)
 {
+    const struct partition_field *lost = lost_partition_field(file, spec);
+    if (lost && file->status != ENTRY_DELETED)
+        return error_set(err, EIO,
+                         "%s: its value of the partition field \"%s\" is not of the type %s, and "
+                         "would be lost",
+                         file->path, lost->name, type_text(&lost->result_type).text);
+    /* Truncating a negative decimal can take it past the bytes that its precision gives it. */
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
         if (field->result_type.kind == TYPE_DECIMAL && has_value(field, &file->partition[i]) &&
@@ -196,11 +228,11 @@ static int count_entry(struct manifest_file *described, int format_version,
 }
 
 static int write_file(struct buffer *out, int format_version, const struct schema *schema,
-                      const struct spec *spec, bool holds_deletes,
+                      const struct spec *spec, const struct file_list *entries, bool holds_deletes,
                       const struct avro_records *records, struct error *err)
 {
     SCOPED(buffer_free) struct buffer avro_schema = {0};
-    if (manifest_avro_schema(&avro_schema, format_version, spec, err) < 0)
+    if (manifest_avro_schema(&avro_schema, format_version, spec, entries, err) < 0)
         return -1;
     AUTO(json_free) struct json *schema_json = schema_to_json(schema);
     AUTO(json_free) struct json *spec_json = spec_to_json(spec);
@@ -241,12 +273,18 @@ int manifest_write_as(int format_version, struct buffer *out, const struct schem
         avro_records_end(&records, MANIFEST_BLOCK_BYTES);
     }
     size_t start = out->size;
-    if (write_file(out, format_version, schema, spec, file.holds_deletes, &records, err) < 0)
+    if (write_file(out, format_version, schema, spec, entries, file.holds_deletes, &records, err) <
+        0)
         return -1;
     file.length = (int64_t)(out->size - start);
     file.partitions = ARENA_NEW(arena, struct partition_summary, spec->field_count);
-    for (size_t i = 0; i < spec->field_count; i++)
+    for (size_t i = 0; file.partitions && i < spec->field_count; i++) {
         file.partitions[i] = summarise(spec, i, entries, arena);
+        if (!can_be_bounded(spec, i, entries, &file.partitions[i])) {
+            file.partitions = NULL;
+            file.partition_count = 0;
+        }
+    }
     *described = file;
     return 0;
 }

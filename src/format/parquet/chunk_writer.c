@@ -11,6 +11,7 @@
 #include "format/parquet/thrift.h"
 
 #define LONGEST_BOUND 4096 /* even under the metrics mode `full` */
+#define HADOOP_BLOCK_BYTES ((size_t)(128 * KIB))
 
 struct chunk_writer {
     const struct leaf *leaf;
@@ -33,15 +34,41 @@ static void chunk_writer_free(struct chunk_writer *writer)
     buffer_free(&writer->compressed);
 }
 
+/*
+ * Parquet's LZ4 is Hadoop's: blocks, each after its plain and its stored size, big-endian. Hadoop
+ * unpacks a block into a buffer of 256 KiB.
+ */
+static int compress_hadoop_lz4(struct slice plain, struct buffer *out, struct error *err)
+{
+    for (size_t first = 0; first < plain.size; first += HADOOP_BLOCK_BYTES) {
+        struct slice block = {plain.data + first, MIN(plain.size - first, HADOOP_BLOCK_BYTES)};
+        uint32_t sizes[2] = {__builtin_bswap32((uint32_t)block.size)};
+        buffer_extend(out, sizeof sizes);
+        size_t start = out->size;
+        if (codec_compress(CODEC_LZ4, CODEC_DEFAULT_LEVEL, block, out, err))
+            return -1;
+        sizes[1] = __builtin_bswap32((uint32_t)(out->size - start));
+        memcpy(out->data + start - sizeof sizes, sizes, sizeof sizes);
+    }
+    return 0;
+}
+
+static int compress(const struct chunk_options *options, struct slice plain, struct buffer *out,
+                    struct error *err)
+{
+    enum codec codec = CODEC_NONE;
+    compression_codec(options->compression, &codec);
+    out->size = 0;
+    return options->compression == COMPRESSION_LZ4
+               ? compress_hadoop_lz4(plain, out, err)
+               : codec_compress(codec, options->level, plain, out, err);
+}
+
 /* Compresses `plain` and puts a header before it. The numbers are those of parquet.thrift. */
 static int add_page(struct chunk_writer *writer, enum page_type type, enum encoding encoding,
                     size_t count, struct error *err)
 {
-    enum codec codec = CODEC_NONE;
-    compression_codec(writer->options->compression, &codec);
-    writer->compressed.size = 0;
-    if (codec_compress(codec, writer->options->level, buffer_slice(&writer->plain),
-                       &writer->compressed, err))
+    if (compress(writer->options, buffer_slice(&writer->plain), &writer->compressed, err))
         return -1;
     if (MAX(writer->plain.size, writer->compressed.size) > LIMIT_DECOMPRESSED_BYTES)
         return error_set(err, EFBIG, "a few rows hold more than %" PRId64 " bytes",

@@ -92,6 +92,20 @@ const struct type *parquet_type(const struct parquet_file *file)
     return &file->layout.root_field.type;
 }
 
+bool parquet_keep_nanoseconds(struct parquet_file *file, const struct field *field)
+{
+    for (size_t i = 0; i < file->layout.leaf_count; i++) {
+        struct leaf *leaf = &file->layout.leaves[i];
+        if (!leaf->node || leaf->node->field != field ||
+            leaf->primitive.conversion != CONVERT_INT96)
+            continue;
+        leaf->primitive.conversion = CONVERT_INT96_TO_NANOS;
+        leaf->primitive.type.kind = ((struct field *)field)->type.kind = TYPE_TIMESTAMP_NS;
+        return true;
+    }
+    return false;
+}
+
 bool parquet_has_ids(const struct parquet_file *file)
 {
     return file->layout.has_ids;

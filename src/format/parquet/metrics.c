@@ -160,7 +160,8 @@ static void set_bounds(struct collector *collector, struct column_metrics *metri
         return;
     if (type->kind == TYPE_UUID) {
         /* Java compares UUIDs as signed numbers, and would skip a file whose range spans zero. */
-        if ((lower.bytes.data[0] ^ upper.bytes.data[0]) & 0x80)
+        size_t differing_half = memcmp(lower.bytes.data, upper.bytes.data, 8) ? 0 : 8;
+        if ((lower.bytes.data[differing_half] ^ upper.bytes.data[differing_half]) & 0x80)
             return;
     } else if (value_class_of(type) == VALUE_BYTES) {
         bool is_text = type->kind == TYPE_STRING;

@@ -198,13 +198,29 @@ static int convert_nanos(struct stored in, int64_t *out, struct error *err)
     return 0;
 }
 
-/* Nanoseconds of the day, then the Julian day. The sum wraps, as it did when Spark wrote it. */
+/* An INT96 has the nanoseconds of the day, then the Julian day. */
+static int64_t int96_days(struct stored in, size_t index)
+{
+    return (int64_t)(int32_t)load_u32(in.bytes + index * in.width + 8) - JULIAN_DAY_OF_EPOCH;
+}
+
+static int convert_int96_to_nanos(struct stored in, int64_t *out, struct error *err)
+{
+    for (size_t i = 0; i < in.count; i++) {
+        int128 nanos = (int128)int96_days(in, i) * MICROS_PER_DAY * 1000 + signed_at(in, i);
+        out[i] = (int64_t)nanos;
+        if (out[i] != nanos)
+            return error_set(err, ENOTSUP, "a time is out of the range of timestamp_ns");
+    }
+    return 0;
+}
+
+/* The sum wraps, as it did when Spark wrote it. */
 static int convert_int96(struct stored in, int64_t *out, struct error *err)
 {
     for (size_t i = 0; i < in.count; i++) {
         int64_t nanos = signed_at(in, i);
-        int64_t days =
-            (int64_t)(int32_t)load_u32(in.bytes + i * in.width + 8) - JULIAN_DAY_OF_EPOCH;
+        int64_t days = int96_days(in, i);
         if (in.exact && nanos % 1000)
             return fail_below_micros(err);
         out[i] = (int64_t)((uint64_t)days * MICROS_PER_DAY + (uint64_t)floor_div(nanos, 1000));
@@ -257,6 +273,8 @@ int primitive_convert(const struct primitive *primitive, const char *stored, siz
         return convert_millis(in, out, err);
     case CONVERT_NANOS:
         return convert_nanos(in, out, err);
+    case CONVERT_INT96_TO_NANOS:
+        return convert_int96_to_nanos(in, out, err);
     case CONVERT_INT96:
         return convert_int96(in, out, err);
     }

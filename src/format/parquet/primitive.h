@@ -15,6 +15,7 @@ enum conversion {
     CONVERT_MILLIS,
     CONVERT_NANOS,
     CONVERT_INT96,
+    CONVERT_INT96_TO_NANOS,
     CONVERT_FLOAT16,
 };
 

@@ -16,6 +16,8 @@ DEFINE_AUTO(parquet_close)
  * out in those types: milliseconds as microseconds, INT96 as timestamp, uint32 as long.
  */
 const struct type *parquet_type(const struct parquet_file *file);
+/* Makes a field of that type timestamp_ns if it is INT96. Only before the file is shared. */
+bool parquet_keep_nanoseconds(struct parquet_file *file, const struct field *field);
 bool parquet_has_ids(const struct parquet_file *file);
 int64_t parquet_row_count(const struct parquet_file *file); /* summed over the row groups */
 size_t parquet_group_count(const struct parquet_file *file);

@@ -48,7 +48,7 @@ static int read_compression(struct chunk_options *options, const struct json *pr
     } names[] = {
         {"zstd", COMPRESSION_ZSTD},         {"snappy", COMPRESSION_SNAPPY},
         {"gzip", COMPRESSION_GZIP},         {"brotli", COMPRESSION_BROTLI},
-        {"lz4", COMPRESSION_LZ4_RAW},       {"lz4_raw", COMPRESSION_LZ4_RAW},
+        {"lz4", COMPRESSION_LZ4},           {"lz4_raw", COMPRESSION_LZ4_RAW},
         {"uncompressed", COMPRESSION_NONE}, {"none", COMPRESSION_NONE},
     };
     const char *name = json_string(json_get(properties, PROPERTY_PREFIX "compression-codec"));

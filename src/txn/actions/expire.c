@@ -1,5 +1,6 @@
 /* expire-snapshots: Iceberg's retention policy, then the removal of what only they needed. */
 #include "model/extensions.h"
+#include "store/location.h"
 #include "txn/actions/actions.h"
 #include "txn/actions/sweep.h"
 #include "txn/draft/ids.h"
@@ -9,12 +10,16 @@
 
 struct policy {
     int64_t now_ms, older_than_ms, retain_last, ref_age_ms;
+    /* For snapshots of no branch, which `retain-last` cannot count: another engine's staged ones.
+     */
+    int64_t unreferenced_older_than_ms;
 };
 
 /* Of the last application. */
 struct expiry {
     VECTOR(const struct snapshot *) snapshots; /* references */
     struct map set;                            /* the same, by snapshot_key */
+    struct strings statistics;                 /* the recorded paths of their statistics files */
 };
 
 static void expiry_free(void *state)
@@ -24,6 +29,7 @@ static void expiry_free(void *state)
         snapshot_unref(expiry->snapshots.items[i]);
     free(expiry->snapshots.items);
     map_free(&expiry->set);
+    strings_free(&expiry->statistics);
     *expiry = (struct expiry){0};
 }
 
@@ -44,9 +50,12 @@ static int read_policy(const struct draft *draft, const struct step *step, struc
     policy->ref_age_ms = properties_int(properties, "history.expire.max-ref-age-ms", INT64_MAX);
     if (retain_last && (!json_int64(retain_last, &policy->retain_last) || policy->retain_last < 1))
         return error_set(err, EINVAL, "\"retain-last\" must be a whole number of at least 1");
-    if (retain_last)
+    if (argument_time(draft->intent, step, "older-than", &policy->older_than_ms, err) < 0)
+        return -1;
+    policy->unreferenced_older_than_ms = policy->older_than_ms;
+    if (retain_last && !argument(step, "older-than"))
         policy->older_than_ms = INT64_MAX;
-    return argument_time(draft->intent, step, "older-than", &policy->older_than_ms, err);
+    return 0;
 }
 
 static bool ref_is_too_old(const struct draft *draft, const struct policy *policy,
@@ -96,10 +105,28 @@ static void choose(struct expiry *expiry, const struct draft *draft, const struc
         const struct snapshot *snapshot = view->snapshots.items[i];
         struct slice key = snapshot_key(snapshot);
         if (map_get(&retained, key) ||
-            (!map_get(&referenced, key) && snapshot->timestamp_ms >= policy->older_than_ms))
+            (!map_get(&referenced, key) &&
+             snapshot->timestamp_ms >= policy->unreferenced_older_than_ms))
             continue;
         VECTOR_PUSH(&expiry->snapshots, snapshot_ref(snapshot));
         map_put(&expiry->set, key, snapshot);
+    }
+}
+
+static void list_statistics(struct expiry *expiry, const struct metadata *view)
+{
+    static const char *const lists[] = {"statistics", "partition-statistics"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        JSON_EACH (entry, json_get(view->other, lists[i])) {
+            const char *path = json_string(json_get(entry, "statistics-path"));
+            snapshot_id id;
+            const struct snapshot *owner =
+                snapshot_id_from_json(json_get(entry, "snapshot-id"), &id)
+                    ? metadata_snapshot(view, id)
+                    : NULL;
+            if (path && owner && map_get(&expiry->set, snapshot_key(owner)))
+                strings_add(&expiry->statistics, path);
+        }
     }
 }
 
@@ -164,6 +191,7 @@ int action_expire_snapshots(struct draft *draft, struct step *step, struct error
     SCOPED(strings_free) struct strings old_refs = {0};
     expiry_free(expiry);
     choose(expiry, draft, &policy, &old_refs);
+    list_statistics(expiry, draft_view(draft));
     json_set_int(draft->details, "expired-snapshots", (int64_t)expiry->snapshots.count);
     if (!argument_is_true(step, "dry-run"))
         return remove_from_metadata(expiry, draft, &old_refs, err);
@@ -189,6 +217,12 @@ int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, stru
          reachable_files_add_data(&gone, aftermath->version, err) < 0))
         return -1;
     sweep.with_files = gone.files.count;
+    for (size_t i = 0; i < expiry->statistics.count; i++) {
+        struct table_io *io = aftermath->version->io;
+        AUTO(free) char *real = table_io_resolve(io, expiry->statistics.items[i], -1, err);
+        if (real && location_below(real, table_io_root(io)))
+            strings_add(&gone.files, real);
+    }
     strings_add_all(&gone.files, &gone.manifests);
     strings_add_all(&gone.files, &gone.lists);
     return sweep_remove(&sweep, &gone.files, err);

@@ -1,7 +1,9 @@
 #include "txn/actions/row_removal.h"
 
+#include "base/file.h"
 #include "base/pool.h"
 #include "scan/scan.h"
+#include "write/file_roller.h"
 #include "write/rewrite.h"
 
 struct finding {
@@ -12,6 +14,7 @@ struct finding {
 /* A file that may hold matching rows. */
 struct candidate {
     const struct data_file *file;
+    bool said_to_match_whole; /* by its statistics */
     struct slice key;
     const struct finding *finding; /* NULL until it has been read */
     struct row_marks marks;
@@ -55,6 +58,21 @@ static void forget_if_reshaped(struct row_removal *removal, const struct metadat
     removal->spec = spec_ref(view->spec);
 }
 
+/*
+ * Whether bergfs worked out the file's statistics from its rows. Others' may spare reading a file,
+ * but never decide that it goes.
+ */
+static bool has_own_statistics(const struct metadata *view, const struct data_file *file)
+{
+    if (!file_roller_may_have_named(path_base_name(file->path)))
+        return false;
+    if (file->sequence_number == NO_SEQUENCE_NUMBER)
+        return true;
+    const struct snapshot *adder = metadata_snapshot(view, file->snapshot);
+    int64_t spec_id;
+    return adder && snapshot_summary_int(adder, SUMMARY_SPEC_ID, &spec_id);
+}
+
 /* Returns how many of them have to be read. */
 static size_t find_candidates(struct run *run, const struct row_removal *removal,
                               const struct draft *draft, const struct plan *plan,
@@ -65,13 +83,12 @@ static size_t find_candidates(struct run *run, const struct row_removal *removal
     for (size_t i = 0; i < files->count; i++) {
         const struct data_file *file = files->items[i];
         const struct spec *spec = metadata_spec(draft_view(draft), file->spec_id);
-        enum file_match match =
-            spec ? run->filter->rows.test_file(run->filter->rows.context, file, spec)
-                 : MATCHES_MAYBE;
+        enum file_match match = row_filter_test_file(&run->filter->rows, file, spec);
         if (match == MATCHES_NONE)
             continue;
-        struct candidate candidate = {.file = file, .finding = &all_rows_match};
-        if (match == MATCHES_MAYBE) {
+        struct candidate candidate = {file, match == MATCHES_ALL, .finding = &all_rows_match};
+        if (match == MATCHES_MAYBE ||
+            (run->filter->rows.field_count && !has_own_statistics(draft_view(draft), file))) {
             key.size = 0;
             draft_add_rows_key(&key, plan, file);
             candidate.key = (struct slice){arena_copy(&run->arena, buffer_slice(&key)), key.size};
@@ -91,6 +108,13 @@ static int mark_file(void *context, size_t index, struct error *err)
                               : row_marks_add(&candidate->marks, run->scan, candidate->file, err);
 }
 
+static enum file_match prove_nothing(void *context, const struct data_file *file,
+                                     const struct spec *spec)
+{
+    (void)context, (void)file, (void)spec;
+    return MATCHES_MAYBE;
+}
+
 static int mark_files(struct run *run, const struct draft *draft, const struct plan *plan,
                       struct error *err)
 {
@@ -98,9 +122,11 @@ static int mark_files(struct run *run, const struct draft *draft, const struct p
     AUTO(schema_unref)
     struct schema *columns =
         schema_select(draft_view(draft)->schema, filter->rows.field_ids, filter->rows.field_count);
+    struct row_filter row_by_row = filter->rows;
+    row_by_row.test_file = prove_nothing;
     AUTO(scan_free)
     struct scan *scan =
-        scan_new(plan, (struct scan_request){columns, &filter->rows, .positions = true});
+        scan_new(plan, (struct scan_request){columns, &row_by_row, .positions = true});
     run->scan = scan;
     for (size_t part = 0; part < MAX(filter->parts, 1); part++)
         if ((filter->load_part && filter->load_part(filter->rows.context, part, err) < 0) ||
@@ -119,10 +145,11 @@ static int read_candidates(struct run *run, struct row_removal *removal, struct 
     size_t count = 0;
     for (size_t i = 0; i < run->candidates.count; i++) {
         struct candidate *candidate = &run->candidates.items[i];
-        findings[i].has_matches = candidate->marks.matches;
+        findings[i].has_matches = candidate->marks.matches ||
+                                  (candidate->said_to_match_whole && !candidate->marks.live_rows);
         if (!candidate->marks.matches || candidate->marks.matches == candidate->marks.live_rows)
             continue;
-        if (run->filter->whole_files_only)
+        if (run->filter->whole_files_only && !candidate->said_to_match_whole)
             return error_set(err, EINVAL,
                              "%s, written under spec %d, lies only partly inside it; use delete",
                              candidate->file->path, candidate->file->spec_id);

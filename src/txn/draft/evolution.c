@@ -3,6 +3,7 @@
 #include "model/extensions.h"
 #include "model/lineage.h"
 #include "model/name_mapping.h"
+#include "txn/draft/column_properties.h"
 
 static const struct {
     const char *key, *value;
@@ -280,6 +281,8 @@ int draft_set_shape(struct draft *draft, const struct schema *schema, const stru
     if (check_spec(draft, schema, spec, err) < 0 || check_indexes(draft, schema, err) < 0 ||
         check_sort_order(draft, schema, err) < 0 || read_mapping(draft, &mapping, err) < 0)
         return -1;
+    if (new_schema)
+        column_properties_follow(draft, schema);
     if (new_schema && edit_set_schema(draft_edit(draft), schema, err) < 0)
         return -1;
     if (new_spec && edit_set_spec(draft_edit(draft), spec, err) < 0)
