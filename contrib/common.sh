@@ -3,7 +3,7 @@
 : "${top:?}"
 
 BUILD_PACKAGES="gcc libc6-dev make autoconf automake pkg-config fuse3 libfuse3-dev libcjson-dev
-    uuid-dev libcurl4-openssl-dev libssl-dev libsqlite3-dev libexpat1-dev libyaml-dev
+    uuid-dev libcurl4-openssl-dev libssl-dev libsqlite3-dev libpq-dev libexpat1-dev libyaml-dev
     libdeflate-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev"
 TEST_PACKAGES="libcmocka-dev python3 python3-pytest busybox dash zsh rsync jq openssl procps"
 

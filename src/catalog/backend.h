@@ -4,6 +4,8 @@
 
 #include "catalog/catalog.h"
 #include "catalog/listings.h"
+#include "catalog/local_folders.h"
+#include "catalog/settings.h"
 
 struct commit_request {
     const struct strings *name;
@@ -30,6 +32,11 @@ struct catalog_ops {
                                          struct error *);
     enum publish_outcome (*commit)(struct catalog *, const struct commit_request *,
                                    const struct table_version **committed, struct error *);
+    /* Each may be NULL. The name is a table; the new name is free, and its parent is a folder. */
+    int (*rename_table)(struct catalog *, const struct strings *name,
+                        const struct strings *new_name, struct error *);
+    int (*drop_table)(struct catalog *, const struct strings *name, const struct table_version *,
+                      struct error *);
     void (*free)(struct catalog *); /* also after a failed open */
     bool any_names;                 /* else no level is `.` or `..`, or holds a slash */
 };
@@ -41,6 +48,7 @@ struct catalog {
     struct path_policy policy;
     const char *read_only_reason; /* for every table and folder, or NULL */
     struct listings listings;
+    struct local_folders local_folders;
 };
 
 /* Allocates `size` zeroed bytes that start with a catalog, for catalog_close to free. */

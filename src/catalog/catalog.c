@@ -11,6 +11,7 @@ void *catalog_new(size_t size, const struct catalog_ops *ops, const struct path_
     if (catalog->policy.read_only)
         catalog->read_only_reason = "the mount is read-only";
     listings_init(&catalog->listings);
+    pthread_mutex_init(&catalog->local_folders.lock, NULL);
     return catalog;
 }
 
@@ -20,6 +21,7 @@ void catalog_close(struct catalog *catalog)
         return;
     catalog->ops->free(catalog);
     listings_free(&catalog->listings);
+    local_folders_free(&catalog->local_folders);
     strings_free(&catalog->policy.allowed_prefixes);
     free(catalog->identity);
     free(catalog);
@@ -94,7 +96,7 @@ static int check_writable(const struct catalog *catalog, struct error *err)
     return catalog->read_only_reason ? error_set(err, EROFS, "%s", catalog->read_only_reason) : 0;
 }
 
-int catalog_make_folder(struct catalog *catalog, const struct strings *name, struct error *err)
+static int check_new_name(struct catalog *catalog, const struct strings *name, struct error *err)
 {
     AUTO(free) char *text = strings_join(name, "/");
     enum catalog_entry entry;
@@ -109,7 +111,49 @@ int catalog_make_folder(struct catalog *catalog, const struct strings *name, str
         return -1;
     if (entry == CATALOG_TABLE)
         return error_set(err, EPERM, "%s would lie inside a table", text);
-    return catalog->ops->make_folder(catalog, name, err);
+    return 0;
+}
+
+int catalog_make_folder(struct catalog *catalog, const struct strings *name, struct error *err)
+{
+    return check_new_name(catalog, name, err) < 0 ? -1
+                                                  : catalog->ops->make_folder(catalog, name, err);
+}
+
+static void forget_listing_of(struct catalog *catalog, const struct strings *name)
+{
+    struct strings parent = name_parent(name);
+    if (name->count)
+        listings_forget(&catalog->listings, &parent);
+}
+
+int catalog_rename_table(struct catalog *catalog, const struct strings *name,
+                         const struct strings *new_name, struct error *err)
+{
+    enum catalog_entry entry;
+    if (!catalog->ops->rename_table)
+        return error_set(err, EPERM, "only a table in a catalog can be renamed");
+    if (catalog_probe(catalog, name, &entry, err) < 0 || check_new_name(catalog, new_name, err) < 0)
+        return -1;
+    if (entry != CATALOG_TABLE)
+        return error_set(err, EPERM, "only a table can be renamed, and not a namespace");
+    if (new_name->count < 2)
+        return error_set(err, EPERM, "a table must lie in a namespace");
+    int result = catalog->ops->rename_table(catalog, name, new_name, err);
+    forget_listing_of(catalog, name);
+    return result;
+}
+
+int catalog_drop_table(struct catalog *catalog, const struct strings *name,
+                       const struct table_version *version, struct error *err)
+{
+    if (check_writable(catalog, err) < 0)
+        return -1;
+    if (!catalog->ops->drop_table)
+        return error_set(err, EPERM, "this source cannot drop a table");
+    int result = catalog->ops->drop_table(catalog, name, version, err);
+    forget_listing_of(catalog, name);
+    return result;
 }
 
 int catalog_remove_folder(struct catalog *catalog, const struct strings *name, struct error *err)
@@ -128,8 +172,7 @@ int catalog_remove_folder(struct catalog *catalog, const struct strings *name, s
     if (children.count)
         return error_set(err, ENOTEMPTY, "%s is not empty", text);
     int result = catalog->ops->remove_folder(catalog, name, err);
-    struct strings parent = name_parent(name);
-    listings_forget(&catalog->listings, &parent);
+    forget_listing_of(catalog, name);
     return result;
 }
 

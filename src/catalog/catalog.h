@@ -1,4 +1,4 @@
-/* Finds tables and commits to them: by path, in a SQL catalog or over REST. Thread-safe. */
+/* Finds tables and commits to them: by path, or in a catalog of any kind. Thread-safe. */
 #ifndef BERGFS_CATALOG_CATALOG_H
 #define BERGFS_CATALOG_CATALOG_H
 
@@ -65,6 +65,12 @@ int catalog_list(struct catalog *catalog, const struct strings *name, struct str
 int catalog_make_folder(struct catalog *catalog, const struct strings *name, struct error *err);
 /* Only an empty one. */
 int catalog_remove_folder(struct catalog *catalog, const struct strings *name, struct error *err);
+/* Its files stay where they are. EEXIST if the new name is taken; EPERM for a table by path. */
+int catalog_rename_table(struct catalog *catalog, const struct strings *name,
+                         const struct strings *new_name, struct error *err);
+/* Takes the table out of the catalog. EBUSY if it is seen to have moved on from `version`. */
+int catalog_drop_table(struct catalog *catalog, const struct strings *name,
+                       const struct table_version *version, struct error *err);
 
 /*
  * The newest version, or ENOENT. `known` (may be NULL) saves work: if nothing has changed, the

@@ -148,8 +148,34 @@ static void read_variable(struct json *all, const char *variable)
     set_value(all, &path, equals + 1);
 }
 
-int settings_load(struct settings *settings, bool (*matches)(const char *uri, const char *source),
-                  const char *source, struct error *err)
+static int take_entry(struct settings *settings, struct json *all, const char *entry,
+                      struct error *err)
+{
+    JSON_EACH (catalog, json_get(all, "catalog")) {
+        if (strcasecmp(json_key(catalog), entry) == 0) {
+            settings->name = mem_strdup(entry);
+            settings_merge(settings->values, catalog);
+            return 0;
+        }
+    }
+    return error_set(err, ENOENT,
+                     "neither " SETTINGS_FILE
+                     " nor the PYICEBERG_CATALOG__ variables have a catalog named %s",
+                     entry);
+}
+
+static void name_glue_catalogs(struct json *catalogs)
+{
+    JSON_EACH (catalog, catalogs) {
+        const char *type = json_string(json_get(catalog, "type"));
+        if (type && strcasecmp(type, "glue") == 0)
+            json_set_string(json_edit(catalogs, json_key(catalog)), "uri", "glue:");
+    }
+}
+
+int settings_load(struct settings *settings, const char *entry,
+                  bool (*matches)(const char *uri, const char *source), const char *source,
+                  struct error *err)
 {
     *settings = (struct settings){.values = json_new_object()};
     AUTO(json_free) struct json *all = json_new_object();
@@ -157,6 +183,9 @@ int settings_load(struct settings *settings, bool (*matches)(const char *uri, co
         return -1;
     for (char **variable = environ; *variable; variable++)
         read_variable(all, *variable);
+    name_glue_catalogs(json_edit(all, "catalog"));
+    if (entry)
+        return take_entry(settings, all, entry, err);
 
     const char *asked = json_string(json_get(all, DEFAULT_CATALOG));
     const struct json *matching = NULL, *preferred = NULL;

@@ -249,12 +249,11 @@ static int pin_file(struct path_catalog *path, const char *file, struct error *e
     return path->pinned ? 0 : -1;
 }
 
-struct catalog *path_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err)
+struct catalog *path_catalog_open(const struct catalog_source *source, struct error *err)
 {
-    struct path_catalog *path = catalog_new(sizeof *path, &path_ops, policy);
+    struct path_catalog *path = catalog_new(sizeof *path, &path_ops, source->policy);
     AUTO(catalog_close) struct catalog *catalog = &path->catalog;
-    const char *location = catalog->identity = locate_source(source, err);
+    const char *location = catalog->identity = locate_source(source->uri, err);
     if (!location)
         return NULL;
     struct metadata_name name;

@@ -103,7 +103,6 @@ const struct table_version *path_load_by_listing(const struct table_folder *fold
 enum publish_outcome path_commit(struct catalog *catalog, const struct commit_request *request,
                                  const struct table_version **committed, struct error *err);
 
-struct catalog *path_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err);
+struct catalog *path_catalog_open(const struct catalog_source *source, struct error *err);
 
 #endif

@@ -286,11 +286,12 @@ static int set_base(struct rest_client *client, struct error *err)
     return 0;
 }
 
-int rest_client_open(struct rest_client *client, const char *uri, struct error *err)
+int rest_client_open(struct rest_client *client, const struct catalog_source *source,
+                     struct error *err)
 {
-    if (!(client->uri = normalise_uri(uri)))
+    if (!(client->uri = normalise_uri(source->uri)))
         return error_set(err, EINVAL, "a REST catalog's URL needs a host, and takes no query");
-    if (settings_load(&client->settings, is_same_uri, client->uri, err) < 0)
+    if (settings_load(&client->settings, source->entry, is_same_uri, client->uri, err) < 0)
         return -1;
     if (settings_get(&client->settings, "ssl.client.cert"))
         return error_set(err, ENOTSUP, "client certificates (ssl.client) are not supported");

@@ -16,7 +16,8 @@ struct rest_client {
 };
 
 /* Fetches the server's configuration. Free the client also after a failure. */
-int rest_client_open(struct rest_client *client, const char *uri, struct error *err);
+int rest_client_open(struct rest_client *client, const struct catalog_source *source,
+                     struct error *err);
 void rest_client_free(struct rest_client *client);
 
 struct rest_request {

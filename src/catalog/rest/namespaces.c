@@ -7,70 +7,13 @@
  */
 #include "catalog/rest/rest.h"
 
-#include "base/lock.h"
-
 #define FOLDER_MARK "bergfs.folder"
 #define MOST_PAGES 100000
-
-/* Whether `levels` starts with the first `count` levels of `name`. */
-static bool starts_alike(const struct strings *levels, const struct strings *name, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!text_equal(levels->items[i], name->items[i]))
-            return false;
-    return true;
-}
-
-/* The last of `levels` if that names a child of `parent`, else NULL. */
-static const char *child_of(const struct strings *levels, const struct strings *parent)
-{
-    bool is_child =
-        levels->count == parent->count + 1 && starts_alike(levels, parent, parent->count);
-    return is_child ? name_last(levels) : NULL;
-}
 
 static void read_levels(const struct json *array, struct strings *levels)
 {
     JSON_EACH (level, array)
         strings_add(levels, json_string(level) ? json_string(level) : "");
-}
-
-/* With the lock held. */
-static struct strings *find_local_folder(struct rest_catalog *rest, const struct strings *name)
-{
-    for (size_t i = 0; i < rest->local_folders.count; i++) {
-        struct strings *folder = &rest->local_folders.items[i];
-        if (folder->count == name->count && starts_alike(folder, name, name->count))
-            return folder;
-    }
-    return NULL;
-}
-
-static bool is_local_folder(struct rest_catalog *rest, const struct strings *name)
-{
-    HOLD(&rest->lock);
-    return find_local_folder(rest, name) != NULL;
-}
-
-static void add_local_folder(struct rest_catalog *rest, const struct strings *name)
-{
-    HOLD(&rest->lock);
-    if (find_local_folder(rest, name))
-        return;
-    struct strings copy = {0};
-    strings_add_all(&copy, name);
-    VECTOR_PUSH(&rest->local_folders, copy);
-}
-
-static bool remove_local_folder(struct rest_catalog *rest, const struct strings *name)
-{
-    HOLD(&rest->lock);
-    struct strings *folder = find_local_folder(rest, name);
-    if (!folder)
-        return false;
-    strings_free(folder);
-    *folder = rest->local_folders.items[--rest->local_folders.count];
-    return true;
 }
 
 /* A server without nested namespaces may ignore all levels but the first. */
@@ -112,22 +55,22 @@ static int drop_namespace(struct rest_catalog *rest, const struct strings *name,
 bool rest_vacate_folder(struct rest_catalog *rest, const struct strings *name)
 {
     struct error ignored;
-    if (is_local_folder(rest, name))
+    if (local_folders_have(&rest->catalog.local_folders, name))
         return false;
     AUTO(json_free) struct json *properties = rest_namespace_properties(rest, name, &ignored);
     if (!json_get(properties, FOLDER_MARK))
         return false;
-    add_local_folder(rest, name);
+    local_folders_add(&rest->catalog.local_folders, name);
     if (drop_namespace(rest, name, &ignored) == 0 || ignored.code == ENOENT)
         return true;
-    remove_local_folder(rest, name);
+    local_folders_remove(&rest->catalog.local_folders, name);
     return false;
 }
 
 void rest_forget_folder(struct rest_catalog *rest, const struct strings *name)
 {
     rest_vacate_folder(rest, name);
-    remove_local_folder(rest, name);
+    local_folders_remove(&rest->catalog.local_folders, name);
 }
 
 struct paged_list {
@@ -140,7 +83,7 @@ static void add_namespace(const struct json *item, const struct strings *parent,
 {
     SCOPED(strings_free) struct strings levels = {0};
     read_levels(item, &levels);
-    if (levels.count && child_of(&levels, parent))
+    if (levels.count && name_child_of(&levels, parent))
         strings_add(children, name_last(&levels));
 }
 
@@ -206,7 +149,7 @@ static int rest_list(struct catalog *catalog, const struct strings *name, struct
 {
     static const struct paged_list list = {"list-tables", "identifiers", add_table};
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
-    if (is_local_folder(rest, name))
+    if (local_folders_have(&rest->catalog.local_folders, name))
         return 0;
     if (list_namespaces(rest, name, children, err) < 0)
         return -1;
@@ -218,10 +161,7 @@ static int rest_list(struct catalog *catalog, const struct strings *name, struct
     if (read_pages(rest, &list, url, name, children, &status, err) < 0 &&
         !(status == 404 && children->count))
         return -1;
-    HOLD(&rest->lock);
-    for (size_t i = 0; i < rest->local_folders.count; i++)
-        if (child_of(&rest->local_folders.items[i], name))
-            strings_add(children, name_last(&rest->local_folders.items[i]));
+    local_folders_list(&catalog->local_folders, name, children);
     return 0;
 }
 
@@ -229,7 +169,7 @@ static int probe_namespace(struct rest_catalog *rest, const struct strings *name
                            enum catalog_entry *entry, struct error *err)
 {
     *entry = CATALOG_EMPTY_FOLDER;
-    if (is_local_folder(rest, name))
+    if (local_folders_have(&rest->catalog.local_folders, name))
         return 0;
     AUTO(json_free) struct json *properties = rest_namespace_properties(rest, name, err);
     if (!properties && err->code != ENOENT)
@@ -277,7 +217,7 @@ static int rest_make_folder(struct catalog *catalog, const struct strings *name,
 {
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
     struct strings parent = name_parent(name);
-    if (is_local_folder(rest, &parent))
+    if (local_folders_have(&rest->catalog.local_folders, &parent))
         return error_set(err, ENOTSUP, "the REST catalog takes no namespace inside another");
     AUTO(json_free) struct json *body = json_new_object();
     struct json *levels = json_set(body, "namespace", json_new_array());
@@ -300,7 +240,7 @@ static int rest_make_folder(struct catalog *catalog, const struct strings *name,
         enum catalog_entry entry;
         if (status == 409 && rest_probe(catalog, name, &entry, err) == 0)
             return error_set(err, EEXIST, "%s exists already", name_last(name));
-        add_local_folder(rest, name);
+        local_folders_add(&rest->catalog.local_folders, name);
         return 0;
     }
     if (status == 409)
@@ -312,16 +252,14 @@ static int rest_remove_folder(struct catalog *catalog, const struct strings *nam
                               struct error *err)
 {
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
-    return remove_local_folder(rest, name) ? 0 : drop_namespace(rest, name, err);
+    return local_folders_remove(&rest->catalog.local_folders, name)
+               ? 0
+               : drop_namespace(rest, name, err);
 }
 
 static void rest_free(struct catalog *catalog)
 {
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
-    for (size_t i = 0; i < rest->local_folders.count; i++)
-        strings_free(&rest->local_folders.items[i]);
-    free(rest->local_folders.items);
-    pthread_mutex_destroy(&rest->lock);
     stores_free(&rest->stores);
     rest_client_free(&rest->client);
 }
@@ -354,12 +292,10 @@ static int prove_prefix(struct rest_catalog *rest, struct error *err)
                    : -1;
 }
 
-struct catalog *rest_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err)
+struct catalog *rest_catalog_open(const struct catalog_source *source, struct error *err)
 {
-    struct rest_catalog *rest = catalog_new(sizeof *rest, &rest_ops, policy);
+    struct rest_catalog *rest = catalog_new(sizeof *rest, &rest_ops, source->policy);
     AUTO(catalog_close) struct catalog *catalog = &rest->catalog;
-    pthread_mutex_init(&rest->lock, NULL);
     if (rest_client_open(&rest->client, source, err) < 0 || prove_prefix(rest, err) < 0)
         return NULL;
     catalog->identity = mem_strdup(rest->client.base);

@@ -14,9 +14,6 @@ struct rest_catalog {
     struct rest_client client;
     struct stores stores;
     atomic_bool cannot_stage; /* the server has shown that it lacks staged creation */
-    pthread_mutex_t lock;     /* guards `local_folders` */
-    /* Folders that the server cannot hold as namespaces. */
-    VECTOR(struct strings) local_folders;
 };
 
 /* 1, 0 or -1. */
@@ -54,7 +51,6 @@ enum publish_outcome rest_create_bare(struct rest_catalog *rest,
 enum publish_outcome rest_commit(struct catalog *catalog, const struct commit_request *request,
                                  const struct table_version **committed, struct error *err);
 
-struct catalog *rest_catalog_open(const char *source, const struct path_policy *policy,
-                                  struct error *err);
+struct catalog *rest_catalog_open(const struct catalog_source *source, struct error *err);
 
 #endif

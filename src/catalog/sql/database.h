@@ -1,26 +1,20 @@
-/* The SQLite file of a SQL catalog, shared live with other processes. Thread-safe. */
+/* The database of a SQL catalog, shared live with other processes. Thread-safe. */
 #ifndef BERGFS_CATALOG_SQL_DATABASE_H
 #define BERGFS_CATALOG_SQL_DATABASE_H
 
-#include "base/buffer.h"
+#include "catalog/sql/connection.h"
 
 /*
- * An empty file gets the catalog's two tables. `catalog_name` (may be NULL) picks one of the
- * catalogs in the file; without it, the only one does, or `default`.
+ * Takes over the connection, and passes on the failure to make one (NULL). A database without them
+ * gets the catalog's two tables. `catalog_name` (may be NULL) picks one of the catalogs in it;
+ * without it, the only one does, or `default`.
  */
-struct database *database_open(const char *path, const char *catalog_name, bool read_only,
+struct database *database_open(struct connection *connection, const char *catalog_name,
                                struct error *err);
 void database_close(struct database *database);
 bool database_is_read_only(const struct database *database);
 /* As far as it is known yet; allocated. */
 char *database_catalog_name(struct database *database);
-
-/* In every statement ?1 is the catalog's name, and `arguments` start at ?2. */
-struct statement {
-    const char *sql;
-    const char *typed_sql; /* used instead, unless NULL, where rows have an `iceberg_type` */
-    const char *arguments[4];
-};
 
 /* Adds every column of every row to `cells`; NULL is "". A database that stays locked is EBUSY. */
 int database_query(struct database *database, const struct statement *statement,

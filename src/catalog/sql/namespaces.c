@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 
-/* The names that start with ?2 and a dot; a slash is the next character after the dot. */
-#define BELOW(column) "(" column " > ?2 || '.' AND " column " < ?2 || '/')"
+/* The names that start with ?2 and a dot. A range would depend on the database's collation. */
+#define BELOW(column) "substr(" column ", 1, length(?2) + 1) = ?2 || '.'"
 #define NAMESPACES_WHERE(tables, properties)                                                       \
     "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1 AND " tables               \
     " UNION SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 "           \
@@ -38,6 +38,12 @@ static int holds_anything(struct sql_catalog *sql, const char *namespace, struct
                    namespace, err);
 }
 
+static int is_table(struct sql_catalog *sql, const struct strings *name, struct error *err)
+{
+    SCOPED(table_pointer_free) struct table_pointer pointer = {0};
+    return sql_find(&sql->metastore, name, &pointer, err) < 0 ? -1 : pointer.metadata_file != NULL;
+}
+
 static int sql_probe(struct catalog *catalog, const struct strings *name, enum catalog_entry *entry,
                      struct error *err)
 {
@@ -45,9 +51,8 @@ static int sql_probe(struct catalog *catalog, const struct strings *name, enum c
     *entry = CATALOG_FOLDER;
     if (name->count == 0)
         return 0;
-    AUTO(free) char *location = NULL;
     AUTO(free) char *namespace = sql_namespace(name);
-    int found = sql_find_table(sql, name, &location, err);
+    int found = is_table(sql, name, err);
     if (found)
         *entry = CATALOG_TABLE;
     if (!found && namespace)
@@ -58,7 +63,7 @@ static int sql_probe(struct catalog *catalog, const struct strings *name, enum c
             *entry = CATALOG_EMPTY_FOLDER;
     }
     /* A rival's first commit may have turned the namespace into a table meanwhile. */
-    if (!found && (found = sql_find_table(sql, name, &location, err)))
+    if (!found && (found = is_table(sql, name, err)))
         *entry = CATALOG_TABLE;
     return found ? MIN(found, 0) : name_not_found(name, "namespace or table", err);
 }
@@ -75,7 +80,7 @@ static int sql_list(struct catalog *catalog, const struct strings *name, struct 
                                {namespace}};
     struct statement namespaces = {
         .sql = name->count ? NAMESPACES_WHERE(BELOW("table_namespace"), BELOW("namespace"))
-                           : NAMESPACES_WHERE("1", "1"),
+                           : NAMESPACES_WHERE("1 = 1", "1 = 1"),
         .arguments = {namespace}};
     SCOPED(strings_free) struct strings below = {0};
     if (database_query(sql->database, &namespaces, &below, err) < 0 ||
@@ -87,10 +92,6 @@ static int sql_list(struct catalog *catalog, const struct strings *name, struct 
     }
     return 0;
 }
-
-#define MARK_NAMESPACE                                                                             \
-    "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "  \
-    "property_value) SELECT ?1, ?2, 'exists', 'true' WHERE ?2 != ''"
 
 static int sql_make_folder(struct catalog *catalog, const struct strings *name, struct error *err)
 {
@@ -132,9 +133,7 @@ static void sql_free(struct catalog *catalog)
 {
     struct sql_catalog *sql = (struct sql_catalog *)catalog;
     database_close(sql->database);
-    stores_free(&sql->stores);
-    settings_free(&sql->settings);
-    free(sql->directory);
+    metastore_free(&sql->metastore);
 }
 
 static const struct catalog_ops sql_ops = {
@@ -142,9 +141,11 @@ static const struct catalog_ops sql_ops = {
     .list = sql_list,
     .make_folder = sql_make_folder,
     .remove_folder = sql_remove_folder,
-    .load = sql_load,
-    .stage = sql_stage,
-    .commit = sql_commit,
+    .load = metastore_load,
+    .stage = metastore_stage,
+    .commit = metastore_commit,
+    .rename_table = sql_rename_table,
+    .drop_table = sql_drop_table,
     .free = sql_free,
     .any_names = true,
 };
@@ -167,28 +168,68 @@ static bool names_file(const char *uri, const char *file)
     return text_equal(real, file);
 }
 
-struct catalog *sql_catalog_open(const char *source, const struct path_policy *policy,
-                                 struct error *err)
+static const struct metastore_ops pointer_ops = {
+    .find = sql_find, .place = sql_place, .swap = sql_swap};
+
+static int open_sqlite(struct sql_catalog *sql, const struct catalog_source *source,
+                       char **identity, struct error *err)
 {
-    AUTO(free) char *file = real_file_of(source);
-    if (!file) {
-        error_fill_errno(err, "cannot open the SQL catalog %s (an empty file starts a new one)",
-                         source + strlen("sqlite:"));
-        return NULL;
-    }
-    struct sql_catalog *sql = catalog_new(sizeof *sql, &sql_ops, policy);
-    AUTO(catalog_close) struct catalog *catalog = &sql->catalog;
-    sql->directory = path_parent(file);
-    if (settings_load(&sql->settings, names_file, file, err) < 0 ||
-        !(sql->database = database_open(file, sql->settings.name, catalog->policy.read_only, err)))
-        return NULL;
-    AUTO(free) char *name = database_catalog_name(sql->database);
-    catalog->identity = text_equal(name, "default")
-                            ? mem_printf("sqlite:%s", file)
-                            : mem_printf("sqlite:%s?catalog=%s", file, name);
+    struct metastore *metastore = &sql->metastore;
+    struct catalog *catalog = &metastore->catalog;
+    AUTO(free)
+    char *uri =
+        mem_strndup(source->uri, source->entry ? strcspn(source->uri, "?") : strlen(source->uri));
+    AUTO(free) char *file = real_file_of(uri);
+    if (!file)
+        return error_errno(err, "cannot open the SQL catalog %s (an empty file starts a new one)",
+                           uri + strlen("sqlite:"));
+    metastore->directory = path_parent(file);
+    *identity = mem_printf("sqlite:%s", file);
+    if (settings_load(&metastore->settings, source->entry, names_file, file, err) < 0 ||
+        !(sql->database = database_open(sqlite_connect(file, catalog->policy.read_only, err),
+                                        metastore->settings.name, err)))
+        return -1;
     /* SQLite keeps its journal beside the file. */
     if (!catalog->read_only_reason &&
-        (database_is_read_only(sql->database) || access(sql->directory, W_OK) < 0))
+        (database_is_read_only(sql->database) || access(metastore->directory, W_OK) < 0))
         catalog->read_only_reason = "the catalog's database file or its directory is read-only";
+    return 0;
+}
+
+static bool names_server(const char *uri, const char *identity)
+{
+    AUTO(free) char *own = postgres_identity(uri, &(struct error){0});
+    return text_equal(own, identity);
+}
+
+static int open_postgres(struct sql_catalog *sql, const struct catalog_source *source,
+                         char **identity, struct error *err)
+{
+    struct settings *settings = &sql->metastore.settings;
+    struct catalog *catalog = &sql->metastore.catalog;
+    if (!(*identity = postgres_identity(source->uri, err)) ||
+        settings_load(settings, source->entry, names_server, *identity, err) < 0)
+        return -1;
+    struct connection *connection = postgres_connect(settings_get(settings, "uri"), source->uri,
+                                                     catalog->policy.read_only, err);
+    if (!(sql->database = database_open(connection, settings->name, err)))
+        return -1;
+    if (!catalog->read_only_reason && database_is_read_only(sql->database))
+        catalog->read_only_reason = "the catalog's database is read-only";
+    return 0;
+}
+
+struct catalog *sql_catalog_open(const struct catalog_source *source, struct error *err)
+{
+    struct sql_catalog *sql = catalog_new(sizeof *sql, &sql_ops, source->policy);
+    AUTO(catalog_close) struct catalog *catalog = &sql->metastore.catalog;
+    sql->metastore.ops = &pointer_ops;
+    AUTO(free) char *place = NULL;
+    if ((text_starts_with(source->uri, "sqlite") ? open_sqlite : open_postgres)(sql, source, &place,
+                                                                                err) < 0)
+        return NULL;
+    AUTO(free) char *name = database_catalog_name(sql->database);
+    catalog->identity =
+        text_equal(name, "default") ? TAKE(place) : mem_printf("%s?catalog=%s", place, name);
     return TAKE(catalog);
 }

@@ -4,15 +4,6 @@
 #include "base/file.h"
 #include "store/location.h"
 
-char *sql_real_path(const struct sql_catalog *sql, const char *recorded)
-{
-    AUTO(free) char *path = location_normalise(recorded);
-    if (location_is_local(path) || strstr(path, "://"))
-        return TAKE(path);
-    AUTO(free) char *beside = path_join(sql->directory, path);
-    return location_normalise(beside);
-}
-
 /* The W of a table that lies at W/<namespace>/<name>, or at W/<namespace>.db/<name>; or NULL. */
 static char *warehouse_of(const char *namespace, const char *name, const char *metadata_location)
 {
@@ -29,7 +20,7 @@ static char *warehouse_of(const char *namespace, const char *name, const char *m
 /* The database does not record its warehouse, but its tables show it. */
 static char *find_warehouse(struct sql_catalog *sql, const char *namespace, struct error *err)
 {
-    const char *given = settings_get(&sql->settings, "warehouse");
+    const char *given = settings_get(&sql->metastore.settings, "warehouse");
     if (given)
         return mem_strdup(given);
     struct statement nearest = {
@@ -42,7 +33,11 @@ static char *find_warehouse(struct sql_catalog *sql, const char *namespace, stru
     char *warehouse = NULL;
     for (size_t i = 0; !warehouse && i < cells.count; i += 3)
         warehouse = warehouse_of(cells.items[i], cells.items[i + 1], cells.items[i + 2]);
-    return warehouse ? warehouse : mem_strdup(sql->directory);
+    if (warehouse || sql->metastore.directory)
+        return warehouse ? warehouse : mem_strdup(sql->metastore.directory);
+    error_fill(err, EINVAL,
+               "nothing says where a new table would lie: give the catalog a `warehouse` setting");
+    return NULL;
 }
 
 static char *namespace_location(struct sql_catalog *sql, const char *namespace, struct error *err)
@@ -66,19 +61,17 @@ static int is_taken(struct sql_catalog *sql, const struct strings *name, const c
     AUTO(free) char *path = location_normalise(location);
     const char *scheme_end = strstr(path, "://");
     struct statement users = {
-        .sql = "SELECT 1 FROM iceberg_tables WHERE instr(metadata_location, ?4 || '/') > 0 AND NOT "
+        .sql = "SELECT 1 FROM iceberg_tables WHERE replace(metadata_location, ?4 || '/', '') != "
+               "metadata_location AND NOT "
                "(catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3) LIMIT 1",
         .arguments = {namespace, name_last(name), scheme_end ? scheme_end : path}};
     SCOPED(strings_free) struct strings cells = {0};
     return database_query(sql->database, &users, &cells, err) < 0 ? -1 : cells.count > 0;
 }
 
-char *sql_choose_location(struct sql_catalog *sql, const struct strings *name, struct error *err)
+char *sql_place(struct metastore *metastore, const struct strings *name, struct error *err)
 {
-    if (!name_is_path(name)) {
-        error_fill(err, EINVAL, "the table's name cannot be a folder in its warehouse");
-        return NULL;
-    }
+    struct sql_catalog *sql = (struct sql_catalog *)metastore;
     struct strings parent = name_parent(name);
     AUTO(free) char *namespace = sql_namespace(&parent);
     AUTO(free) char *folder = namespace_location(sql, namespace, err);
