@@ -67,8 +67,10 @@ static int check_digest(const char *expected, const struct table_version *versio
                         const struct snapshot *snapshot, const struct schema *schema,
                         struct error *err)
 {
+    AUTO(selection_unref) const struct selection *all = selection_of_all(schema);
     AUTO(snapshot_view_unref)
-    struct snapshot_view *view = snapshot_view_new(version, snapshot, schema, false);
+    struct snapshot_view *view = snapshot_view_new(
+        (struct view_subject){.version = version, .snapshot = snapshot, .selection = all});
     SCOPED(buffer_free) struct buffer text = {0};
     if (snapshot_view_render(view, VIEW_DIGEST, sink_to_buffer(&text), err) < 0)
         return -1;

@@ -113,11 +113,11 @@ static int try_to_learn_form(struct data_node *file, bool is_stat, struct error 
     struct node *node = &file->rendered.node;
     size_t index = 0;
     struct size_estimate estimate;
-    bool is_stored = false;
+    enum passing passing = PASSES_UNLIKELY;
     SCOPED(view_use_end) struct view_use use = use_source(node, &index, err);
-    if (!use.view || snapshot_view_data_estimate(use.view, index, &estimate, &is_stored, err) < 0)
+    if (!use.view || snapshot_view_data_estimate(use.view, index, &estimate, &passing, err) < 0)
         return -1;
-    if (is_stored)
+    if (passing == PASSES_SURELY)
         return set_form(file, FORM_STORED, estimate.at_most, err);
     if (!use.snapshot->is_local && !(is_stat && node->table->mount->options->exact_sizes))
         return 0;

@@ -56,6 +56,52 @@ static const struct snapshot *snapshot_by_time(const struct metadata *metadata, 
     return metadata_snapshot_at(metadata, time_ms);
 }
 
+/*
+ * The id of an expired snapshot must not pass for a year, or for a time in the future: its consumer
+ * would skip rows. So a bare number is a time only with the digits of a recent one.
+ */
+static const struct snapshot *snapshot_by_ref_or_time(const struct metadata *metadata,
+                                                      const char *name)
+{
+    const struct snapshot *snapshot = snapshot_by_ref(metadata, name);
+    int64_t number;
+    if (snapshot || !slice_to_int64(slice_of(name), &number))
+        return snapshot ? snapshot : snapshot_by_time(metadata, name);
+    const int64_t first_seconds = 1000000000, now_ms = clock_now_ms();
+    bool is_time = (number >= first_seconds && number <= now_ms / SECOND_MS) ||
+                   (number >= first_seconds * SECOND_MS && number <= now_ms);
+    return is_time ? snapshot_by_time(metadata, name) : NULL;
+}
+
+static const struct snapshot *snapshot_by_id(const struct metadata *metadata, const char *name)
+{
+    snapshot_id id;
+    return snapshot_id_parse(slice_of(name), &id) ? metadata_snapshot(metadata, id) : NULL;
+}
+
+const struct table_state *point_find(struct mounted_table *table, const char *name,
+                                     const struct snapshot **point, struct error *err)
+{
+    /* As under snapshots/, one that exists is no reason for a checkpoint. */
+    AUTO(table_state_unref) const struct table_state *published = table_state_published(table, err);
+    if (!published || (*point = snapshot_by_id(published->metadata, name)))
+        return TAKE(published);
+    AUTO(table_state_unref) const struct table_state *state = table_state_fresh(table, err);
+    if (!state)
+        return NULL;
+    *point = state->metadata->current;
+    if (text_equal(name, "current") || (*point = snapshot_by_id(state->metadata, name)) ||
+        (*point = snapshot_by_ref_or_time(state->metadata, name)))
+        return TAKE(state);
+    if (name[0] == '.')
+        error_absent(err);
+    else
+        error_fill(err, ENOENT,
+                   "this names no snapshot or ref, nor a time at which there was a "
+                   "snapshot; it may have expired");
+    return NULL;
+}
+
 static struct node *find_snapshot_directory(
     struct node *directory, const char *name,
     const struct table_state *(*get_state)(struct mounted_table *, struct error *),

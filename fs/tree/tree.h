@@ -19,6 +19,13 @@ extern const struct node_kind snapshots_kind, refs_kind, times_kind;
 extern const struct node_kind definitions_kind; /* schemas/, specs/ or indexes/, by its name */
 extern const struct node_kind status_kind;
 
+/*
+ * history.c: what a name under since/ or follow/ stands for, and the state in which it was found.
+ * `point` is NULL only for `current` of a table with no snapshot. ENOENT if there is no such point.
+ */
+const struct table_state *point_find(struct mounted_table *table, const char *name,
+                                     const struct snapshot **point, struct error *err);
+
 /* An id of a schema, a spec or a version of the indexes, only as it is listed. */
 bool definition_id_parse(const char *name, int32_t *id);
 

@@ -1,8 +1,8 @@
-/* added.csv and removed.csv: the changed rows of one side, less those that the other has too. */
+/* The changed rows of one side, less those that the other has too. */
+#include "view/changed_rows.h"
+
 #include "base/limits.h"
-#include "view/changes.h"
 #include "view/difference.h"
-#include "view/row_stream.h"
 
 #define DIFFERENCE_BYTES (64 * MIB)
 
@@ -31,48 +31,62 @@ static int feed_keys(struct key_feed feed, const struct row_selection *rows, str
     return result;
 }
 
-/* Loosens a type until it holds the rows of an earlier one: a rollback may have narrowed it. */
-static void widen(struct type *type, const struct type *earlier)
+static const struct selection *selection_for(const struct selection *selection,
+                                             const struct metadata *metadata,
+                                             const struct snapshot *snapshot, struct error *err)
 {
-    for (size_t i = 0; i < type->field_count; i++) {
-        struct field *field = &type->fields[i];
-        int index = type_index_of_id(earlier, field->id);
-        const struct field *old = index < 0 ? NULL : &earlier->fields[index];
-        field->required &= old && old->required;
-        if (old && type_is_nested(&field->type))
-            widen(&field->type, &old->type);
-        else if (old && type_promotes_to(&field->type, &old->type))
-            field->type = old->type;
-    }
+    if (!snapshot)
+        return selection_ref(selection);
+    return selection_widen_for(selection, metadata_schema_of(metadata, snapshot), metadata, err);
 }
 
-int changed_rows_render(const struct table_version *version, const struct snapshot *snapshot,
-                        const struct schema *schema, enum side side, enum row_format format,
+struct changed_rows *changed_rows_load(const struct table_version *version,
+                                       const struct snapshot *before, const struct snapshot *after,
+                                       const struct selection *selection, struct error *err)
+{
+    AUTO(changed_rows_free) struct changed_rows *rows = NEW(struct changed_rows);
+    struct comparison comparison = {version, {before, after}, {NULL, NULL}, selection->has_lineage};
+    for (enum side side = SIDE_BEFORE; side <= SIDE_AFTER; side++) {
+        rows->selections[side] =
+            selection_for(selection, version->metadata, comparison.snapshots[side], err);
+        if (!rows->selections[side])
+            return NULL;
+        comparison.filters[side] = rows->selections[side]->filter;
+    }
+    return file_changes_load(&rows->files, &comparison, CHANGED_ROWS, err) < 0 ? NULL : TAKE(rows);
+}
+
+void changed_rows_free(struct changed_rows *rows)
+{
+    if (!rows)
+        return;
+    file_changes_free(&rows->files);
+    selection_unref(rows->selections[SIDE_BEFORE]);
+    selection_unref(rows->selections[SIDE_AFTER]);
+    free(rows);
+}
+
+static struct row_selection rows_of_side(const struct changed_rows *rows, enum side side)
+{
+    return (struct row_selection){.plan = rows->files.plans[side],
+                                  .selection = rows->selections[side],
+                                  .files = &rows->files.files[side],
+                                  .counterparts = &rows->files.counterparts[side],
+                                  .other_plan = rows->files.plans[!side]};
+}
+
+int changed_rows_render(const struct changed_rows *rows, enum side side, struct row_printer printer,
                         struct sink sink, struct error *err)
 {
-    SCOPED(file_changes_free) struct file_changes changes = {0};
-    if (file_changes_load(&changes, version, snapshot, CHANGED_ROWS, err) < 0)
-        return -1;
-    const struct snapshot *before = metadata_snapshot(version->metadata, snapshot->replaced_id);
-    AUTO(schema_unref) struct schema *widened = schema_copy(schema);
-    if (before)
-        widen(&widened->root, &metadata_schema_of(version->metadata, before)->root);
-
-    struct row_selection rows[2];
-    for (enum side each = SIDE_BEFORE; each <= SIDE_AFTER; each++)
-        rows[each] = (struct row_selection){.plan = changes.plans[each],
-                                            .schema = each == SIDE_BEFORE ? widened : schema,
-                                            .files = &changes.files[each],
-                                            .counterparts = &changes.counterparts[each],
-                                            .other_plan = changes.plans[!each]};
+    struct row_selection own = rows_of_side(rows, side), other = rows_of_side(rows, !side);
     AUTO(difference_free) struct difference *difference = difference_new(DIFFERENCE_BYTES);
     const struct key_feed cancelling = {difference, difference_add_cancelling, {0}};
     const struct key_feed candidates = {difference, difference_add_candidate, {0}};
-    if (changes.files[side].count && feed_keys(cancelling, &rows[!side], err) < 0)
+    if (own.files->count && feed_keys(cancelling, &other, err) < 0)
         return -1;
     if (!difference_cancels_nothing(difference) &&
-        (feed_keys(candidates, &rows[side], err) < 0 ||
-         difference_finish(difference, &rows[side].skipped, err) < 0))
+        (feed_keys(candidates, &own, err) < 0 ||
+         difference_finish(difference, &own.skipped, err) < 0))
         return -1;
-    return row_stream_render(&rows[side], format, sink, err);
+    return row_stream_render(&own, printer, sink, err);
 }

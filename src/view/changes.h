@@ -1,11 +1,18 @@
-/* What a snapshot changed against the head that it replaced: files, and rows. */
+/* The files in which two snapshots differ. */
 #ifndef BERGFS_VIEW_CHANGES_H
 #define BERGFS_VIEW_CHANGES_H
 
-#include "format/text/render.h"
 #include "scan/plan.h"
 
 enum side { SIDE_BEFORE, SIDE_AFTER };
+
+/* All of it is borrowed. */
+struct comparison {
+    const struct table_version *version;
+    const struct snapshot *snapshots[2]; /* by enum side; NULL for one with no files */
+    const struct row_filter *filters[2]; /* or NULL; files that cannot match are left out */
+    bool with_lineage;                   /* a file whose rows got other ids is another file */
+};
 
 /* The two snapshots' manifest lists, split by what they share. */
 struct manifest_changes {
@@ -15,8 +22,8 @@ struct manifest_changes {
 };
 
 /* `changes` is zero before, and must be freed even after a failure. */
-int manifest_changes_load(struct manifest_changes *changes, const struct table_version *version,
-                          const struct snapshot *snapshot, struct error *err);
+int manifest_changes_load(struct manifest_changes *changes, const struct comparison *comparison,
+                          struct error *err);
 void manifest_changes_free(struct manifest_changes *changes);
 
 /* Each side's files that the other side does not have just so. */
@@ -33,16 +40,11 @@ enum change_scope {
 };
 
 /* `changes` is zero before, and must be freed even after a failure. */
-int file_changes_load(struct file_changes *changes, const struct table_version *version,
-                      const struct snapshot *snapshot, enum change_scope scope, struct error *err);
+int file_changes_load(struct file_changes *changes, const struct comparison *comparison,
+                      enum change_scope scope, struct error *err);
 void file_changes_free(struct file_changes *changes);
 
 /* Appends what tells a live file from the others: deletion vectors may share a path. */
 void file_add_identity(struct buffer *out, const struct data_file *file);
-
-/* added.csv for SIDE_AFTER, removed.csv for SIDE_BEFORE. */
-int changed_rows_render(const struct table_version *version, const struct snapshot *snapshot,
-                        const struct schema *schema, enum side side, enum row_format format,
-                        struct sink sink, struct error *err);
 
 #endif

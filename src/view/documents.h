@@ -5,6 +5,7 @@
 #include "model/metadata.h"
 
 void view_log(struct buffer *out, const struct metadata *metadata);
+void view_graph(struct buffer *out, const struct metadata *metadata);
 void view_metadata_json(struct buffer *out, const struct metadata *metadata);
 void view_properties_json(struct buffer *out, const struct metadata *metadata);
 void view_snapshot_json(struct buffer *out, const struct snapshot *snapshot);

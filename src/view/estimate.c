@@ -11,15 +11,18 @@
 #define TEXT_VALUE_BYTES 512
 #define ITEMS_IN_A_LIST 16
 #define TEXT_PER_STORED_BYTE 64
-#define USUAL_TEXT_PER_STORED_BYTE 16
 /* Once a row: long values that repeat are stored in a few bits. */
 #define LONG_VALUE_BYTES (16 * KIB)
-/* The allowance for such rare data is bounded, since diff allocates the size that it is told. */
-#define MOST_ALLOWANCE_BYTES (2 * GIB)
 #define PARQUET_PER_STORED_BYTE 4
 #define PARQUET_VALUE_BYTES 8 /* delta encodings can store a column in next to nothing */
 #define PARQUET_COLUMN_BYTES (2 * KIB)
 #define FILE_LINE_BYTES (4 * KIB)
+
+/* For the best guess. */
+#define LIKELY_TEXT_PER_STORED_BYTE 2
+#define LIKELY_ITEMS_IN_A_LIST 3
+#define LIKELY_FILE_LINE_BYTES 250
+#define LIKELY_BOUND_BYTES 20
 
 /* Of one row. */
 struct row_shape {
@@ -58,9 +61,34 @@ static struct row_shape shape_of(const struct type *type)
     return shape;
 }
 
-static struct size_estimate at_most(double bytes, bool cheap)
+/* With its separator. */
+static double likely_bytes_of(const struct type *type, bool with_names)
 {
-    return (struct size_estimate){(int64_t)MIN(bytes + SLACK_BYTES, LARGEST_SIZE), cheap, false};
+    static const uint8_t usual[] = {
+        [TYPE_BOOLEAN] = 6,      [TYPE_INT] = 5,           [TYPE_LONG] = 8,
+        [TYPE_FLOAT] = 8,        [TYPE_DOUBLE] = 10,       [TYPE_DECIMAL] = 8,
+        [TYPE_DATE] = 11,        [TYPE_TIME] = 12,         [TYPE_TIMESTAMP] = 24,
+        [TYPE_TIMESTAMPTZ] = 28, [TYPE_TIMESTAMP_NS] = 30, [TYPE_TIMESTAMPTZ_NS] = 34,
+        [TYPE_STRING] = 12,      [TYPE_UUID] = 37,         [TYPE_FIXED] = 24,
+        [TYPE_BINARY] = 24,
+    };
+    double bytes = type->kind < COUNT_OF(usual) ? usual[type->kind] : 1;
+    for (size_t i = 0; i < type->field_count; i++) {
+        const struct field *field = &type->fields[i];
+        bytes += likely_bytes_of(&field->type, true);
+        if (with_names && type->kind == TYPE_STRUCT)
+            bytes += (double)strlen(field->name) + 4;
+    }
+    return type->kind == TYPE_LIST || type->kind == TYPE_MAP ? bytes * LIKELY_ITEMS_IN_A_LIST
+                                                             : bytes;
+}
+
+static struct size_estimate between(double likely, double most, struct workload read, bool cheap)
+{
+    return (struct size_estimate){.at_most = (int64_t)MIN(most + SLACK_BYTES, LARGEST_SIZE),
+                                  .likely = (int64_t)MIN(MAX(likely, 1), LARGEST_SIZE),
+                                  .input_bytes = read.bytes,
+                                  .cheap = cheap};
 }
 
 static bool is_cheap(const struct table_version *version, struct workload read,
@@ -91,29 +119,39 @@ void workload_add_manifests(struct workload *work, const struct manifest_file *l
     }
 }
 
-struct size_estimate estimate_text(const struct table_version *version, const struct schema *schema,
-                                   struct workload read, struct workload shown)
+struct workload workload_of_rows(struct workload work, double rows)
 {
-    struct row_shape shape = shape_of(&schema->root);
-    double usual = (shown.rows + 1) * shape.text_bytes + shown.bytes * USUAL_TEXT_PER_STORED_BYTE;
-    double allowance = (shape.has_no_limit ? (shown.rows + 1) * LONG_VALUE_BYTES : 0) +
-                       shown.bytes * (TEXT_PER_STORED_BYTE - USUAL_TEXT_PER_STORED_BYTE);
-    return at_most(usual + MIN(allowance, MOST_ALLOWANCE_BYTES), is_cheap(version, read, shape));
+    return work.rows > rows ? (struct workload){rows, work.bytes * rows / work.rows} : work;
+}
+
+struct size_estimate estimate_text(const struct table_version *version, const struct type *root,
+                                   enum row_format format, struct workload read,
+                                   struct workload shown)
+{
+    struct row_shape shape = shape_of(root);
+    double most_a_row = shape.text_bytes + (shape.has_no_limit ? LONG_VALUE_BYTES : 0);
+    double likely = MAX((shown.rows + 1) * likely_bytes_of(root, format == ROWS_JSONL),
+                        shape.has_no_limit ? shown.bytes * LIKELY_TEXT_PER_STORED_BYTE : 0);
+    return between(likely, (shown.rows + 1) * most_a_row + shown.bytes * TEXT_PER_STORED_BYTE, read,
+                   is_cheap(version, read, shape));
 }
 
 struct size_estimate estimate_parquet(const struct table_version *version,
                                       const struct schema *schema, struct workload read)
 {
     struct row_shape shape = shape_of(&schema->root);
-    return at_most(read.bytes * PARQUET_PER_STORED_BYTE + shape.text_bytes +
+    return between(read.bytes,
+                   read.bytes * PARQUET_PER_STORED_BYTE + shape.text_bytes +
                        shape.columns * (read.rows * PARQUET_VALUE_BYTES + PARQUET_COLUMN_BYTES),
-                   is_cheap(version, read, shape));
+                   read, is_cheap(version, read, shape));
 }
 
 struct size_estimate estimate_file_lines(const struct schema *schema, struct workload manifests)
 {
     struct row_shape shape = shape_of(&schema->root);
     double line = FILE_LINE_BYTES + 2 * (shape.name_bytes + shape.columns * TEXT_VALUE_BYTES);
-    return at_most(manifests.rows * line + manifests.bytes * TEXT_PER_STORED_BYTE,
+    return between(manifests.rows *
+                       (LIKELY_FILE_LINE_BYTES + 2 * shape.columns * LIKELY_BOUND_BYTES),
+                   (manifests.rows + 1) * line + manifests.bytes * TEXT_PER_STORED_BYTE, manifests,
                    manifests.bytes < CHEAP_BYTES && manifests.rows * shape.columns < CHEAP_BYTES);
 }

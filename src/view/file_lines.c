@@ -3,60 +3,43 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "model/value_text.h"
-#include "view/changes.h"
+#include "view/leaf_columns.h"
+#include "view/manifest_walk.h"
 
-#define MANIFESTS_AT_ONCE 32
-#define MANIFEST_BYTES_AT_ONCE (1 * MIB)
 #define SEND_BYTES (256 * KIB)
-
-struct named_column {
-    char *name; /* dotted */
-    const struct field *field;
-};
 
 struct line_writer {
     const struct table_version *version;
     struct sink sink;
-    VECTOR(struct named_column) columns; /* the primitive ones, sorted by name */
-    const char *change;                  /* NULL in files.jsonl */
-    struct map wanted;                   /* in changes.jsonl: lines to go, by file_add_identity */
+    struct leaf_columns columns; /* sorted by name */
+    const char *change;          /* NULL in files.jsonl */
+    bool wants_all;
+    struct map wanted; /* or else these: counts of lines to go, by file_add_identity */
+    struct arena keys;
     struct buffer out, identity;
 };
 
 static void line_writer_free(struct line_writer *writer)
 {
-    for (size_t i = 0; i < writer->columns.count; i++)
-        free(writer->columns.items[i].name);
-    free(writer->columns.items);
+    leaf_columns_free(&writer->columns);
+    arena_free(&writer->keys);
     map_free(&writer->wanted);
     buffer_free(&writer->out);
     buffer_free(&writer->identity);
 }
 
-static void add_columns(struct line_writer *writer, const struct type *type, const char *prefix)
-{
-    for (size_t i = 0; i < type->field_count; i++) {
-        const struct field *field = &type->fields[i];
-        AUTO(free) char *name = mem_printf("%s%s%s", prefix, *prefix ? "." : "", field->name);
-        if (type_is_nested(&field->type))
-            add_columns(writer, &field->type, name);
-        else
-            VECTOR_PUSH(&writer->columns, (struct named_column){TAKE(name), field});
-    }
-}
-
 static int compare_columns(const void *left, const void *right)
 {
-    const struct named_column *a = left, *b = right;
+    const struct leaf_column *a = left, *b = right;
     int order = strcmp(a->name, b->name);
     return order ? order : (a->field->id > b->field->id) - (a->field->id < b->field->id);
 }
 
 static void name_columns(struct line_writer *writer, const struct schema *schema)
 {
-    add_columns(writer, &schema->root, "");
+    writer->columns = leaf_columns_of(schema);
     if (writer->columns.count)
-        qsort(writer->columns.items, writer->columns.count, sizeof(struct named_column),
+        qsort(writer->columns.items, writer->columns.count, sizeof(struct leaf_column),
               compare_columns);
 }
 
@@ -86,7 +69,7 @@ static void add_bounds(struct line_writer *writer, const struct data_file *file,
     add_key(out, upper ? "upper-bounds" : "lower-bounds");
     buffer_add_char(out, '{');
     for (size_t i = 0; i < writer->columns.count; i++) {
-        const struct named_column *column = &writer->columns.items[i];
+        const struct leaf_column *column = &writer->columns.items[i];
         const struct column_metrics *metrics = data_file_metrics(file, column->field->id);
         struct value bound;
         if (!metrics ||
@@ -140,8 +123,8 @@ static void add_line(struct line_writer *writer, const struct data_file *file)
 
 static bool is_wanted(struct line_writer *writer, const struct data_file *file)
 {
-    if (file->status == ENTRY_DELETED || !writer->change)
-        return file->status != ENTRY_DELETED;
+    if (writer->wants_all)
+        return true;
     writer->identity.size = 0;
     file_add_identity(&writer->identity, file);
     size_t *left = map_get(&writer->wanted, buffer_slice(&writer->identity));
@@ -151,14 +134,14 @@ static bool is_wanted(struct line_writer *writer, const struct data_file *file)
     return true;
 }
 
-static void want_line(struct line_writer *writer, const struct data_file *file, struct arena *arena)
+static void want_line(struct line_writer *writer, const struct data_file *file)
 {
     writer->identity.size = 0;
     file_add_identity(&writer->identity, file);
     size_t *left = map_get(&writer->wanted, buffer_slice(&writer->identity));
     if (!left) {
-        left = ARENA_NEW(arena, size_t, 1);
-        map_put(&writer->wanted, arena_slice(arena, buffer_slice(&writer->identity)), left);
+        left = ARENA_NEW(&writer->keys, size_t, 1);
+        map_put(&writer->wanted, arena_slice(&writer->keys, buffer_slice(&writer->identity)), left);
     }
     ++*left;
 }
@@ -170,72 +153,79 @@ static int send_lines(struct line_writer *writer, struct error *err)
     return lines.size ? sink_write(writer->sink, lines, err) : 0;
 }
 
-static int write_manifest(struct line_writer *writer, const struct manifest *manifest,
-                          struct error *err)
+static int write_file(void *context, const struct data_file *file, struct error *err)
 {
-    for (size_t i = 0; i < manifest->count; i++) {
-        if (is_wanted(writer, &manifest->entries[i]))
-            add_line(writer, &manifest->entries[i]);
-        if (writer->out.size >= SEND_BYTES && send_lines(writer, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static size_t count_to_load(const struct manifest_file *listed, size_t count)
-{
-    size_t taken = 0;
-    for (int64_t room = MANIFEST_BYTES_AT_ONCE; room > 0 && taken < MIN(count, MANIFESTS_AT_ONCE);
-         taken++)
-        room -= MAX(listed[taken].length, 0);
-    return taken;
+    struct line_writer *writer = context;
+    if (is_wanted(writer, file))
+        add_line(writer, file);
+    return writer->out.size < SEND_BYTES ? 0 : send_lines(writer, err);
 }
 
 static int write_manifests(struct line_writer *writer, const struct manifest_file *listed,
                            size_t count, struct error *err)
 {
-    AUTO(free) struct manifest_file *ordered = plan_order_manifests(listed, &count);
-    for (size_t first = 0, taken; first < count; first += taken) {
-        taken = count_to_load(ordered + first, count - first);
-        const struct manifest *loaded[MANIFESTS_AT_ONCE];
-        int result =
-            manifest_load_all(writer->version, ordered + first, taken, WITH_METRICS, loaded, err);
-        for (size_t i = 0; i < taken; i++) {
-            if (result == 0)
-                result = write_manifest(writer, loaded[i], err);
-            manifest_unref(loaded[i]);
+    if (manifest_walk(writer->version, listed, count, write_file, writer, err) < 0)
+        return -1;
+    return send_lines(writer, err);
+}
+
+/* The data files that may match, and then the delete files that apply to one of them. */
+static int write_matching(struct line_writer *writer, const struct snapshot *snapshot,
+                          const struct row_filter *filter, struct error *err)
+{
+    AUTO(plan_free)
+    const struct plan *plan = plan_load_matching(writer->version, snapshot, filter, err);
+    if (!plan)
+        return -1;
+    SCOPED(file_list_free) struct file_list deletes = {0};
+    SCOPED(map_free) struct map applying = {0}; /* by address */
+    for (size_t i = 0; i < plan->data.count; i++) {
+        if (write_file(writer, plan->data.items[i], err) < 0)
+            return -1;
+        deletes.count = 0;
+        plan_deletes_for(plan, plan->data.items[i], &deletes);
+        for (size_t k = 0; k < deletes.count; k++) {
+            struct slice key = {(const char *)&deletes.items[k], sizeof(deletes.items[k])};
+            if (!map_get(&applying, key))
+                map_put(&applying, arena_slice(&writer->keys, key), deletes.items[k]);
         }
-        if (result < 0 || send_lines(writer, err) < 0)
+    }
+    for (size_t i = 0; i < plan->deletes.count; i++) {
+        struct slice key = {(const char *)&plan->deletes.items[i], sizeof(plan->deletes.items[i])};
+        if (map_get(&applying, key) && write_file(writer, plan->deletes.items[i], err) < 0)
             return -1;
     }
-    return 0;
+    return send_lines(writer, err);
 }
 
 int file_lines_render(const struct table_version *version, const struct snapshot *snapshot,
-                      const struct schema *schema, struct sink sink, struct error *err)
+                      const struct selection *selection, struct sink sink, struct error *err)
 {
-    SCOPED(line_writer_free) struct line_writer writer = {.version = version, .sink = sink};
-    name_columns(&writer, schema);
+    SCOPED(line_writer_free)
+    struct line_writer writer = {.version = version, .sink = sink, .wants_all = true};
+    name_columns(&writer, selection->shown);
+    if (selection->filter)
+        return write_matching(&writer, snapshot, selection->filter, err);
     AUTO(manifest_list_unref)
     const struct manifest_list *list = manifest_list_load(version, snapshot, err);
     return list ? write_manifests(&writer, list->manifests, list->count, err) : -1;
 }
 
-int change_lines_render(const struct table_version *version, const struct snapshot *snapshot,
-                        const struct schema *schema, struct sink sink, struct error *err)
+int change_lines_render(const struct comparison *comparison, const struct selection *selection,
+                        struct sink sink, struct error *err)
 {
     SCOPED(manifest_changes_free) struct manifest_changes manifests = {0};
     SCOPED(file_changes_free) struct file_changes changes = {0};
-    if (manifest_changes_load(&manifests, version, snapshot, err) < 0 ||
-        file_changes_load(&changes, version, snapshot, CHANGED_FILES, err) < 0)
+    if (manifest_changes_load(&manifests, comparison, err) < 0 ||
+        file_changes_load(&changes, comparison, CHANGED_FILES, err) < 0)
         return -1;
     for (enum side side = SIDE_BEFORE; side <= SIDE_AFTER; side++) {
-        SCOPED(arena_free) struct arena keys = {0};
-        SCOPED(line_writer_free) struct line_writer writer = {.version = version, .sink = sink};
+        SCOPED(line_writer_free)
+        struct line_writer writer = {.version = comparison->version, .sink = sink};
         writer.change = side == SIDE_AFTER ? "added" : "removed";
-        name_columns(&writer, schema);
+        name_columns(&writer, selection->shown);
         for (size_t i = 0; i < changes.files[side].count; i++)
-            want_line(&writer, changes.files[side].items[i], &keys);
+            want_line(&writer, changes.files[side].items[i]);
         if (writer.wanted.count && write_manifests(&writer, manifests.unshared[side].items,
                                                    manifests.unshared[side].count, err) < 0)
             return -1;

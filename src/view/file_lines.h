@@ -1,12 +1,14 @@
-/* files.jsonl and changes.jsonl. Statistics are large, so few manifests are held at a time. */
+/* files.jsonl and changes.jsonl. */
 #ifndef BERGFS_VIEW_FILE_LINES_H
 #define BERGFS_VIEW_FILE_LINES_H
 
-#include "catalog/catalog.h"
+#include "view/changes.h"
+#include "view/selection.h"
 
+/* Both have only the files that bear on the selection, with the bounds of its columns. */
 int file_lines_render(const struct table_version *version, const struct snapshot *snapshot,
-                      const struct schema *schema, struct sink sink, struct error *err);
-int change_lines_render(const struct table_version *version, const struct snapshot *snapshot,
-                        const struct schema *schema, struct sink sink, struct error *err);
+                      const struct selection *selection, struct sink sink, struct error *err);
+int change_lines_render(const struct comparison *comparison, const struct selection *selection,
+                        struct sink sink, struct error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "view/partitions.h"
 
+#include <math.h>
+
 #include "base/digest.h"
 #include "base/map.h"
 #include "model/extensions.h"
@@ -73,15 +75,23 @@ static struct partition_folder *folder_of(struct builder *builder, const struct 
     return folder;
 }
 
-static void add_declared(struct builder *builder, const struct metadata *metadata,
-                         const struct json *declared)
+/* NULL unless the declared partition fits a spec of the table. */
+static const struct spec *spec_of_declared(const struct metadata *metadata,
+                                           const struct json *declared)
 {
-    const struct json *values = json_get(declared, "values");
     int32_t spec_id;
     const struct spec *spec = json_int32(json_get(declared, "spec-id"), &spec_id)
                                   ? metadata_spec(metadata, spec_id)
                                   : NULL;
-    if (!spec || json_count(values) > spec->field_count)
+    return spec && json_count(json_get(declared, "values")) <= spec->field_count ? spec : NULL;
+}
+
+static void add_declared(struct builder *builder, const struct metadata *metadata,
+                         const struct json *declared)
+{
+    const struct json *values = json_get(declared, "values");
+    const struct spec *spec = spec_of_declared(metadata, declared);
+    if (!spec)
         return;
     struct partition_folder *folder = builder->tree->folders.items[0];
     const struct partition_field *field = spec->fields;
@@ -136,4 +146,116 @@ void partition_tree_free(struct partition_tree *tree)
     free(tree->folders.items);
     arena_free(&tree->arena);
     free(tree);
+}
+
+struct partition_total {
+    const char *path; /* below partitions/ */
+    int32_t spec_id;
+    int64_t files, delete_files;
+    double rows, bytes; /* recorded numbers could overflow an integer */
+};
+
+struct partition_totals {
+    struct arena arena;
+    struct map by_path; /* with the spec id after it */
+    VECTOR(struct partition_total *) all;
+    struct buffer path, name, value;
+};
+
+static void add_level(struct partition_totals *totals, const char *field, struct slice value)
+{
+    totals->name.size = 0;
+    make_name(&totals->name, field, value);
+    if (totals->path.size)
+        buffer_add_char(&totals->path, '/');
+    buffer_add_slice(&totals->path, buffer_slice(&totals->name));
+}
+
+/* Of the path that has been built, which is then cleared. */
+static struct partition_total *total_of_path(struct partition_totals *totals, int32_t spec_id)
+{
+    buffer_add_char(&totals->path, '\0');
+    buffer_add(&totals->path, &spec_id, sizeof(spec_id));
+    struct partition_total *total = map_get(&totals->by_path, buffer_slice(&totals->path));
+    if (!total) {
+        struct slice key = arena_slice(&totals->arena, buffer_slice(&totals->path));
+        total = ARENA_NEW(&totals->arena, struct partition_total, 1);
+        *total = (struct partition_total){.path = key.data, .spec_id = spec_id};
+        map_put(&totals->by_path, key, total);
+        VECTOR_PUSH(&totals->all, total);
+    }
+    totals->path.size = 0;
+    return total;
+}
+
+static void count_files(struct partition_totals *totals, const struct metadata *metadata,
+                        const struct file_list *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const struct data_file *file = files->items[i];
+        const struct spec *spec = metadata_spec(metadata, file->spec_id);
+        for (size_t field = 0; field < spec->field_count; field++) {
+            totals->value.size = 0;
+            partition_write_text(&totals->value, &spec->fields[field], &file->partition[field]);
+            add_level(totals, spec->fields[field].name, buffer_slice(&totals->value));
+        }
+        struct partition_total *total = total_of_path(totals, spec->id);
+        if (file->content == CONTENT_DATA) {
+            total->files++;
+            total->rows += file->record_count >= 0 ? (double)file->record_count : NAN;
+            total->bytes += (double)file->file_size;
+        } else {
+            total->delete_files++;
+        }
+    }
+}
+
+static void count_declared(struct partition_totals *totals, const struct metadata *metadata,
+                           const struct json *declared)
+{
+    const struct spec *spec = spec_of_declared(metadata, declared);
+    if (!spec)
+        return;
+    const struct partition_field *field = spec->fields;
+    JSON_EACH (value, json_get(declared, "values")) {
+        const char *text = json_string(value);
+        add_level(totals, field++->name, slice_of(text ? text : "null"));
+    }
+    total_of_path(totals, spec->id);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct partition_total *const *a = left, *const *b = right;
+    int order = strcmp((*a)->path, (*b)->path);
+    return order ? order : ((*a)->spec_id > (*b)->spec_id) - ((*a)->spec_id < (*b)->spec_id);
+}
+
+void partition_totals_write(struct buffer *out, const struct plan *plan,
+                            const struct snapshot *snapshot)
+{
+    const struct metadata *metadata = plan->version->metadata;
+    struct partition_totals totals = {0};
+    count_files(&totals, metadata, &plan->data);
+    count_files(&totals, metadata, &plan->deletes);
+    AUTO(json_free) struct json *declared = declared_partitions_of(metadata, snapshot);
+    JSON_EACH (partition, declared)
+        count_declared(&totals, metadata, partition);
+    if (totals.all.count)
+        qsort(totals.all.items, totals.all.count, sizeof(*totals.all.items), compare_totals);
+    buffer_add_text(out, "partition\tspec\tfiles\trows\tbytes\tdelete-files\n");
+    for (size_t i = 0; i < totals.all.count; i++) {
+        const struct partition_total *total = totals.all.items[i];
+        view_add_cell(out, slice_of(total->path));
+        buffer_printf(out, "\t%d\t%lld\t", total->spec_id, (long long)total->files);
+        if (!isnan(total->rows))
+            buffer_printf(out, "%.0f", total->rows);
+        buffer_printf(out, "\t%.0f\t%lld\n", total->bytes, (long long)total->delete_files);
+    }
+    free(totals.all.items);
+    map_free(&totals.by_path);
+    arena_free(&totals.arena);
+    buffer_free(&totals.path);
+    buffer_free(&totals.name);
+    buffer_free(&totals.value);
 }

@@ -1,4 +1,4 @@
-/* The tree under partitions/. */
+/* The tree under partitions/, and partitions.tsv. */
 #ifndef BERGFS_VIEW_PARTITIONS_H
 #define BERGFS_VIEW_PARTITIONS_H
 
@@ -19,5 +19,9 @@ struct partition_tree {
 /* Has the plan's data files, and the partitions that the snapshot declares even if empty. */
 struct partition_tree *partition_tree_new(const struct plan *plan, const struct snapshot *snapshot);
 void partition_tree_free(struct partition_tree *tree);
+
+/* Appends partitions.tsv: a line for each partition of each spec that has files or is declared. */
+void partition_totals_write(struct buffer *out, const struct plan *plan,
+                            const struct snapshot *snapshot);
 
 #endif

@@ -45,7 +45,7 @@ static int open_file(void *context, struct error *err)
         return -1;
     if (entry->record_count > BATCH_ROWS || entry->file_size > SMALL_FILE_BYTES)
         return 0;
-    column_init(&file->first_batch, &selection->schema->root);
+    column_init(&file->first_batch, &selection->selection->read->root);
     int more = scan_source_next(file->source, &file->first_batch, err);
     if (more == 0)
         scan_source_free(TAKE(file->source));
@@ -78,8 +78,8 @@ static void stream_begin(struct row_stream *stream, const struct row_selection *
     if (has_many_deletes(selection->plan) || has_many_deletes(selection->other_plan))
         stream->most_ahead = FILES_AHEAD_WITH_MANY_DELETES;
     stream->selection = selection;
-    stream->scan = scan_new(selection->plan, (struct scan_request){.columns = selection->schema});
-    column_init(&stream->spare, &selection->schema->root);
+    stream->scan = scan_new(selection->plan, selection_request(selection->selection));
+    column_init(&stream->spare, &selection->selection->read->root);
 }
 
 static void stream_free(struct row_stream *stream)
@@ -162,16 +162,30 @@ int row_stream_send(const struct row_selection *selection, struct batch_sink sin
     SCOPED(stream_free) struct row_stream stream = {0};
     SCOPED(column_free) struct column batch = {0};
     stream_begin(&stream, selection);
-    column_init(&batch, &selection->schema->root);
+    column_init(&batch, &selection->selection->read->root);
     int more;
-    while ((more = stream_next(&stream, &batch, err)) > 0)
-        if (sink.take(sink.context, &batch, err) < 0)
+    while ((more = stream_next(&stream, &batch, err)) > 0) {
+        SCOPED(shown_batch_free)
+        struct shown_batch shown = selection_show(selection->selection, &batch);
+        if (sink.take(sink.context, &shown.batch, err) < 0)
             return -1;
+    }
     return more;
 }
 
+static void print_plain(const void *format, struct buffer *out, const struct column *batch)
+{
+    render_rows(out, *(const enum row_format *)format, batch);
+}
+
+struct row_printer row_printer_of(const enum row_format *format, struct slice header)
+{
+    return (struct row_printer){print_plain, format, header};
+}
+
 struct rendering {
-    enum row_format format;
+    const struct renderer *renderer;
+    size_t file; /* that the batch is from */
     struct column batch;
     size_t batch_bytes;
     struct buffer text;
@@ -182,7 +196,11 @@ struct rendering {
 struct renderer {
     struct rendering slots[BATCHES_IN_FLIGHT];
     size_t sent, started, bytes;
+    const struct row_selection *selection;
+    struct row_printer printer;
     struct sink sink;
+    size_t file;        /* whose text is being sent */
+    int64_t file_bytes; /* so far */
 };
 
 static void renderer_free(struct renderer *renderer)
@@ -200,8 +218,21 @@ static int render_batch(void *context, struct error *err)
 {
     (void)err;
     struct rendering *slot = context;
-    render_rows(&slot->text, slot->format, &slot->batch);
+    const struct renderer *renderer = slot->renderer;
+    SCOPED(shown_batch_free)
+    struct shown_batch shown = selection_show(renderer->selection->selection, &slot->batch);
+    renderer->printer.print(renderer->printer.context, &slot->text, &shown.batch);
     return 0;
+}
+
+static void end_files_before(struct renderer *renderer, size_t file)
+{
+    const struct row_selection *selection = renderer->selection;
+    for (; selection->file_rendered && renderer->file < file; renderer->file++) {
+        selection->file_rendered(selection->context, selection->files->items[renderer->file],
+                                 renderer->file_bytes);
+        renderer->file_bytes = 0;
+    }
 }
 
 static int send_oldest(struct renderer *renderer, struct error *err)
@@ -210,6 +241,9 @@ static int send_oldest(struct renderer *renderer, struct error *err)
     if ((slot->task && task_finish(TAKE(slot->task), err) < 0) ||
         sink_write(renderer->sink, buffer_slice(&slot->text), err) < 0)
         return -1;
+    end_files_before(renderer, slot->file);
+    size_t header_size = renderer->sent == 1 ? renderer->printer.header.size : 0;
+    renderer->file_bytes += (int64_t)(slot->text.size - header_size);
     renderer->bytes -= slot->batch_bytes;
     slot->text.size = 0;
     if (slot->batch_bytes > BYTES_IN_FLIGHT / BATCHES_IN_FLIGHT) {
@@ -229,23 +263,25 @@ static bool is_full(const struct renderer *renderer)
            renderer->bytes > BYTES_IN_FLIGHT || renderer->sent == 0;
 }
 
-int row_stream_render(const struct row_selection *selection, enum row_format format,
+int row_stream_render(const struct row_selection *selection, struct row_printer printer,
                       struct sink sink, struct error *err)
 {
     SCOPED(stream_free) struct row_stream stream = {0};
-    SCOPED(renderer_free) struct renderer renderer = {.sink = sink};
+    SCOPED(renderer_free)
+    struct renderer renderer = {.selection = selection, .printer = printer, .sink = sink};
     stream_begin(&stream, selection);
     for (size_t i = 0; i < BATCHES_IN_FLIGHT; i++) {
-        renderer.slots[i].format = format;
-        column_init(&renderer.slots[i].batch, &selection->schema->root);
+        renderer.slots[i].renderer = &renderer;
+        column_init(&renderer.slots[i].batch, &selection->selection->read->root);
     }
     /* The header waits for the first rows, so that an unreadable table gives no bytes at all. */
     struct buffer *header = &renderer.slots[0].text;
-    render_header(header, format, &selection->schema->root);
+    buffer_add_slice(header, printer.header);
 
     struct rendering *slot = renderer.slots;
     int more;
     while ((more = stream_next(&stream, &slot->batch, err)) > 0) {
+        slot->file = stream.current;
         slot->batch_bytes = column_bytes(&slot->batch);
         renderer.bytes += slot->batch_bytes;
         if (slot->batch_bytes < SMALL_BATCH_BYTES)
@@ -259,5 +295,8 @@ int row_stream_render(const struct row_selection *selection, enum row_format for
     }
     while (more == 0 && renderer.sent < renderer.started)
         more = send_oldest(&renderer, err);
-    return more == 0 && header->size ? sink_write(sink, buffer_slice(header), err) : more;
+    if (more < 0)
+        return -1;
+    end_files_before(&renderer, selection->files->count);
+    return header->size ? sink_write(sink, buffer_slice(header), err) : 0;
 }

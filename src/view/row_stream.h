@@ -4,11 +4,12 @@
 
 #include "format/text/render.h"
 #include "scan/scan.h"
+#include "view/selection.h"
 
 /* Which rows a stream has. All of it is borrowed. */
 struct row_selection {
     const struct plan *plan;
-    const struct schema *schema;
+    const struct selection *selection;
     const struct file_list *files; /* of the plan */
 
     /*
@@ -20,13 +21,27 @@ struct row_selection {
 
     struct slice skipped; /* a bit for each row that the above give; rows past its end are kept */
     int64_t limit;        /* 0 for none */
+
+    /* Unless NULL, hears how many bytes a file has rendered to, once all of them are sent. */
+    void (*file_rendered)(const void *context, const struct data_file *file, int64_t bytes);
+    const void *context;
 };
 
-/* Sends the rows in batches of the schema's type. */
+/* Turns batches of the selection's shown columns into text, on several threads at once. */
+struct row_printer {
+    void (*print)(const void *context, struct buffer *out, const struct column *batch);
+    const void *context;
+    struct slice header;
+};
+
+/* Borrows both. */
+struct row_printer row_printer_of(const enum row_format *format, struct slice header);
+
+/* Sends the rows in batches of the selection's shown columns. */
 int row_stream_send(const struct row_selection *selection, struct batch_sink sink,
                     struct error *err);
 /* Sends the header and the rows. Batches are rendered side by side, a few at a time. */
-int row_stream_render(const struct row_selection *selection, enum row_format format,
+int row_stream_render(const struct row_selection *selection, struct row_printer printer,
                       struct sink sink, struct error *err);
 
 #endif

@@ -2,7 +2,6 @@
 #include "format/parquet/writer.h"
 #include "scan/scan.h"
 #include "view/data_names.h"
-#include "view/fingerprint.h"
 #include "view/view_state.h"
 
 #define EMPTY_FILE_NAME "empty.parquet"
@@ -49,21 +48,44 @@ struct sha256_text snapshot_view_data_identity(struct snapshot_view *view, size_
 {
     const struct data_folder *data = loaded_folder(view);
     const struct data_file *file = file_at(data, index);
-    return file ? fingerprint_file(data->plan, file, &data->columns) : data->columns;
+    if (!file)
+        return data->columns;
+    return selection_fingerprint_file(view->selection, data->plan, file,
+                                      view_has_all_of(view, file) ? &data->columns
+                                                                  : &data->columns_and_condition);
+}
+
+/* Whether it is worth opening the file to see if it passes through. */
+static bool may_pass(const struct snapshot_view *view, const struct data_file *file)
+{
+    const struct selection *selection = view->selection;
+    return file && selection->read == selection->shown && !selection->has_lineage &&
+           view_has_all_of(view, file);
+}
+
+/* A file is taken to have the columns of the snapshot that added it. */
+static bool is_likely_to_pass(const struct snapshot_view *view, const struct data_file *file)
+{
+    const struct metadata *metadata = view->version->metadata;
+    const struct snapshot *adder = metadata_snapshot(metadata, file->snapshot);
+    const struct schema *written = adder ? metadata_schema_of(metadata, adder) : view->schema;
+    const struct schema *shown = view->selection->shown;
+    return may_pass(view, file) && file->format == FORMAT_PARQUET &&
+           (written == shown || type_equal(&written->root, &shown->root));
 }
 
 int snapshot_view_data_estimate(struct snapshot_view *view, size_t index, struct size_estimate *out,
-                                bool *stored, struct error *err)
+                                enum passing *passing, struct error *err)
 {
     const struct data_folder *data = view_part(view, PART_DATA, err);
     if (!data)
         return -1;
     const struct data_file *file = file_at(data, index);
     int64_t stored_size = file ? data->stored_sizes[index] : 0;
-    if (stored)
-        *stored = stored_size > 0;
     if (stored_size > 0) {
-        *out = (struct size_estimate){.at_most = stored_size, .cheap = true, .exact = true};
+        *out = estimate_exact(stored_size);
+        if (passing)
+            *passing = PASSES_SURELY;
         return 0;
     }
     SCOPED(file_list_free) struct file_list read = {0};
@@ -73,7 +95,10 @@ int snapshot_view_data_estimate(struct snapshot_view *view, size_t index, struct
     }
     struct workload work = {0};
     workload_add_files(&work, &read);
-    *out = estimate_parquet(view->version, view->schema, work);
+    *out = estimate_parquet(view->version, view->selection->shown, work);
+    if (passing)
+        *passing =
+            read.count == 1 && is_likely_to_pass(view, file) ? PASSES_LIKELY : PASSES_UNLIKELY;
     return 0;
 }
 
@@ -82,10 +107,11 @@ int snapshot_view_data_open(struct snapshot_view *view, size_t index, struct obj
 {
     const struct data_folder *data = view_part(view, PART_DATA, err);
     *stored = NULL;
-    if (!data || !file_at(data, index))
+    if (!data || !may_pass(view, file_at(data, index)))
         return data ? 0 : -1;
     AUTO(scan_free)
-    struct scan *scan = scan_new(data->plan, (struct scan_request){.columns = view->schema});
+    struct scan *scan =
+        scan_new(data->plan, (struct scan_request){.columns = view->selection->read});
     AUTO(scan_source_free)
     struct scan_source *source = scan_open(scan, file_at(data, index), NULL, err);
     if (!source)
@@ -98,9 +124,16 @@ int snapshot_view_data_open(struct snapshot_view *view, size_t index, struct obj
     return 0;
 }
 
-static int write_batch(void *writer, const struct column *batch, struct error *err)
+struct rewriting {
+    const struct selection *selection;
+    struct parquet_writer *writer;
+};
+
+static int write_batch(void *context, const struct column *batch, struct error *err)
 {
-    return parquet_writer_add(writer, batch, err);
+    const struct rewriting *rewriting = context;
+    SCOPED(shown_batch_free) struct shown_batch shown = selection_show(rewriting->selection, batch);
+    return parquet_writer_add(rewriting->writer, &shown.batch, err);
 }
 
 int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct sink sink,
@@ -111,12 +144,13 @@ int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct s
         return -1;
     /* Without the table's properties, which may change while the snapshot may not. */
     AUTO(parquet_writer_free)
-    struct parquet_writer *writer = parquet_writer_new(view->schema, NULL, sink, err);
+    struct parquet_writer *writer = parquet_writer_new(view->selection->shown, NULL, sink, err);
     AUTO(scan_free)
-    struct scan *scan = scan_new(data->plan, (struct scan_request){.columns = view->schema});
+    struct scan *scan = scan_new(data->plan, selection_request(view->selection));
     const struct data_file *file = file_at(data, index);
-    if (!writer ||
-        (file && scan_file(scan, file, NULL, (struct batch_sink){write_batch, writer}, err) < 0))
+    struct rewriting rewriting = {view->selection, writer};
+    if (!writer || (file && scan_file(scan, file, NULL,
+                                      (struct batch_sink){write_batch, &rewriting}, err) < 0))
         return -1;
     return parquet_writer_finish(writer, NULL, NULL, err);
 }

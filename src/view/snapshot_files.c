@@ -1,13 +1,14 @@
 /* The files directly in a snapshot's directory: a row of `kinds` each. */
 #include "model/extensions.h"
-#include "view/changes.h"
+#include "view/changed_rows.h"
+#include "view/column_totals.h"
 #include "view/documents.h"
 #include "view/file_lines.h"
 #include "view/fingerprint.h"
-#include "view/row_stream.h"
+#include "view/row_history.h"
 #include "view/view_state.h"
 
-#define SAMPLE_ROWS 100
+#define LIKELY_TOTALS_LINE_BYTES 60
 
 /* Iceberg does not record a snapshot's spec: for other engines, that of its newest manifest. */
 static const struct spec *find_spec(struct snapshot_view *view, struct error *err)
@@ -34,7 +35,14 @@ static int write_document(struct snapshot_view *view, enum snapshot_file file, s
     if (file == VIEW_SNAPSHOT_JSON) {
         view_snapshot_json(out, view->snapshot);
     } else if (file == VIEW_SCHEMA_JSON) {
-        view_schema_json(out, view->schema);
+        view_schema_json(out, view->selection->shown);
+    } else if (file == VIEW_COLUMNS_TSV) {
+        return column_totals_write(out, view->version, view->snapshot, view->schema, err);
+    } else if (file == VIEW_PARTITIONS_TSV) {
+        const struct plan *plan = view_part(view, PART_PLAN, err);
+        if (!plan)
+            return -1;
+        partition_totals_write(out, plan, view->snapshot);
     } else if (file == VIEW_INDEXES_JSON) {
         view_indexes_json(out, metadata, indexes_version_of(metadata, view->snapshot));
     } else {
@@ -51,7 +59,7 @@ static int size_of_document(struct snapshot_view *view, enum snapshot_file file,
 {
     SCOPED(buffer_free) struct buffer text = {0};
     int result = write_document(view, file, &text, err);
-    *out = (struct size_estimate){.at_most = (int64_t)text.size, .cheap = true, .exact = true};
+    *out = estimate_exact((int64_t)text.size);
     return result;
 }
 
@@ -67,7 +75,7 @@ static int size_of_digest(struct snapshot_view *view, enum snapshot_file file,
                           struct size_estimate *out, struct error *err)
 {
     (void)view, (void)file, (void)err;
-    *out = (struct size_estimate){.at_most = sizeof(struct sha256_text), .exact = true};
+    *out = estimate_exact(sizeof(struct sha256_text));
     return 0;
 }
 
@@ -84,11 +92,18 @@ static int render_digest(struct snapshot_view *view, enum snapshot_file file, st
     return sink_write(sink, (struct slice){line.text, sizeof(line.text)}, err);
 }
 
+static struct comparison comparison_of(const struct snapshot_view *view)
+{
+    const struct row_filter *filter = view->selection->filter;
+    return (struct comparison){
+        view->version, {view->before, view->snapshot}, {filter, filter}, false};
+}
+
 static int size_of_file_lines(struct snapshot_view *view, enum snapshot_file file,
                               struct size_estimate *out, struct error *err)
 {
     struct workload work = {0};
-    if (file == VIEW_FILES_JSONL) {
+    if (file != VIEW_CHANGES_JSONL) {
         AUTO(manifest_list_unref)
         const struct manifest_list *list = manifest_list_load(view->version, view->snapshot, err);
         if (!list)
@@ -96,7 +111,9 @@ static int size_of_file_lines(struct snapshot_view *view, enum snapshot_file fil
         workload_add_manifests(&work, list->manifests, list->count);
     } else {
         SCOPED(manifest_changes_free) struct manifest_changes changes = {0};
-        if (manifest_changes_load(&changes, view->version, view->snapshot, err) < 0)
+        const struct comparison comparison = comparison_of(view);
+        if (view_check_before(view, err) < 0 ||
+            manifest_changes_load(&changes, &comparison, err) < 0)
             return -1;
         for (enum side side = SIDE_BEFORE; side <= SIDE_AFTER; side++)
             workload_add_manifests(&work, changes.unshared[side].items,
@@ -106,85 +123,91 @@ static int size_of_file_lines(struct snapshot_view *view, enum snapshot_file fil
     return 0;
 }
 
-static int render_file_lines(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
-                             struct error *err)
+/* They have less to say than files.jsonl, from the same manifests. */
+static int size_of_totals(struct snapshot_view *view, enum snapshot_file file,
+                          struct size_estimate *out, struct error *err)
 {
-    return (file == VIEW_FILES_JSONL ? file_lines_render : change_lines_render)(
-        view->version, view->snapshot, view->schema, sink, err);
-}
-
-/* The files that surely hold the first rows: with deletes, that could be all of them. */
-static struct file_list files_of_sample(const struct plan *plan)
-{
-    struct file_list files = {.items = plan->data.items};
-    for (int64_t wanted = SAMPLE_ROWS; wanted > 0 && files.count < plan->data.count; files.count++)
-        wanted -= plan->deletes.count ? 0 : MAX(files.items[files.count]->record_count, 0);
-    return files;
-}
-
-static int size_of_rows(struct snapshot_view *view, enum snapshot_file file,
-                        struct size_estimate *out, struct error *err)
-{
-    const struct plan *plan = view_part(view, PART_PLAN, err);
-    if (!plan)
+    if (size_of_file_lines(view, file, out, err) < 0)
         return -1;
-    struct file_list files = file == VIEW_SAMPLE_CSV ? files_of_sample(plan) : plan->data;
-    struct workload shown = {0};
-    workload_add_files(&shown, &files);
-    struct workload read = shown;
-    workload_add_files(&read, &plan->deletes);
-    if (file == VIEW_SAMPLE_CSV) {
-        /* Room for the first rows to be far larger than the rest. */
-        shown.bytes *= MIN(SAMPLE_ROWS * SAMPLE_ROWS / MAX(shown.rows, 1), 1);
-        shown.rows = MIN(shown.rows, SAMPLE_ROWS * SAMPLE_ROWS);
-    }
-    *out = estimate_text(view->version, view->schema, read, shown);
+    if (file == VIEW_COLUMNS_TSV)
+        out->likely = (int64_t)(view->schema->root.field_count + 1) * LIKELY_TOTALS_LINE_BYTES;
+    else if (spec_is_unpartitioned(view->version->metadata->spec))
+        out->likely = LIKELY_TOTALS_LINE_BYTES;
+    else
+        out->likely = out->likely / 10 + LIKELY_TOTALS_LINE_BYTES;
     return 0;
 }
 
-static int render_all_rows(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
-                           struct error *err)
+static int render_file_lines(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
+                             struct error *err)
 {
-    const struct plan *plan = view_part(view, PART_PLAN, err);
-    if (!plan)
+    if (file == VIEW_FILES_JSONL)
+        return file_lines_render(view->version, view->snapshot, view->selection, sink, err);
+    const struct comparison comparison = comparison_of(view);
+    if (view_check_before(view, err) < 0)
         return -1;
-    const struct row_selection rows = {.plan = plan,
-                                       .schema = view->schema,
-                                       .files = &plan->data,
-                                       .limit = file == VIEW_SAMPLE_CSV ? SAMPLE_ROWS : 0};
-    return row_stream_render(&rows, file == VIEW_ROWS_JSONL ? ROWS_JSONL : view->csv_format, sink,
-                             err);
+    return change_lines_render(&comparison, view->selection, sink, err);
 }
 
 static enum side side_of(enum snapshot_file file)
 {
-    return file == VIEW_ADDED_CSV ? SIDE_AFTER : SIDE_BEFORE;
+    return file == VIEW_ADDED_CSV || file == VIEW_ADDED_JSONL ? SIDE_AFTER : SIDE_BEFORE;
 }
 
 static int size_of_changed_rows(struct snapshot_view *view, enum snapshot_file file,
                                 struct size_estimate *out, struct error *err)
 {
-    SCOPED(file_changes_free) struct file_changes changes = {0};
-    if (file_changes_load(&changes, view->version, view->snapshot, CHANGED_ROWS, err) < 0)
+    const struct changed_rows *rows = view_part(view, PART_CHANGES, err);
+    if (!rows)
         return -1;
+    const struct file_changes *changes = &rows->files;
     enum side side = side_of(file);
-    struct workload shown = {0};
-    workload_add_files(&shown, &changes.files[side]);
+    struct workload shown = {0}, other = {0};
+    workload_add_files(&shown, &changes->files[side]);
+    workload_add_files(&other, &changes->files[!side]);
     struct workload read = shown;
-    if (changes.files[side].count) {
-        workload_add_files(&read, &changes.files[!side]);
-        workload_add_files(&read, &changes.plans[side]->deletes);
-        workload_add_files(&read, &changes.plans[!side]->deletes);
+    if (changes->files[side].count) {
+        workload_add_files(&read, &changes->files[!side]);
+        workload_add_files(&read, &changes->plans[side]->deletes);
+        workload_add_files(&read, &changes->plans[!side]->deletes);
     }
-    *out = estimate_text(view->version, view->schema, read, shown);
+    const struct type *root = &view->selection->shown->root;
+    enum row_format format = view_format_of(view, file);
+    *out = estimate_text(view->version, root, format, read, shown);
+    /* Most of the rows that both sides have are carried over by a rewrite. */
+    struct workload likely =
+        workload_of_rows(shown, MAX(shown.rows - other.rows, shown.rows / 100));
+    out->likely = estimate_text(view->version, root, format, read, likely).likely;
     return 0;
 }
 
 static int render_changed_rows(struct snapshot_view *view, enum snapshot_file file,
                                struct sink sink, struct error *err)
 {
-    return changed_rows_render(view->version, view->snapshot, view->schema, side_of(file),
-                               view->csv_format, sink, err);
+    const struct changed_rows *rows = view_part(view, PART_CHANGES, err);
+    if (!rows)
+        return -1;
+    enum row_format format = view_format_of(view, file);
+    SCOPED(buffer_free) struct buffer header = {0};
+    render_header(&header, format, &view->selection->shown->root);
+    return changed_rows_render(rows, side_of(file), row_printer_of(&format, buffer_slice(&header)),
+                               sink, err);
+}
+
+static int size_of_history(struct snapshot_view *view, enum snapshot_file file,
+                           struct size_estimate *out, struct error *err)
+{
+    (void)file, (void)err;
+    *out = row_history_estimate(view->version, view->snapshot, view->selection);
+    return 0;
+}
+
+static int render_history(struct snapshot_view *view, enum snapshot_file file, struct sink sink,
+                          struct error *err)
+{
+    (void)file;
+    return row_history_render(view->version, view->snapshot, view->selection, view->csv_format,
+                              sink, err);
 }
 
 static const struct {
@@ -201,18 +224,22 @@ static const struct {
     [VIEW_DIGEST] = {size_of_digest, render_digest, false},
     [VIEW_FILES_JSONL] = {size_of_file_lines, render_file_lines, false},
     [VIEW_CHANGES_JSONL] = {size_of_file_lines, render_file_lines, true},
-    [VIEW_ROWS_CSV] = {size_of_rows, render_all_rows, false},
-    [VIEW_ROWS_JSONL] = {size_of_rows, render_all_rows, false},
-    [VIEW_SAMPLE_CSV] = {size_of_rows, render_all_rows, false},
+    [VIEW_ROWS_CSV] = {rows_estimate, rows_render, false},
+    [VIEW_ROWS_JSONL] = {rows_estimate, rows_render, false},
+    [VIEW_SAMPLE_CSV] = {rows_estimate, rows_render, false},
     [VIEW_ADDED_CSV] = {size_of_changed_rows, render_changed_rows, true},
     [VIEW_REMOVED_CSV] = {size_of_changed_rows, render_changed_rows, true},
+    [VIEW_ADDED_JSONL] = {size_of_changed_rows, render_changed_rows, true},
+    [VIEW_REMOVED_JSONL] = {size_of_changed_rows, render_changed_rows, true},
+    [VIEW_HISTORY_CSV] = {size_of_history, render_history, false},
+    [VIEW_COUNT] = {count_estimate, count_render, false},
+    [VIEW_COLUMNS_TSV] = {size_of_totals, render_document, false},
+    [VIEW_PARTITIONS_TSV] = {size_of_totals, render_document, false},
 };
 
 bool snapshot_view_has(const struct snapshot_view *view, enum snapshot_file file)
 {
-    return !kinds[file].is_comparison ||
-           metadata_snapshot(view->version->metadata, view->snapshot->replaced_id) ||
-           snapshot_is_first(view->snapshot);
+    return !kinds[file].is_comparison || !view->lost_before;
 }
 
 int snapshot_view_estimate(struct snapshot_view *view, enum snapshot_file file,

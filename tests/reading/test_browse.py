@@ -23,6 +23,7 @@ COMPARISONS = {"changes.jsonl", "added.csv", "removed.csv"}
 SNAPSHOT_ENTRIES = {"snapshot.json", "schema.json", "spec.json", "indexes.json", "files.jsonl"}
 SNAPSHOT_ENTRIES |= {"digest", "rows.csv", "rows.jsonl", "sample.csv", "data", "partitions"}
 EXPIRE_ALL = {"action": "expire-snapshots", "older-than": "2999-01-01", "retain-last": 1}
+SNAPSHOT_ENTRIES |= {"count", "columns.tsv", "partitions.tsv", "where", "select", "since"}
 
 
 def errno_of(function, *arguments):
