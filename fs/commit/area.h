@@ -49,17 +49,27 @@ struct author {
 /* The user's name lasts until commit_stop. */
 struct author area_author(struct commit_area *area, const struct request *request);
 
+/* Where an input was sent. Borrows its members. */
+struct address {
+    const char *name;           /* relative to commit/, and not temporary */
+    const struct json *options; /* or NULL */
+    bool strict;                /* how the name is read */
+};
+
 /* A directory that takes files: commit/, once/ or a staged one. */
 struct place {
     struct commit_area *area;
     struct map *staged;
-    const char *prefix; /* of its names, relative to commit/; NULL in a staged directory */
+    const char *prefix;         /* of its names, relative to commit/; NULL in a staged directory */
+    const struct json *options; /* of commit,OPTION/; NULL under plain commit/ */
 };
 
 /* False if the node is no such directory. */
 bool place_of(struct node *directory, struct place *out);
 /* The name relative to commit/, allocated. Fails for the names that commit/ itself has. */
 char *place_transaction_name(const struct place *place, const char *name, struct error *err);
+/* For such a name. It may load the table, whose property can make plain commit/ strict. */
+struct address area_address(struct commit_area *area, const char *name, const struct json *options);
 /* Accepts, and drops, the modes and times that `rsync -a` and `cp -a` give a directory. */
 int place_setattr(struct node *node, const struct request *request, struct handle *handle,
                   int64_t size, struct error *err);

@@ -14,8 +14,10 @@ void commit_drain(struct mount *mount);
 /* After the last request and release, before nodes and tables go: checkpoints and frees all. */
 void commit_stop(struct mount *mount);
 
-/* The node `commit` in `parent`, the directory of a writable table or of an empty folder. */
-struct node *commit_directory(struct node *parent, struct error *err);
+/* Whether it is `commit` or `commit,OPTION,...`. */
+bool commit_is_directory_name(const char *name);
+/* The node of such a name in `parent`, the directory of a writable table or of an empty folder. */
+struct node *commit_directory(struct node *parent, const char *name, struct error *err);
 /*
  * Called before answering for `current`, `log`, `snapshots/`, `refs/`, `at/` and the like: waits
  * for releases that have arrived, and checkpoints the journal. Cheap when there is nothing to do.

@@ -1,6 +1,8 @@
 /* commit/ and once/: their fixed names, and which of the others are staged. */
 #include "fs/commit/area.h"
 
+#include <strings.h>
+
 #include "fs/commit/failed.h"
 #include "fs/commit/help.h"
 #include "fs/commit/job.h"
@@ -9,6 +11,14 @@
 #include "fs/commit/writer.h"
 
 #define SETTLE_PATIENCE_MS 2000
+
+#define DIRECTORY_NAME "commit"
+#define PROPERTY_STRICT_NAMES "commit.strict-names"
+
+struct commit_node {
+    struct node node;
+    struct json *options; /* NULL for plain commit/ */
+};
 
 static const struct node_kind commit_kind, once_kind;
 
@@ -55,8 +65,24 @@ bool place_of(struct node *directory, struct place *out)
         bool once = directory->kind == &once_kind;
         out->staged = once ? &out->area->staged_once : &out->area->staged;
         out->prefix = once ? ONCE_PREFIX : "";
+        out->options = ((struct commit_node *)(once ? directory->parent : directory))->options;
     }
     return true;
+}
+
+struct address area_address(struct commit_area *area, const char *name, const struct json *options)
+{
+    struct address address = {name, options, .strict = options};
+    if (options || !commit_name_depends_on_strictness(name))
+        return address;
+    AUTO(table_version_unref)
+    const struct table_version *base = table_writer_append_base(area->writer, &(struct error){0});
+    if (!base)
+        base = table_known(area->writer->table);
+    const char *value =
+        base && base->metadata ? metadata_property(base->metadata, PROPERTY_STRICT_NAMES) : NULL;
+    address.strict = value && strcasecmp(value, "true") == 0;
+    return address;
 }
 
 char *place_transaction_name(const struct place *place, const char *name, struct error *err)
@@ -132,18 +158,35 @@ static int commit_list(struct node *directory, struct listing *listing, struct e
     return staging_list(directory, listing, err);
 }
 
+static void commit_destroy(struct node *node)
+{
+    json_free(((struct commit_node *)node)->options);
+}
+
 #define TAKES_INPUTS                                                                               \
     .mode = S_IFDIR | 0777, .name_cache = CACHE_BRIEFLY, .attribute_cache = CACHE_BRIEFLY,         \
     .setattr = place_setattr, .create = create_input, .mkdir = staging_mkdir,                      \
     .unlink = unlink_input, .rmdir = staging_remove, .rename = rename_input
 
-static const struct node_kind commit_kind = {TAKES_INPUTS, .lookup = commit_lookup,
+static const struct node_kind commit_kind = {TAKES_INPUTS, .size = sizeof(struct commit_node),
+                                             .destroy = commit_destroy, .lookup = commit_lookup,
                                              .list = commit_list};
 static const struct node_kind once_kind = {TAKES_INPUTS, .lookup = lookup_input,
                                            .list = staging_list};
 
-struct node *commit_directory(struct node *parent, struct error *err)
+bool commit_is_directory_name(const char *name)
 {
-    (void)err;
-    return node_share(node_new(&commit_kind, parent, "commit"), NULL);
+    return text_equal(name, DIRECTORY_NAME) || text_starts_with(name, DIRECTORY_NAME ",");
+}
+
+struct node *commit_directory(struct node *parent, const char *name, struct error *err)
+{
+    const char *text = name + strlen(DIRECTORY_NAME);
+    AUTO(json_free) struct json *options = *text ? transaction_options_parse(text, err) : NULL;
+    SCOPED(transaction_options_free) struct transaction_options checked = {0};
+    if (*text && (!options || transaction_options_add(&checked, options, err) < 0))
+        return NULL;
+    struct commit_node *directory = (struct commit_node *)node_new(&commit_kind, parent, name);
+    directory->options = TAKE(options);
+    return node_share(&directory->node, NULL);
 }

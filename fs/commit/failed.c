@@ -173,9 +173,11 @@ static int retry(const struct rename *rename, const char *transaction_name, stru
     if (!find_entry(rename->directory, rename->name, &status))
         return remove_reason(rename->directory, rename->request, rename->name, err);
     /* Under its own name it is the transaction that it was, be that an overwrite. */
-    const char *name = text_equal(transaction_name, rename->name) ? NULL : transaction_name;
+    struct address to = {.options = rename->to.options};
+    if (!text_equal(transaction_name, rename->name))
+        to = area_address(rename->to.area, transaction_name, rename->to.options);
     struct author author = area_author(rename->to.area, rename->request);
-    if (job_retry(rename->to.area, rename->name, name, &author, err) < 0)
+    if (job_retry(rename->to.area, rename->name, &to, &author, err) < 0)
         return -1;
     let_reason_linger(rename->directory, rename->request, rename->name);
     return 0;

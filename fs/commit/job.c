@@ -8,14 +8,18 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "txn/actions/document_probe.h"
+#include "txn/draft/warning.h"
 
-struct job *job_begin(struct commit_area *area, const char *name, const struct author *author)
+struct job *job_begin(struct commit_area *area, const struct address *address,
+                      const struct author *author)
 {
     struct job *job = NEW(struct job);
     job->area = area;
-    job->name = mem_strdup(name);
+    job->name = mem_strdup(address->name);
+    job->options = address->options ? json_copy(address->options) : NULL;
+    job->strict = address->strict;
     job->user = author->user ? mem_strdup(author->user) : NULL;
-    job->line = results_begin(area->results, name, author->pid);
+    job->line = results_begin(area->results, job->name, job->options, author->pid);
     job->claim = -1;
     job->result.snapshot = NO_SNAPSHOT;
     return job;
@@ -30,6 +34,8 @@ static void job_free(struct job *job)
     if (job->base)
         table_version_unref(job->base);
     json_free(job->result.details);
+    transaction_options_free(&job->in_force);
+    json_free(job->options);
     file_close(&job->claim);
     free(job->inputs.items);
     free(job->retried);
@@ -49,7 +55,10 @@ struct input *job_add_input(struct job *job, const char *name, struct spool *spo
 {
     VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name), .spool = spool_ref(spool)});
     struct input *input = &job->inputs.items[job->inputs.count - 1];
-    return commit_name_parse(input->name, input, err) < 0 ? NULL : input;
+    /* The files of a staged directory need no name that says anything. */
+    bool strict = job->strict &&
+                  (text_equal(name, job->name) || commit_name_parse(name, true, input, err) == 0);
+    return commit_name_parse(name, strict, input, err) < 0 ? NULL : input;
 }
 
 /* A retry that failed leaves its entry, with the new reason. */
@@ -67,7 +76,8 @@ static void update_retried(const struct job *job, const struct error *failure)
 /* Returns the entry, or NULL after adding to the message why there is none. */
 static char *keep_input(const struct job *job, struct error *failure)
 {
-    struct kept_reason reason = {job->name, !job->incomplete, failure->message};
+    struct kept_reason reason = {job->name, !job->incomplete, failure->message, job->options,
+                                 job->strict};
     struct error err;
     char *entry = kept_add(&job->area->writer->state, &reason, job->inputs.items[0].spool,
                            job->area->writer->settings->kept_bytes, &err);
@@ -79,12 +89,26 @@ static char *keep_input(const struct job *job, struct error *failure)
     return entry;
 }
 
+static void warn_of_name(struct job *job)
+{
+    const struct input *input = job->inputs.items;
+    if (job->inputs.count != 1 || input->role != ROLE_ROWS || input->action != ROWS_APPEND)
+        return;
+    AUTO(free) char *warning = commit_name_warning(job->name);
+    if (!warning)
+        return;
+    log_warning("%s: %s", job->area->table->path, warning);
+    warning_add(&job->result.details, warning);
+}
+
 /* Records the verdict and frees the job. An interrupt does not stop it. */
 static void conclude(struct job *job, struct error *failure)
 {
     struct cancel_token *token = cancel_enter(NULL);
     bool failed = job->result.status == COMMIT_FAILED || job->result.status == COMMIT_UNKNOWN;
     AUTO(free) char *entry = failed && job->keep_if_failed ? keep_input(job, failure) : NULL;
+    if (!failed)
+        warn_of_name(job);
     struct error err;
     if (job->retried && failed)
         update_retried(job, failure);
@@ -122,32 +146,61 @@ int job_decide_role(const struct job *job, struct input *input, struct error *er
     return 0;
 }
 
-static const char *job_id(const struct job *job)
+/* Those of its directory, and the id that a name under once/ is. */
+static struct json *options_of_address(const struct job *job, struct error *err)
 {
-    return text_starts_with(job->name, ONCE_PREFIX) ? job->name + strlen(ONCE_PREFIX) : NULL;
+    struct json *options = job->options ? json_copy(job->options) : json_new_object();
+    if (!text_starts_with(job->name, ONCE_PREFIX))
+        return options;
+    const char *id = job->name + strlen(ONCE_PREFIX);
+    const char *other = json_string(json_get(options, "id"));
+    if (other && !text_equal(other, id) && !job->retried) {
+        error_fill(err, EINVAL, "a name under once/ is the id, so it takes no id= as well");
+        json_free(options);
+        return NULL;
+    }
+    json_set_string(options, "id", id);
+    return options;
 }
 
-/* Of a job with one input. */
-static const char *sole_id(const struct job *job)
+static int gather_given_options(const struct job *job, struct transaction_options *out,
+                                struct error *err)
 {
-    return job_id(job) ? job_id(job) : json_string(json_get(job->inputs.items[0].document, "id"));
+    AUTO(json_free) struct json *options = options_of_address(job, err);
+    if (!options || transaction_options_add(out, options, err) < 0)
+        return -1;
+    return transaction_options_add_document(out, job->inputs.items[0].document, err);
+}
+
+int job_gather_options(struct job *job, struct error *err)
+{
+    const struct input *input = &job->inputs.items[0];
+    if (input->ingest)
+        return 0; /* it has them, and points into them */
+    transaction_options_free(&job->in_force);
+    SCOPED(strings_free) struct strings actions = {0};
+    strings_add(&actions, row_action_name(input->action));
+    if (gather_given_options(job, &job->in_force, err) < 0 ||
+        transaction_options_check_use(&job->in_force, &actions, err) < 0)
+        return -1;
+    return transaction_options_add_defaults(&job->in_force, job->base->metadata, err);
 }
 
 bool job_seems_repeated(const struct job *job)
 {
-    const char *id = sole_id(job);
-    return id && job->base->metadata &&
-           id_find(job->base->metadata, MAIN_BRANCH, id, &(struct id_record){0});
+    const struct transaction_options *options = &job->in_force;
+    return options->id && job->base->metadata &&
+           id_find(job->base->metadata, options->branch ? options->branch : MAIN_BRANCH,
+                   options->id, &(struct id_record){0});
 }
 
-static bool only_appends(const struct job *job)
+bool job_only_appends(const struct job *job)
 {
-    const struct input *input = &job->inputs.items[0];
-    if (job->inputs.count != 1)
-        return false;
-    if (input->role == ROLE_DOCUMENT)
-        return job->area->writer->settings->journal && journal_takes_document(input->document);
-    return input->role == ROLE_ROWS && input->action == ROWS_APPEND;
+    SCOPED(transaction_options_free) struct transaction_options options = {0};
+    return job->inputs.count == 1 &&
+           (!job->inputs.items[0].document || job->area->writer->settings->journal) &&
+           gather_given_options(job, &options, &(struct error){0}) == 0 &&
+           journal_takes(&job->inputs.items[0], &options);
 }
 
 static int prepare(struct job *job, struct error *err)
@@ -158,8 +211,8 @@ static int prepare(struct job *job, struct error *err)
     if (table_writer_recover(job->area->writer, err) < 0)
         return -1;
     if (!job->base)
-        job->base = only_appends(job) ? table_writer_append_base(job->area->writer, err)
-                                      : table_writer_fresh_base(job->area->writer, err);
+        job->base = job_only_appends(job) ? table_writer_append_base(job->area->writer, err)
+                                          : table_writer_fresh_base(job->area->writer, err);
     if (job->base && job->base->read_only_reason)
         return error_set(err, EROFS, "%s", job->base->read_only_reason);
     return job->base ? 0 : -1;
@@ -170,7 +223,7 @@ static int run_in_journal(struct job *job, struct error *err)
     struct journal_append append = {.base = job->base,
                                     .name = job->name,
                                     .writer = job->user,
-                                    .id = sole_id(job),
+                                    .options = &job->in_force,
                                     .input = &job->inputs.items[0]};
     /* Another mount may have freed the id, and a duplicate's rows are not looked at again. */
     if (job_seems_repeated(job))
@@ -184,8 +237,9 @@ static int run_in_queue(struct job *job, struct error *err)
     job->transaction = transaction_new(job->area->writer->queue, job->base);
     transaction_describe(job->transaction, job->name, job->user);
     transaction_on_progress(job->transaction, result_line_progress, job->line);
-    if (job_id(job))
-        transaction_set_id(job->transaction, job_id(job));
+    AUTO(json_free) struct json *options = options_of_address(job, err);
+    if (!options || transaction_set_options(job->transaction, options, err) < 0)
+        return -1;
     for (size_t i = 0; i < job->inputs.count; i++)
         if (transaction_add_input(job->transaction, &job->inputs.items[i], err) < 0)
             return blame(job, &job->inputs.items[i], err);
@@ -213,7 +267,10 @@ int job_run(struct job *job, struct error *err)
     if (prepare(job, err) < 0)
         return job_fail(job, err);
     bool journaled =
-        job->area->writer->settings->journal && job->base->metadata && only_appends(job);
+        job->area->writer->settings->journal && job->base->metadata && job_only_appends(job);
+    if (journaled && job_gather_options(job, err) < 0)
+        return job_fail(job, err);
+    journaled = journaled && journal_takes(&job->inputs.items[0], &job->in_force);
     int result = journaled ? run_in_journal(job, err) : run_in_queue(job, err);
     if (result < 0 && job->result.status != COMMIT_UNKNOWN)
         return job_fail(job, err);
@@ -280,7 +337,7 @@ void job_give_up_unknown(struct commit_area *area)
 int job_run_document(struct commit_area *area, const char *name, const struct json *document,
                      const struct author *author, struct error *err)
 {
-    struct job *job = job_begin(area, name, author);
+    struct job *job = job_begin(area, &(struct address){.name = name}, author);
     VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name),
                                              .role = ROLE_DOCUMENT,
                                              .document = json_copy(document)});
@@ -299,7 +356,7 @@ static struct spool *spool_of_entry(struct commit_area *area, const char *entry,
     return NULL;
 }
 
-int job_retry(struct commit_area *area, const char *entry, const char *name,
+int job_retry(struct commit_area *area, const char *entry, const struct address *to,
               const struct author *author, struct error *err)
 {
     SCOPED(file_close) int claim = kept_claim(&area->writer->state, entry, err);
@@ -308,14 +365,20 @@ int job_retry(struct commit_area *area, const char *entry, const char *name,
         return -1;
     struct kept_reason first;
     AUTO(json_free)
-    struct json *reason = name ? NULL : kept_read_reason(&area->writer->state, entry, &first, err);
-    if (!name && !reason)
-        return -1;
-    if (!name && !first.complete)
+    struct json *reason = kept_read_reason(&area->writer->state, entry, &first, err);
+    if (!reason)
+        return error_wrap(err, "its options are not known, so it commits only as a copy");
+    if (!to->name && !first.complete)
         return error_set(err, EPERM,
                          "failed/%s may be cut short; to commit it as it is, move it to commit/%s",
                          entry, first.name);
-    struct job *job = job_begin(area, name ? name : first.name, author);
+    AUTO(json_free)
+    struct json *options = first.options ? json_copy(first.options) : json_new_object();
+    JSON_EACH (option, to->options)
+        json_set(options, json_key(option), json_copy(option));
+    struct address address = {to->name ? to->name : first.name, options,
+                              first.strict || (to->name && to->strict)};
+    struct job *job = job_begin(area, &address, author);
     job->retried = mem_strdup(entry);
     job->claim = claim;
     claim = -1;

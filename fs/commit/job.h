@@ -15,6 +15,9 @@
 struct job {
     struct commit_area *area;
     char *name, *user;
+    struct json *options; /* as they were given, or NULL */
+    bool strict;
+    struct transaction_options in_force; /* see job_gather_options */
     struct result_line *line;
     const struct table_version *base; /* NULL for the one at the time it runs */
     VECTOR(struct input) inputs;
@@ -27,14 +30,19 @@ struct job {
 };
 
 /* Ending a job frees it. */
-struct job *job_begin(struct commit_area *area, const char *name, const struct author *author);
+struct job *job_begin(struct commit_area *area, const struct address *address,
+                      const struct author *author);
 /* Takes a reference to the spool. The result is valid until the next input. */
 struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
                             struct error *err);
 /* Reads the input, if its name leaves the role open. */
 int job_decide_role(const struct job *job, struct input *input, struct error *err);
-/* Whether its base has its id on main. */
+/* Sets `in_force`, for a job with one input: with its document's, and the defaults of its base. */
+int job_gather_options(struct job *job, struct error *err);
+/* After that: whether its base has its id. */
 bool job_seems_repeated(const struct job *job);
+/* Whether a journal could take it, as far as its own options go. It needs no fresh base then. */
+bool job_only_appends(const struct job *job);
 int job_run(struct job *job, struct error *err);
 /* Gives -1. Adds to the message what became of the input. */
 int job_fail(struct job *job, struct error *reason);
@@ -44,8 +52,11 @@ void job_drop(struct job *job);
 /* Runs a document that the daemon made. `name` is for the results. */
 int job_run_document(struct commit_area *area, const char *name, const struct json *document,
                      const struct author *author, struct error *err);
-/* Runs a kept input again: as `name`, or with NULL as it first ran. Success removes the entry. */
-int job_retry(struct commit_area *area, const char *entry, const char *name,
+/*
+ * Runs a kept input again, under its first name if `to` has none. The options of `to` replace those
+ * of the same name that it remembers. Success removes the entry.
+ */
+int job_retry(struct commit_area *area, const char *entry, const struct address *to,
               const struct author *author, struct error *err);
 
 bool job_any_unknown(struct commit_area *area);

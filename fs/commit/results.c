@@ -10,6 +10,7 @@ struct result_line {
     TAILQ_ENTRY(result_line) link;
     struct results *results;
     char *name, *progress, *error, *kept;
+    struct json *options;
     int64_t pid, began_ms;
     struct commit_result result;
 };
@@ -41,6 +42,7 @@ static void remove_line(struct results *results, struct result_line *line)
     free(line->progress);
     free(line->error);
     free(line->kept);
+    json_free(line->options);
     json_free(line->result.details);
     free(line);
 }
@@ -53,11 +55,13 @@ void results_free(struct results *results)
     free(results);
 }
 
-struct result_line *results_begin(struct results *results, const char *name, int64_t pid)
+struct result_line *results_begin(struct results *results, const char *name,
+                                  const struct json *options, int64_t pid)
 {
     struct result_line *line = NEW(struct result_line);
     *line = (struct result_line){.results = results,
                                  .name = mem_strdup(name),
+                                 .options = json_first(options) ? json_copy(options) : NULL,
                                  .pid = pid,
                                  .began_ms = clock_now_ms(),
                                  .result.snapshot = NO_SNAPSHOT};
@@ -131,6 +135,8 @@ static void write_line(const struct result_line *line, struct buffer *out)
     json_set_int(object, "rows", result->rows);
     json_set_int(object, "attempts", result->attempts);
     json_set_string(object, "time", buffer_text(&time));
+    if (line->options)
+        json_set(object, "options", json_copy(line->options));
     set_if_any(object, "progress", line->progress);
     set_if_any(object, "error", line->error);
     set_if_any(object, "kept", line->kept);

@@ -11,7 +11,8 @@ struct results *results_new(void);
 void results_free(struct results *results);
 
 /* Adds a line that says `running`. It is the caller's until an outcome other than `unknown`. */
-struct result_line *results_begin(struct results *results, const char *name, int64_t pid);
+struct result_line *results_begin(struct results *results, const char *name,
+                                  const struct json *options, int64_t pid);
 /* Fits transaction_on_progress. */
 void result_line_progress(void *line, const char *progress);
 /* `failure` counts for `failed` and `unknown`. `kept` is the entry in failed/, or NULL. */

@@ -38,7 +38,7 @@ static void report_rejection(void *results, const char *name, const struct error
                              const char *entry)
 {
     struct commit_result result = {.status = COMMIT_FAILED, .snapshot = NO_SNAPSHOT};
-    result_line_end(results_begin(results, name, 0), &result, reason, entry);
+    result_line_end(results_begin(results, name, NULL, 0), &result, reason, entry);
 }
 
 struct commit_area *area_of(struct mounted_table *table)

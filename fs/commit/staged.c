@@ -112,7 +112,7 @@ static int follow_directory_name(struct job *job, const struct input *directory,
     bool replaced = false;
     for (struct input *earlier = job->inputs.items; earlier < input; earlier++)
         replaced |= earlier->action == ROWS_OVERWRITE;
-    if (directory->action == ROWS_UPSERT || !replaced) {
+    if (directory->action != ROWS_OVERWRITE || !replaced) {
         input->action = directory->action;
         input->since = directory->since;
     }
@@ -141,12 +141,13 @@ static int add_entry(struct job *job, const struct input *meaning, const struct 
     return 0;
 }
 
-int staged_commit(struct commit_area *area, const char *name, const struct staged_entry *entries,
-                  size_t count, const struct author *author, struct error *err)
+int staged_commit(struct commit_area *area, const struct address *address,
+                  const struct staged_entry *entries, size_t count, const struct author *author,
+                  struct error *err)
 {
-    struct job *job = job_begin(area, name, author);
+    struct job *job = job_begin(area, address, author);
     struct input meaning;
-    if (commit_name_parse(name, &meaning, err) < 0)
+    if (commit_name_parse(address->name, address->strict, &meaning, err) < 0)
         return job_fail(job, err);
     for (size_t i = 0; i < count; i++)
         if (add_entry(job, &meaning, &entries[i], err) < 0)

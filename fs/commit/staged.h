@@ -19,10 +19,11 @@ struct staged_entry {
 };
 
 /*
- * Runs the files, in the order given, as one transaction under `name`. The caller hears the
+ * Runs the files, in the order given, as one transaction at the address. The caller hears the
  * verdict and still has the files, so nothing is kept in failed/.
  */
-int staged_commit(struct commit_area *area, const char *name, const struct staged_entry *entries,
-                  size_t count, const struct author *author, struct error *err);
+int staged_commit(struct commit_area *area, const struct address *address,
+                  const struct staged_entry *entries, size_t count, const struct author *author,
+                  struct error *err);
 
 #endif

@@ -162,9 +162,9 @@ static int move(const struct place *from, const char *name, const struct place *
 }
 
 /* Runs the files as one transaction, and empties them if it succeeds. `names` is NULL for one. */
-static int commit_files(struct commit_area *area, const struct request *request, const char *name,
-                        const struct node_list *files, const struct strings *names,
-                        struct error *err)
+static int commit_files(struct commit_area *area, const struct request *request,
+                        const struct address *address, const struct node_list *files,
+                        const struct strings *names, struct error *err)
 {
     size_t count = files->nodes.count;
     struct staged_node *const *nodes = (struct staged_node *const *)files->nodes.items;
@@ -178,7 +178,7 @@ static int commit_files(struct commit_area *area, const struct request *request,
     }
     struct author author = area_author(area, request);
     if (result == 0)
-        result = staged_commit(area, name, entries, count, &author, err);
+        result = staged_commit(area, address, entries, count, &author, err);
     for (size_t i = 0; i < count; i++) {
         if (result == 0)
             staged_free(entries[i].file);
@@ -189,7 +189,7 @@ static int commit_files(struct commit_area *area, const struct request *request,
 }
 
 static int commit_directory_files(struct commit_area *area, const struct request *request,
-                                  const char *name, struct staged_node *directory,
+                                  const struct address *address, struct staged_node *directory,
                                   struct error *err)
 {
     SCOPED(node_list_free) struct node_list files = {0};
@@ -199,7 +199,7 @@ static int commit_directory_files(struct commit_area *area, const struct request
     for (size_t i = 0; i < files.nodes.count; i++)
         strings_add(&names, ((struct staged_node *)files.nodes.items[i])->name);
     pthread_mutex_unlock(&area->staging_lock);
-    if (commit_files(area, request, name, &files, &names, err) < 0)
+    if (commit_files(area, request, address, &files, &names, err) < 0)
         return -1;
     staging_clear(area, &directory->children);
     return 0;
@@ -214,10 +214,10 @@ static int commit(const struct rename *rename, const char *transaction_name, str
     if (!node)
         return error_set(err, ENOENT, "%s is not staged", rename->name);
     VECTOR_PUSH(&source.nodes, node);
-    int result = staging_children(node)
-                     ? commit_directory_files(area, request, transaction_name,
-                                              (struct staged_node *)node, err)
-                     : commit_files(area, request, transaction_name, &source, NULL, err);
+    struct address address = area_address(area, transaction_name, rename->to.options);
+    int result = staging_children(node) ? commit_directory_files(area, request, &address,
+                                                                 (struct staged_node *)node, err)
+                                        : commit_files(area, request, &address, &source, NULL, err);
     struct error gone_already;
     if (result == 0)
         staging_remove(rename->directory, request, rename->name, &gone_already);

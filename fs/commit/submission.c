@@ -1,18 +1,16 @@
 #include "fs/commit/submission.h"
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "fs/commit/job.h"
 #include "txn/actions/document_probe.h"
-
-/* How much of a new table's input is checked before its end. */
-#define START_BYTES (16 * KIB)
+#include "txn/arrival.h"
 
 enum phase { PHASE_EMPTY, PHASE_PENDING, PHASE_SUCCEEDED, PHASE_FAILED };
 
 struct submission {
     struct commit_area *area;
-    char *name, *user;
+    struct address address;
+    char *user;
     int64_t pid;
     const struct table_version *base; /* an overwrite's, until the job has it */
     struct spool *spool;
@@ -32,25 +30,25 @@ static struct quota *quota_of(const struct submission *submission)
     return submission->area->quota;
 }
 
-struct submission *submission_open(struct commit_area *area, const char *name,
+struct submission *submission_open(struct commit_area *area, const struct address *address,
                                    const struct author *author, struct error *err)
 {
     struct input meaning;
-    if (commit_name_parse(name, &meaning, err) < 0 ||
+    if (commit_name_parse(address->name, address->strict, &meaning, err) < 0 ||
         quota_take(area->quota, QUOTA_TRANSACTIONS, 1, err) < 0) {
-        job_fail(job_begin(area, name, author), err);
+        job_fail(job_begin(area, address, author), err);
         return NULL;
     }
     struct submission *submission = NEW(struct submission);
     submission->area = area;
-    submission->name = mem_strdup(name);
+    submission->address = *address;
     submission->user = author->user ? mem_strdup(author->user) : NULL;
     submission->pid = author->pid;
     submission->spool = spool_new();
     submission->in_order = true;
     if (meaning.action == ROWS_OVERWRITE &&
         !(submission->base = table_writer_fresh_base(area->writer, err))) {
-        job_fail(job_begin(area, name, author), err);
+        job_fail(job_begin(area, address, author), err);
         submission_free(submission);
         return NULL;
     }
@@ -66,7 +64,6 @@ void submission_free(struct submission *submission)
     document_probe_free(&submission->probe);
     spool_unref(submission->spool);
     free(submission->user);
-    free(submission->name);
     free(submission);
 }
 
@@ -113,25 +110,11 @@ static int begin(struct submission *submission, struct error *err)
 {
     struct author author = {submission->pid, submission->user};
     submission->phase = PHASE_PENDING;
-    submission->job = job_begin(submission->area, submission->name, &author);
+    submission->job = job_begin(submission->area, &submission->address, &author);
     submission->job->base = TAKE(submission->base);
-    submission->input = job_add_input(submission->job, submission->name, submission->spool, err);
+    submission->input =
+        job_add_input(submission->job, submission->address.name, submission->spool, err);
     return submission->input ? 0 : -1;
-}
-
-/* What would fail at the close whatever the rows are, where `echo` could not hear of it. */
-static int check_target(const struct table_version *base, const struct input *meaning,
-                        struct error *err)
-{
-    const struct metadata *metadata = base->metadata;
-    if (base->read_only_reason)
-        return error_set(err, EROFS, "%s", base->read_only_reason);
-    if (meaning->since != NO_SNAPSHOT && !(metadata && metadata_snapshot(metadata, meaning->since)))
-        return error_set(err, ENOENT, "there is no snapshot %s",
-                         snapshot_id_text(meaning->since).text);
-    if (meaning->action == ROWS_UPSERT && !(metadata && metadata->schema->identifier_count))
-        return error_set(err, EINVAL, "upsert needs a table with a primary key");
-    return 0;
 }
 
 static int feed_ingest(void *ingest, struct slice bytes, struct error *err)
@@ -145,33 +128,15 @@ static int begin_rows(struct submission *submission, struct error *err)
     struct job *job = submission->job;
     struct input *input = submission->input;
     if (!job->base)
-        job->base = input->action == ROWS_APPEND ? table_writer_append_base(job->area->writer, err)
-                                                 : table_writer_fresh_base(job->area->writer, err);
-    if (!job->base || check_target(job->base, input, err) < 0)
+        job->base = job_only_appends(job) ? table_writer_append_base(job->area->writer, err)
+                                          : table_writer_fresh_base(job->area->writer, err);
+    if (!job->base || job_gather_options(job, err) < 0 ||
+        arrival_check_target(job->base, input, &job->in_force, err) < 0)
         return -1;
-    const struct metadata *metadata = job->base->metadata;
     /* A repeat needs no data files, and need not fit today's schema. */
-    if (!metadata || job_seems_repeated(job))
-        return 0;
-    struct write_target target = {.io = job->base->io,
-                                  .schema = metadata->schema,
-                                  .spec = metadata->spec,
-                                  .properties = metadata->properties};
-    input->ingest = ingest_new(&target, input->spool, path_base_name(input->name));
+    if (!job_seems_repeated(job))
+        arrival_follow(job->base, input, &job->in_force);
     return 0;
-}
-
-/* A new table has no schema to check rows against, but some input fits none. */
-static int check_start(const struct input *input, size_t added, struct error *err)
-{
-    int64_t size = spool_size(input->spool);
-    if (size - (int64_t)added >= START_BYTES)
-        return 0;
-    char start[START_BYTES];
-    struct slice head = {start, MIN(size, START_BYTES)};
-    if (spool_read(input->spool, 0, start, head.size, err) < 0)
-        return -1;
-    return ingest_check_start(head, path_base_name(input->name), err);
 }
 
 static int follow_rows(struct submission *submission, struct slice bytes, struct error *err)
@@ -185,7 +150,8 @@ static int follow_rows(struct submission *submission, struct slice bytes, struct
     if (decided_now && begin_rows(submission, err) < 0)
         return -1;
     if (!submission->job->base->metadata)
-        return check_start(input, decided_now ? size : bytes.size, err);
+        return arrival_check_start(input, decided_now ? size : bytes.size,
+                                   &submission->job->in_force, err);
     if (!input->ingest)
         return 0;
     if (size == bytes.size)
@@ -219,7 +185,7 @@ static int stop_following(struct submission *submission, struct error *err)
     submission->in_order = false;
     if (input->ingest)
         ingest_free(TAKE(input->ingest));
-    return commit_name_parse(input->name, input, err);
+    return commit_name_parse(input->name, submission->address.strict, input, err);
 }
 
 static int refuse_change(const struct submission *submission, struct error *err)

@@ -7,8 +7,8 @@
 
 #include "fs/commit/area.h"
 
-/* `name` is relative to commit/, and not temporary. */
-struct submission *submission_open(struct commit_area *area, const char *name,
+/* What the address borrows must outlive it. */
+struct submission *submission_open(struct commit_area *area, const struct address *address,
                                    const struct author *author, struct error *err);
 /* It must not be pending. */
 void submission_free(struct submission *submission);

@@ -57,7 +57,10 @@ static int begin_transaction(struct writer *writer, const struct request *reques
         return -1;
     open_writers_await_closes(area->open_writers); /* so that commands commit in their order */
     struct author author = area_author(area, request);
-    writer->submission = submission_open(area, writer->name, &author, err);
+    struct place place;
+    place_of(writer->node.parent, &place);
+    struct address address = area_address(area, writer->name, place.options);
+    writer->submission = submission_open(area, &address, &author, err);
     area_leave(area);
     if (!writer->submission)
         return -1;

@@ -38,7 +38,7 @@ static int classify(struct mounted_table *table, enum catalog_entry *entry, stru
 static int classify_settled(struct mounted_table *table, const char *name,
                             enum catalog_entry *entry, struct error *err)
 {
-    if (!text_equal(name, "commit") && !mounted_is_loaded(table))
+    if (!(name && commit_is_directory_name(name)) && !mounted_is_loaded(table))
         commit_settle(table);
     return classify(table, entry, err);
 }
@@ -68,15 +68,15 @@ static struct node *lookup_in_folder(struct node *directory, enum catalog_entry 
                                      const char *name, struct error *err)
 {
     AUTO(free) char *child = view_unescape_name(name);
+    bool is_commit = commit_is_directory_name(name) && offers_commit(directory->table, entry);
+    if (is_commit && (entry == CATALOG_EMPTY_FOLDER || !child))
+        return commit_directory(directory, name, err);
     if (!child)
         return error_absent(err);
-    bool is_commit = text_equal(name, "commit") && offers_commit(directory->table, entry);
-    if (is_commit && entry == CATALOG_EMPTY_FOLDER)
-        return commit_directory(directory, err);
     struct mounted_table *table = find_child(directory->table, child, err);
     if (table)
         return folder_node(directory, name, table);
-    return is_commit && err->code == ENOENT ? commit_directory(directory, err) : NULL;
+    return is_commit && err->code == ENOENT ? commit_directory(directory, name, err) : NULL;
 }
 
 /*
@@ -119,8 +119,8 @@ static struct node *lookup_toward_commits(struct node *directory, const char *na
     struct mounted_table *table = child ? mounted_known_child(directory->table, child) : NULL;
     if (table && table->leads_to_commits)
         return folder_node(directory, name, table);
-    bool is_commit = text_equal(name, "commit") && directory->table->commits;
-    return is_commit ? commit_directory(directory, err) : NULL;
+    bool is_commit = commit_is_directory_name(name) && directory->table->commits;
+    return is_commit ? commit_directory(directory, name, err) : NULL;
 }
 
 static struct node *folder_lookup(struct node *directory, const struct request *request,

@@ -45,7 +45,7 @@ static const char *read_only_reason(const struct table_state *state)
 }
 
 /* This is on the way of every append, so it neither checkpoints nor asks the store. */
-static struct node *lookup_commit(struct node *directory, struct error *err)
+static struct node *lookup_commit(struct node *directory, const char *name, struct error *err)
 {
     AUTO(table_state_unref)
     const struct table_state *state = table_state_any(directory->table, err);
@@ -56,7 +56,7 @@ static struct node *lookup_commit(struct node *directory, struct error *err)
     if (!state)
         return NULL;
     if (!read_only_reason(state))
-        return commit_directory(directory, err);
+        return commit_directory(directory, name, err);
     error_fill(err, ENOENT, "the table takes no commits: %s", read_only_reason(state));
     return NULL;
 }
@@ -73,8 +73,8 @@ static struct node *lookup_current(struct node *directory, const struct metadata
 
 struct node *table_lookup(struct node *directory, const char *name, struct error *err)
 {
-    if (text_equal(name, "commit"))
-        return lookup_commit(directory, err);
+    if (commit_is_directory_name(name))
+        return lookup_commit(directory, name, err);
     const struct table_entry *entry = NULL;
     for (size_t i = 0; i < COUNT_OF(entries) && !entry; i++)
         if (text_equal(name, entries[i].name))

@@ -73,7 +73,8 @@ static int keep_stored_file(struct checkpoint *checkpoint, const struct record *
             return -1;
     }
     /* Under `append`, since a name under once/ could take only one of the files. */
-    return options->reject(options->context, record->id ? NULL : record->name, copy, reason, err);
+    return options->reject(options->context, record->id ? NULL : record->name, NULL, copy, reason,
+                           err);
 }
 
 static int keep_record(struct checkpoint *checkpoint, const struct wal_record *stored,
@@ -92,8 +93,13 @@ static int keep_record(struct checkpoint *checkpoint, const struct wal_record *s
         if (keep_stored_file(checkpoint, &record, files.files.items[i], reason, err) < 0)
             return -1;
     AUTO(spool_unref) struct spool *input = spool_of(record.input);
-    return files.files.count ? 0
-                             : options->reject(options->context, record.name, input, reason, err);
+    if (files.files.count)
+        return 0;
+    AUTO(json_free)
+    struct json *remembered = record.options ? json_copy(record.options) : json_new_object();
+    if (record.id)
+        json_set_string(remembered, "id", record.id);
+    return options->reject(options->context, record.name, remembered, input, reason, err);
 }
 
 /* Moves the first `count` records to failed/. */

@@ -6,12 +6,14 @@
 /* Larger input is worth a data file of its own. */
 #define MOST_INLINE_BYTES MIB
 
-bool journal_takes_document(const struct json *document)
+bool journal_takes(const struct input *input, const struct transaction_options *options)
 {
-    const struct json *branch = json_get(document, "branch");
-    if (json_get(document, "expect-snapshot") ||
-        (branch && !text_equal(json_string(branch), MAIN_BRANCH)))
+    const struct json *document = input->document;
+    if (!transaction_options_all(options, OPTION_JOURNALED) ||
+        (options->branch && !text_equal(options->branch, MAIN_BRANCH)))
         return false;
+    if (!document)
+        return input->role == ROLE_ROWS && input->action == ROWS_APPEND;
     JSON_EACH (action, json_get(document, "actions")) {
         const char *name = json_string(json_get(action, "action"));
         if (!text_equal(name, "append") && !text_equal(name, "add-files"))
@@ -60,10 +62,15 @@ int entry_begin(struct entry *entry, const struct journal_append *append, struct
     entry->ingest = TAKE(append->input->ingest);
     const struct metadata *metadata = append->base->metadata;
     struct record *record = &entry->record;
+    if ((entry->options = transaction_options_in_force(append->options))) {
+        json_remove(entry->options, "id");
+        json_remove(entry->options, "every");
+    }
     *record = (struct record){RECORD_ROWS,
                               append->name,
                               append->writer,
-                              append->id,
+                              append->options->id,
+                              .options = entry->options,
                               .schema_id = metadata->schema->id,
                               .spec_id = metadata->spec->id};
     if (!append->input->document)
@@ -102,6 +109,7 @@ void entry_free(struct entry *entry)
 {
     if (entry->ingest)
         ingest_free(entry->ingest);
+    json_free(entry->options);
     buffer_free(&entry->input);
     buffer_free(&entry->manifest);
     new_files_free(&entry->files);

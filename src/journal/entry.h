@@ -9,6 +9,7 @@
 struct entry {
     struct record record; /* borrows from the append and from the buffers below */
     struct ingest *ingest;
+    struct json *options;
     struct buffer input, manifest;
     struct new_files files; /* written, or added in place; durable */
     struct strings paths;   /* the real paths of those files */

@@ -8,8 +8,8 @@ struct journal_options {
     const char *directory; /* this table's, under state_dir; made on first need */
     int64_t checkpoint_ms;
     /* Keeps, durably, the input of a record that can no longer apply. Failing keeps the record. */
-    int (*reject)(void *context, const char *name, struct spool *input, const struct error *reason,
-                  struct error *err);
+    int (*reject)(void *context, const char *name, const struct json *options, struct spool *input,
+                  const struct error *reason, struct error *err);
     void *context;
 };
 
@@ -22,14 +22,15 @@ void journal_close(struct journal *journal);
 bool journal_directory_has_records(const char *directory);
 
 struct journal_append {
-    const struct table_version *base; /* has metadata */
-    const char *name, *writer, *id;   /* each may be NULL; `id` is also a document's */
-    /* Rows, whose ingest is taken over, or a document that journal_takes_document accepts. */
+    const struct table_version *base;          /* has metadata */
+    const char *name, *writer;                 /* each may be NULL */
+    const struct transaction_options *options; /* with a document's, and the defaults */
+    /* Rows, whose ingest is taken over, or a document. */
     struct input *input;
 };
 
-/* Whether it only appends or adds files, on `main`, with no expectation. */
-bool journal_takes_document(const struct json *document);
+/* Whether it only appends or adds files, on `main`, with options that a checkpoint can honour. */
+bool journal_takes(const struct input *input, const struct transaction_options *options);
 /* Returns 0 once the record is synced (COMMIT_JOURNALED), or for COMMIT_DUPLICATE. */
 int journal_append(struct journal *journal, const struct journal_append *append,
                    struct commit_result *result, struct error *err);

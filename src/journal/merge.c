@@ -136,7 +136,8 @@ static void note_origin(struct merge *merge, const struct record *record)
     AUTO(json_free)
     struct json *document =
         record->kind == RECORD_DOCUMENT ? json_parse(record->input, &ignored) : NULL;
-    const char *label = json_string(json_get(document, "message"));
+    const char *label = json_string(json_get(record->options, "message"));
+    label = label ? label : json_string(json_get(document, "message"));
     label = label ? label : record->name;
     if (label && merge->labels.count <= MOST_LABELS && !strings_contain(&merge->labels, label))
         strings_add(&merge->labels, merge->labels.count < MOST_LABELS ? label : "...");

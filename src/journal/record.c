@@ -23,6 +23,12 @@ void record_write(struct buffer *out, const struct record *record)
     add_text_member(out, "writer", record->writer);
     add_text_member(out, "id", record->id);
     add_text_member(out, "digest", record->id ? record->digest.text : NULL);
+    /* Only the records of 1.0.0 lack the key. */
+    buffer_add_text(out, ",\"options\":");
+    if (record->options)
+        json_write(out, record->options, JSON_COMPACT);
+    else
+        buffer_add_text(out, "{}");
     buffer_add_text(out, record->needs_name_mapping ? ",\"needs-name-mapping\":true}\n" : "}\n");
     buffer_add_slice(out, record->input);
     buffer_add_slice(out, record->manifest);
@@ -37,6 +43,7 @@ int record_read(struct record *record, struct slice bytes, struct error *err)
         (struct record){.name = json_string(json_get(json, "name")),
                         .writer = json_string(json_get(json, "writer")),
                         .id = json_string(json_get(json, "id")),
+                        .options = json_get(json, "options"),
                         .needs_name_mapping = json_is_true(json_get(json, "needs-name-mapping")),
                         .input = bytes,
                         .json = json};
@@ -71,6 +78,9 @@ int record_read_rows(const struct record *record, const struct schema *schema,
 {
     if (record->kind == RECORD_FILES)
         return 0;
+    SCOPED(transaction_options_free) struct transaction_options options = {0};
+    if (transaction_options_add(&options, record->options, err) < 0)
+        return -1;
     if (record->kind == RECORD_ROWS) {
         AUTO(spool_unref) struct spool *input = spool_of(record->input);
         return ingest_read(input, record->name, schema, sink, err);

@@ -15,6 +15,7 @@ enum record_kind {
 struct record {
     enum record_kind kind;
     const char *name, *writer, *id; /* each may be NULL */
+    const struct json *options;     /* its other options, defaults included; or NULL */
     struct sha256_text digest;      /* of the input, where there is an id */
     int32_t schema_id, spec_id;     /* current when it was acknowledged */
     bool needs_name_mapping;        /* as in struct new_files */

@@ -118,6 +118,10 @@ int kept_write_reason(const struct state_folder *state, const char *entry,
     json_set_string(json, "name", reason->name);
     json_set(json, "complete", json_new_bool(reason->complete));
     json_set_string(json, "error", reason->error);
+    if (json_first(reason->options))
+        json_set(json, "options", json_copy(reason->options));
+    if (reason->strict)
+        json_set(json, "strict", json_new_bool(true));
     AUTO(free) char *text = json_to_text(json);
     AUTO(free) char *path = entry_path(state, REASONS, entry);
     return file_replace(path, slice_of(text), err);
@@ -187,6 +191,8 @@ struct json *kept_read_reason(const struct state_folder *state, const char *entr
     out->name = json_string(json_get(json, "name"));
     out->error = json_string(json_get(json, "error"));
     out->complete = json_is_true(json_get(json, "complete"));
+    out->options = json_get(json, "options");
+    out->strict = json_is_true(json_get(json, "strict"));
     if (out->name && out->error)
         return TAKE(json);
     error_fill(err, EIO, "%s is damaged", path);

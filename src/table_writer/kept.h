@@ -2,7 +2,8 @@
  * The inputs of a table's failed transactions, on disk. This layout is stored data:
  *
  *   failed/inputs/<entry>     the bytes as they were written
- *   failed/reasons/<entry>    {"name": <under commit/>, "complete": <bool>, "error": <sentence>}
+ *   failed/reasons/<entry>    {"name": <under commit/>, "complete": <bool>, "error": <sentence>},
+ *                             and where they apply "options": {...} and "strict": true
  *
  * An entry is `<number>-<base name>`. It exists while its input does; the reason is durable first
  * and goes last. Mounts may share the folder: adding locks it, and a claim locks the input.
@@ -10,6 +11,7 @@
 #ifndef BERGFS_TABLE_WRITER_KEPT_H
 #define BERGFS_TABLE_WRITER_KEPT_H
 
+#include "base/json.h"
 #include "base/spool.h"
 #include "table_writer/state_folder.h"
 
@@ -17,6 +19,8 @@ struct kept_reason {
     const char *name;
     bool complete; /* false if the writer was stopped before it had written everything */
     const char *error;
+    const struct json *options; /* of its transaction, or NULL */
+    bool strict;                /* how its name was read */
 };
 
 /* Durably; returns the new entry's name. Nothing is evicted: past `budget` it is EFBIG. */

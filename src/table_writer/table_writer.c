@@ -41,11 +41,14 @@ void table_writer_free(struct table_writer *writer)
     free(writer);
 }
 
-static int keep_rejected_record(void *context, const char *name, struct spool *input,
-                                const struct error *reason, struct error *err)
+static int keep_rejected_record(void *context, const char *name, const struct json *options,
+                                struct spool *input, const struct error *reason, struct error *err)
 {
     struct table_writer *writer = context;
-    struct kept_reason why = {name ? name : "append", true, reason->message};
+    struct kept_reason why = {.name = name ? name : "append",
+                              .complete = true,
+                              .error = reason->message,
+                              .options = options};
     AUTO(free)
     char *entry = kept_add(&writer->state, &why, input, writer->settings->kept_bytes, err);
     if (!entry)

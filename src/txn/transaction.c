@@ -30,9 +30,10 @@ void transaction_describe(struct transaction *transaction, const char *input_nam
     mem_replace_text(&transaction->intent.writer, writer);
 }
 
-void transaction_set_id(struct transaction *transaction, const char *id)
+int transaction_set_options(struct transaction *transaction, const struct json *options,
+                            struct error *err)
 {
-    mem_replace_text(&transaction->intent.id, id);
+    return transaction_options_add(&transaction->intent.options, options, err);
 }
 
 void transaction_on_progress(struct transaction *transaction,
@@ -96,7 +97,7 @@ static int digest_inputs(struct transaction *transaction, struct error *err)
     }
     if (intent->inputs.count != 1)
         intent->digest = sha256_of(buffer_slice(&all));
-    transaction_record_id(transaction, intent->id, &intent->digest);
+    transaction_record_id(transaction, intent->options.id, &intent->digest);
     return 0;
 }
 
@@ -213,7 +214,8 @@ int transaction_commit(struct transaction *transaction, struct commit_result *re
                        struct error *err)
 {
     transaction->cancel = cancel_current();
-    if (transaction->intent.id && digest_inputs(transaction, &transaction->error) < 0)
+    if (intent_settle_options(&transaction->intent, &transaction->error) < 0 ||
+        (transaction->intent.options.id && digest_inputs(transaction, &transaction->error) < 0))
         transaction_give_up(transaction);
     else
         run(transaction);

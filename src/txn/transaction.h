@@ -14,8 +14,9 @@ struct transaction *transaction_new(struct commit_queue *queue, const struct tab
 /* For the summary; both are copied, and either may be NULL. */
 void transaction_describe(struct transaction *transaction, const char *input_name,
                           const char *writer);
-/* As a document's "id". The transaction works out the digest of its input itself. */
-void transaction_set_id(struct transaction *transaction, const char *id);
+/* Adds options (txn/draft/options.h) to those of its documents. `options` may be NULL. */
+int transaction_set_options(struct transaction *transaction, const struct json *options,
+                            struct error *err);
 /* Called, on any thread, while upkeep runs, with a sentence such as "removed 40 of 900 files". */
 void transaction_on_progress(struct transaction *transaction,
                              void (*report)(void *context, const char *progress), void *context);

@@ -129,9 +129,9 @@ static struct table_version *apply_line(const struct table_version *head, struct
     if (!document || transaction_add_input(transaction, &input, &err) < 0)
         return NULL;
     struct intent *intent = &transaction->intent;
-    if (intent->id) {
+    if (intent->options.id) {
         intent->digest = id_digest_document(document);
-        transaction_record_id(transaction, intent->id, &intent->digest);
+        transaction_record_id(transaction, intent->options.id, &intent->digest);
     }
     transaction->may_work = true;
     SCOPED(attempt_free) struct attempt attempt = {.head = head};

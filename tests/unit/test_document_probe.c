@@ -75,15 +75,17 @@ static void names_have_their_meanings(void **state)
     (void)state;
     struct input name;
     struct error err;
-    assert_ok(commit_name_parse("overwrite@9876543210123456789", &name, &err) == 0, err);
+    assert_ok(commit_name_parse("overwrite@9876543210123456789", false, &name, &err) == 0, err);
     assert_string_equal(snapshot_id_text(name.since).text, "9876543210123456789");
-    assert_ok(commit_name_parse("once/overwrite@x", &name, &err) == 0, err);
+    assert_ok(commit_name_parse("once/overwrite@x", false, &name, &err) == 0, err);
     assert_true(name.role == ROLE_ROWS && name.action == ROWS_APPEND);
-    assert_ok(commit_name_parse("a.json", &name, &err) == 0, err);
+    assert_ok(commit_name_parse("a.json", false, &name, &err) == 0, err);
     assert_int_equal(name.role, ROLE_UNDECIDED);
-    assert_error(commit_name_parse("overwrite@", &name, &err) < 0, err, EINVAL, "snapshot id");
-    assert_error(commit_name_parse("overwrite@-1", &name, &err) < 0, err, EINVAL, "snapshot id");
-    assert_error(commit_name_parse("once/\xff", &name, &err) < 0, err, EINVAL, "UTF-8");
+    assert_error(commit_name_parse("overwrite@", false, &name, &err) < 0, err, EINVAL,
+                 "snapshot id");
+    assert_error(commit_name_parse("overwrite@-1", false, &name, &err) < 0, err, EINVAL,
+                 "snapshot id");
+    assert_error(commit_name_parse("once/\xff", false, &name, &err) < 0, err, EINVAL, "UTF-8");
     assert_true(commit_name_is_temporary("tmp_a.parquet") && !commit_name_is_temporary("tmp.a"));
 }
 

@@ -53,7 +53,7 @@ static void a_full_folder_refuses_and_evicts_nothing(void **state)
     (void)state;
     SCOPED(state_folder_free) struct state_folder folder = folder_of("t");
     AUTO(spool_unref) struct spool *input = spool_new();
-    struct kept_reason reason = {"append", true, "why"};
+    struct kept_reason reason = {.name = "append", .complete = true, .error = "why"};
     struct error err;
     assert_ok(spool_resize(input, MIB, &err) == 0, err);
     AUTO(free) char *first = kept_add(&folder, &reason, input, 2 * MIB, &err);
@@ -99,11 +99,11 @@ static void results_forget_only_what_is_finished(void **state)
     struct results *results = results_new();
     struct commit_result done = {.status = COMMIT_COMMITTED}, unknown = {.status = COMMIT_UNKNOWN};
     struct error failure = {ETIMEDOUT, "no reply"};
-    struct result_line *slow = results_begin(results, "slow", 1);
-    result_line_end(results_begin(results, "lost", 2), &unknown, &failure, NULL);
-    result_line_end(results_begin(results, "old", 3), &done, NULL, NULL);
+    struct result_line *slow = results_begin(results, "slow", NULL, 1);
+    result_line_end(results_begin(results, "lost", NULL, 2), &unknown, &failure, NULL);
+    result_line_end(results_begin(results, "old", NULL, 3), &done, NULL, NULL);
     for (int i = 0; i < RESULTS_REMEMBERED; i++)
-        result_line_end(results_begin(results, "new", 4), &done, NULL, NULL);
+        result_line_end(results_begin(results, "new", NULL, 4), &done, NULL, NULL);
     result_line_end(slow, &done, NULL, NULL);
 
     SCOPED(buffer_free) struct buffer text = {0};

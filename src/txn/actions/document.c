@@ -4,11 +4,6 @@
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
 
-static const struct key document_keys[MOST_KEYS] = {
-    {"actions", KEY_ARRAY | KEY_NEEDED},        {"message", KEY_STRING}, {"id", KEY_STRING},
-    {"expect-snapshot", KEY_SCALAR | KEY_NULL}, {"branch", KEY_STRING},
-};
-
 /* Steps that no document can name. */
 static const struct action overwrite = {"overwrite", action_overwrite,
                                         .flags = ACTION_ON_BRANCH | ACTION_CREATES};
@@ -85,32 +80,15 @@ static int check_action(const struct json *arguments, size_t number, struct erro
     return 0;
 }
 
-static bool read_expectation(const struct json *value, snapshot_id *out)
-{
-    *out = NO_SNAPSHOT;
-    return json_kind(value) == JSON_NULL || snapshot_id_from_json(value, out);
-}
-
-static int check_length(const struct json *document, const char *key, size_t most,
-                        struct error *err)
-{
-    const char *text = json_string(json_get(document, key));
-    if (text && strlen(text) > most)
-        return error_set(err, EFBIG, "\"%s\" is longer than the limit of %zu bytes", key, most);
-    return 0;
-}
-
 int document_check(const struct json *document, struct error *err)
 {
-    if (keys_check(document, document_keys, NULL, err) < 0 ||
-        check_length(document, "id", LIMIT_NAME_BYTES, err) < 0 ||
-        check_length(document, "message", LIMIT_MESSAGE_BYTES, err) < 0)
+    SCOPED(transaction_options_free) struct transaction_options options = {0};
+    if (json_kind(document) != JSON_OBJECT)
+        return error_set(err, EINVAL, "expected an object, not %s",
+                         json_kind_name(json_kind(document)));
+    if (transaction_options_add_document(&options, document, err) < 0 ||
+        !json_need(document, "actions", JSON_ARRAY, err))
         return -1;
-    if (text_equal(json_string(json_get(document, "id")), ""))
-        return error_set(err, EINVAL, "\"id\" cannot be empty");
-    if (!read_expectation(json_get(document, "expect-snapshot"), &(snapshot_id){0}))
-        return error_set(err, EINVAL,
-                         "\"expect-snapshot\" must be a snapshot id, or null for none");
     size_t count = 0;
     JSON_EACH (action, json_get(document, "actions"))
         if (check_action(action, ++count, err) < 0)
@@ -133,46 +111,12 @@ struct spool *document_rows(const struct json *action, struct error *err)
     return TAKE(spool);
 }
 
-/* The documents of one transaction must agree on it. */
-static int take_setting(char **slot, const struct json *document, const char *key,
-                        struct error *err)
-{
-    const char *text = json_string(json_get(document, key));
-    if (text && *slot && !text_equal(text, *slot))
-        return error_set(err, EINVAL, "\"%s\" is %s, but the transaction already has %s", key,
-                         excerpt_of(slice_of(text)).text, excerpt_of(slice_of(*slot)).text);
-    if (text && !*slot)
-        *slot = mem_strdup(text);
-    return 0;
-}
-
-static int take_settings(struct intent *intent, const struct json *document, struct error *err)
-{
-    if (take_setting(&intent->id, document, "id", err) < 0 ||
-        take_setting(&intent->branch, document, "branch", err) < 0)
-        return -1;
-    const struct json *expectation = json_get(document, "expect-snapshot");
-    if (expectation) {
-        snapshot_id expected;
-        read_expectation(expectation, &expected);
-        if (intent->has_expectation && intent->expected != expected)
-            return error_set(err, EINVAL, "the documents disagree on \"expect-snapshot\"");
-        intent->has_expectation = true;
-        intent->expected = expected;
-    }
-    const char *message = json_string(json_get(document, "message"));
-    if (message && !text_equal(message, intent->message)) {
-        AUTO(free) char *earlier = intent->message;
-        intent->message = earlier ? mem_printf("%s; %s", earlier, message) : mem_strdup(message);
-    }
-    return 0;
-}
-
 /* Takes over the document. */
 static int add_document(struct intent *intent, struct json *document, struct error *err)
 {
     VECTOR_PUSH(&intent->inputs, (struct input){.document = document});
-    if (document_check(document, err) < 0 || take_settings(intent, document, err) < 0)
+    if (document_check(document, err) < 0 ||
+        transaction_options_add_document(&intent->options, document, err) < 0)
         return -1;
     JSON_EACH (arguments, json_get(document, "actions")) {
         struct step step = {.action = action_find(json_string(json_get(arguments, "action"))),
@@ -219,6 +163,8 @@ int intent_add_input(struct intent *intent, struct input *input, struct error *e
         return add_document(intent, json_copy(input->document), err);
     if (input->role == ROLE_ROLLBACK)
         return add_rollback(intent, input->spool, err);
+    if (input->action == ROWS_DELETE)
+        return error_set(err, EINVAL, "delete takes a condition, in a document");
     add_rows(intent, input);
     return 0;
 }

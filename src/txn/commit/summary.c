@@ -193,8 +193,8 @@ static void add_action_names(struct json *summary, const struct intent *intent)
 static void add_own_keys(struct json *summary, const struct draft *draft)
 {
     const struct intent *intent = draft->intent;
-    if (intent->message)
-        json_set_string(summary, SUMMARY_MESSAGE, intent->message);
+    if (intent->options.message)
+        json_set_string(summary, SUMMARY_MESSAGE, intent->options.message);
     if (intent->input_name)
         json_set_string(summary, SUMMARY_INPUT, intent->input_name);
     if (intent->writer)

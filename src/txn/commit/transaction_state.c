@@ -82,7 +82,7 @@ void transaction_apply(struct transaction *transaction, struct attempt *attempt)
         return;
     transaction->token = commit_token_of_draft(&draft);
     strings_add_all(&transaction->files, &files);
-    if (draft.intent->has_expectation)
+    if (draft.intent->options.expected.is_set)
         edit_require_ref(draft.edit, draft.branch);
     if (attempt->edit)
         edit_free(attempt->edit);

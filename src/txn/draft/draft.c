@@ -10,7 +10,7 @@ void draft_begin(struct draft *draft, struct intent *intent, struct attempt *att
     *draft = (struct draft){
         .intent = intent,
         .attempt = attempt,
-        .branch = intent->branch ? intent->branch : MAIN_BRANCH,
+        .branch = intent->options.branch ? intent->options.branch : MAIN_BRANCH,
         .may_work = may_work,
         .snapshot = NO_SNAPSHOT,
         .details = json_new_object(),
@@ -144,11 +144,12 @@ static int check_expectation(const struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
     snapshot_id head = head_id(draft);
-    if (!intent->has_expectation || intent->expected == head)
+    if (!intent->options.expected.is_set || intent->options.expected.head == head)
         return 0;
     return error_set(err, EBUSY, "expect-snapshot is %s, but the head of %s is %s",
-                     intent->expected == NO_SNAPSHOT ? "null"
-                                                     : snapshot_id_text(intent->expected).text,
+                     intent->options.expected.head == NO_SNAPSHOT
+                         ? "null"
+                         : snapshot_id_text(intent->options.expected.head).text,
                      draft->branch, draft->head ? snapshot_id_text(head).text : "absent");
 }
 
@@ -156,9 +157,10 @@ static int check_id(struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
     struct id_record taken;
-    if (!intent->id || !id_find(draft_view(draft), draft->branch, intent->id, &taken))
+    if (!intent->options.id ||
+        !id_find(draft_view(draft), draft->branch, intent->options.id, &taken))
         return 0;
-    if (id_check_input(intent->id, &taken, &intent->digest, err) < 0)
+    if (id_check_input(intent->options.id, &taken, &intent->digest, err) < 0)
         return -1;
     draft->is_duplicate = true;
     draft->snapshot = taken.snapshot;

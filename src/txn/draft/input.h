@@ -11,7 +11,10 @@ enum input_role {
     ROLE_UNDECIDED,
 };
 
-enum row_action { ROWS_APPEND, ROWS_OVERWRITE, ROWS_UPSERT };
+enum row_action { ROWS_APPEND, ROWS_OVERWRITE, ROWS_UPSERT, ROWS_DELETE };
+
+/* The name of the action, as options name it. */
+const char *row_action_name(enum row_action action);
 
 /* Owns its members, any of which may be NULL. */
 struct input {

@@ -19,6 +19,15 @@ static void step_free(struct step *step)
     input_free(&step->rows);
 }
 
+const char *row_action_name(enum row_action action)
+{
+    static const char *const names[] = {[ROWS_APPEND] = "append",
+                                        [ROWS_OVERWRITE] = "overwrite",
+                                        [ROWS_UPSERT] = "upsert",
+                                        [ROWS_DELETE] = "delete"};
+    return names[action];
+}
+
 void input_free(struct input *input)
 {
     if (input->ingest)
@@ -53,10 +62,22 @@ void intent_free(struct intent *intent)
     json_free(intent->properties);
     free(intent->input_name);
     free(intent->writer);
-    free(intent->message);
-    free(intent->branch);
-    free(intent->id);
+    transaction_options_free(&intent->options);
     table_version_unref(intent->base);
+}
+
+int intent_settle_options(struct intent *intent, struct error *err)
+{
+    SCOPED(strings_free) struct strings actions = {0};
+    for (size_t i = 0; intent->options.given && i < intent->steps.count; i++)
+        strings_add(&actions, intent->steps.items[i].action->name);
+    if (transaction_options_check_use(&intent->options, &actions, err) < 0)
+        return -1;
+    /* A faulty default must not stop the transaction that mends it. */
+    for (size_t i = 0; i < intent->steps.count; i++)
+        if (intent->steps.items[i].rows.spool)
+            return transaction_options_add_defaults(&intent->options, intent->base->metadata, err);
+    return 0;
 }
 
 void intent_discard_files(struct intent *intent, const struct strings *committed)

@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "catalog/table.h"
 #include "txn/draft/input.h"
+#include "txn/draft/options.h"
 #include "write/progress.h"
 
 struct draft;
@@ -76,14 +77,11 @@ typedef int transaction_guard(void *context, const struct metadata *head, struct
 struct intent {
     const struct table_version *base;
     int64_t began_ms; /* what `90m-ago` counts from */
-    char *input_name, *writer, *message;
-    char *branch; /* NULL for `main` */
-    char *id;
+    char *input_name, *writer;
+    struct transaction_options options;
     struct sha256_text digest; /* set before the first application, if there is an id */
     struct json *recorded_ids; /* id -> digest; or NULL */
     struct json *properties;   /* to set, or with null to remove; or NULL */
-    bool has_expectation;
-    snapshot_id expected;
     transaction_guard *guard;
     void *guard_context;
     struct progress progress;
@@ -94,6 +92,8 @@ struct intent {
     struct strings lent_files; /* real paths: to be made durable, but never removed */
 };
 
+/* When all inputs are added: checks that the options suit the steps, and adds their defaults. */
+int intent_settle_options(struct intent *intent, struct error *err);
 /* Frees the memory and leaves the files. */
 void intent_free(struct intent *intent);
 /* Removes the files that it wrote, but for those in `committed`, which may be NULL. */
