@@ -1,6 +1,6 @@
 #include "scan/file_reader.h"
 
-#include "format/parquet/reader.h"
+#include "format/parquet/prune.h"
 
 static void *open_parquet(struct object *object, struct file_contents *contents, struct error *err)
 {
@@ -47,6 +47,37 @@ static const struct file_metrics *metrics_of_parquet(const void *file, const str
     return parquet_metrics(file, type, &(struct schema){.root = *type}, NULL, arena);
 }
 
+static int64_t seek_parquet(void *cursor, struct row_range wanted, struct error *err)
+{
+    return parquet_reader_seek(cursor, wanted, err) < 0 ? -1 : wanted.first;
+}
+
+static void expect_parquet(void *cursor, struct row_range wanted)
+{
+    parquet_reader_expect(cursor, wanted);
+}
+
+static size_t count_groups(const void *file)
+{
+    return parquet_group_count(file);
+}
+
+static int64_t count_group_rows(const void *file, size_t group)
+{
+    return parquet_group_rows(file, group);
+}
+
+static bool group_may_match(const void *file, size_t group, const struct zone_filter *filter)
+{
+    return parquet_group_may_match(file, group, filter);
+}
+
+static int narrow_group(const void *file, size_t group, const struct zone_filter *filter,
+                        struct row_ranges *out, struct error *err)
+{
+    return parquet_group_narrow(file, group, filter, out, err);
+}
+
 static const struct file_reader readers[] = {
     {.format = FORMAT_PARQUET,
      .open = open_parquet,
@@ -55,6 +86,12 @@ static const struct file_reader readers[] = {
      .next = next_parquet,
      .end = end_parquet,
      .passes_as_parquet = parquet_passes,
+     .seek = seek_parquet,
+     .expect = expect_parquet,
+     .part_count = count_groups,
+     .part_rows = count_group_rows,
+     .part_may_match = group_may_match,
+     .narrow_part = narrow_group,
      .keep_nanoseconds = keep_parquet_nanoseconds,
      .metrics = metrics_of_parquet},
 };

@@ -1,7 +1,6 @@
 #include "scan/filtered_rows.h"
 
 #include "base/pool.h"
-#include "scan/file_zone.h"
 #include "scan/part_search.h"
 
 #define PARTS_AHEAD 4
@@ -18,7 +17,6 @@ struct part {
 
 struct filtered_rows {
     struct file_search search;
-    struct column_facts *partition;
     struct zone_filter zone_filter;
     VECTOR(struct part) parts; /* those that may match */
     size_t current, started;
@@ -62,7 +60,7 @@ static bool zone_may_match(void *context, const struct column_facts *columns, si
     const struct filtered_rows *rows = context;
     const struct row_filter *filter = rows->search.request->filter;
     return filter->may_match(filter->context,
-                             &(struct zone){columns, count, rows->search.spec, rows->partition});
+                             &(struct zone){.columns = columns, .column_count = count});
 }
 
 static void list_parts(struct filtered_rows *rows)
@@ -87,7 +85,6 @@ struct filtered_rows *filtered_rows_new(struct file_search search)
     const struct row_filter *filter = search.request->filter;
     struct filtered_rows *rows = NEW(struct filtered_rows);
     rows->search = search;
-    rows->partition = search.spec ? partition_facts(search.file->entry, search.spec) : NULL;
     rows->zone_filter = (struct zone_filter){&search.file->type, filter->field_ids,
                                              filter->field_count, rows, zone_may_match};
     list_parts(rows);
@@ -114,7 +111,6 @@ void filtered_rows_free(struct filtered_rows *rows)
         end_part(&rows->parts.items[i]);
     free(rows->given.positions.items);
     free(rows->parts.items);
-    free(rows->partition);
     free(rows);
 }
 

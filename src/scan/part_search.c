@@ -81,6 +81,7 @@ static void expect_ranges(struct part_search *part)
 {
     const struct file_reader *reader = part->search->file->reader;
     size_t end = MIN(part->next_range + RANGES_AHEAD, part->ranges.count);
+    part->expected = MAX(part->expected, part->next_range + 1);
     for (; reader->expect && part->expected < end; part->expected++)
         reader->expect(part->tested.rows.cursor, part->ranges.items[part->expected]);
 }
@@ -94,10 +95,10 @@ static int find_matches(struct part_search *part, struct error *err)
     struct window *tested = &part->tested;
     if (window_open(tested, search->file, err) < 0)
         return -1;
-    expect_ranges(part);
     bool is_new = range->first >= tested->rows.next_row;
     if (window_move(tested, *range, err) < 0)
         return -1;
+    expect_ranges(part);
     bool *flags = (bool *)buffer_reserve(&part->flags, tested->batch.length);
     if (is_new)
         filter->test_rows(filter->context, &tested->batch, flags);

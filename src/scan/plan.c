@@ -101,6 +101,23 @@ static void drop_files_without_matches(struct plan *plan, const struct row_filte
     plan->data.count = kept;
 }
 
+const struct plan *plan_of_manifests_matching(const struct table_version *version,
+                                              const struct manifest_file *listed, size_t count,
+                                              const struct row_filter *filter, struct error *err)
+{
+    /* Delete manifests all stay: a delete that names its file applies whatever its partition. */
+    AUTO(free) struct manifest_file *kept = mem_zalloc(count, sizeof(*kept));
+    size_t kept_count = 0;
+    for (const struct manifest_file *file = listed; count; file++, count--)
+        if (file->holds_deletes ||
+            manifest_may_match(file, metadata_spec(version->metadata, file->spec_id), filter))
+            kept[kept_count++] = *file;
+    const struct plan *plan = plan_of_manifests(version, kept, kept_count, WITH_METRICS, err);
+    if (plan)
+        drop_files_without_matches((struct plan *)plan, filter);
+    return plan;
+}
+
 const struct plan *plan_load_matching(const struct table_version *version,
                                       const struct snapshot *snapshot,
                                       const struct row_filter *filter, struct error *err)
@@ -109,21 +126,8 @@ const struct plan *plan_load_matching(const struct table_version *version,
         return plan_of_manifests(version, NULL, 0, WITH_METRICS, err);
     AUTO(manifest_list_unref)
     const struct manifest_list *list = manifest_list_load(version, snapshot, err);
-    if (!list)
-        return NULL;
-    /* Delete manifests all stay: a delete that names its file applies whatever its partition. */
-    AUTO(free) struct manifest_file *kept = mem_zalloc(list->count, sizeof(*kept));
-    size_t count = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        const struct manifest_file *listed = &list->manifests[i];
-        if (listed->holds_deletes ||
-            manifest_may_match(listed, metadata_spec(version->metadata, listed->spec_id), filter))
-            kept[count++] = *listed;
-    }
-    const struct plan *plan = plan_of_manifests(version, kept, count, WITH_METRICS, err);
-    if (plan)
-        drop_files_without_matches((struct plan *)plan, filter);
-    return plan;
+    return list ? plan_of_manifests_matching(version, list->manifests, list->count, filter, err)
+                : NULL;
 }
 
 size_t plan_bytes(const struct plan *plan)

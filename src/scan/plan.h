@@ -27,6 +27,9 @@ const struct plan *plan_load_matching(const struct table_version *version,
 const struct plan *plan_of_manifests(const struct table_version *version,
                                      const struct manifest_file *listed, size_t count,
                                      enum manifest_detail detail, struct error *err);
+const struct plan *plan_of_manifests_matching(const struct table_version *version,
+                                              const struct manifest_file *listed, size_t count,
+                                              const struct row_filter *filter, struct error *err);
 size_t plan_bytes(const struct plan *plan); /* in memory, with the manifests that it shares */
 void plan_free(const struct plan *plan);
 DEFINE_AUTO(plan_free)

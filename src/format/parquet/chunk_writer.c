@@ -8,6 +8,7 @@
 #include "format/parquet/bounds.h"
 #include "format/parquet/dictionary.h"
 #include "format/parquet/shred.h"
+#include "format/parquet/statistics.h"
 #include "format/parquet/thrift.h"
 
 #define LONGEST_BOUND 4096 /* even under the metrics mode `full` */
@@ -16,6 +17,7 @@
 struct chunk_writer {
     const struct leaf *leaf;
     const struct chunk_options *options;
+    struct encoded_chunk *out;
     struct chunk *chunk;
     struct buffer *pages;
     struct shredded entries;
@@ -23,12 +25,23 @@ struct chunk_writer {
     struct dictionary dictionary;
     unsigned index_width; /* 0 without a dictionary */
     struct buffer plain, compressed;
+    struct dense extremes; /* the least and the greatest value of each page */
 };
+
+void encoded_chunk_free(struct encoded_chunk *encoded)
+{
+    buffer_free(&encoded->pages);
+    buffer_free(&encoded->bloom);
+    page_index_free(&encoded->index);
+    arena_free(&encoded->bounds);
+    arena_free(&encoded->page_bounds);
+}
 
 static void chunk_writer_free(struct chunk_writer *writer)
 {
     shredded_free(&writer->entries);
     dense_free(&writer->values);
+    dense_free(&writer->extremes);
     dictionary_free(&writer->dictionary);
     buffer_free(&writer->plain);
     buffer_free(&writer->compressed);
@@ -138,6 +151,62 @@ static size_t count_values(const struct chunk_writer *writer, size_t first, size
     return count;
 }
 
+static size_t count_rows(const struct shredded *entries, size_t first, size_t end)
+{
+    size_t count = end - first;
+    for (size_t i = first; i < end && entries->repetitions.size; i++)
+        count -= entries->repetitions.data[i] != 0;
+    return count;
+}
+
+/* Of byte arrays in a dictionary, so that each entry is compared once. */
+static void find_used_extremes(const struct chunk_writer *writer, size_t first, size_t count,
+                               struct slice *min, struct slice *max)
+{
+    const struct dense *entries = &writer->dictionary.entries;
+    const uint32_t *indexes = writer->dictionary.indexes + first;
+    AUTO(free) bool *is_used = mem_zalloc(entries->count, sizeof *is_used);
+    for (size_t i = 0; i < count; i++)
+        is_used[indexes[i]] = true;
+    *min = *max = dense_get(entries, indexes[0]);
+    for (size_t i = 0; i < entries->count; i++) {
+        struct slice entry = dense_get(entries, i);
+        if (is_used[i] && slice_compare(entry, *min) < 0)
+            *min = entry;
+        else if (is_used[i] && slice_compare(entry, *max) > 0)
+            *max = entry;
+    }
+}
+
+static struct slice keep(struct slice bound, struct arena *arena)
+{
+    return (struct slice){bound.data ? arena_copy(arena, bound) : NULL, bound.size};
+}
+
+/* Sets the bounds of a page with these values, and counts them towards the chunk's. */
+static void measure_page(struct chunk_writer *writer, struct page_entry *page, size_t first,
+                         size_t count)
+{
+    const struct dense values = dense_part(&writer->values, first, count);
+    int64_t nan_count = dense_count_nans(&values, writer->leaf);
+    struct slice min, max;
+    writer->chunk->nan_count = nan_count < 0 ? -1 : writer->chunk->nan_count + nan_count;
+    if (writer->index_width && !values.width && count)
+        find_used_extremes(writer, first, count, &min, &max);
+    else if (values.width > LONGEST_BOUND ||
+             !dense_find_extremes(&values, writer->leaf, &min, &max))
+        return;
+    dense_add(&writer->extremes, min);
+    dense_add(&writer->extremes, max);
+    if (nan_count > 0) /* as in the footer */
+        return;
+    struct arena *arena = &writer->out->page_bounds;
+    struct stored_bounds bounds = bounds_to_store(writer->leaf->element, min.size ? min : SLICE(""),
+                                                  max.size ? max : SLICE(""), arena);
+    page->min = keep(bounds.min, arena);
+    page->max = keep(bounds.max, arena);
+}
+
 /* Pages get equal shares of the entries, and end where rows do. */
 static int add_data_pages(struct chunk_writer *writer, size_t rows, struct error *err)
 {
@@ -149,6 +218,7 @@ static int add_data_pages(struct chunk_writer *writer, size_t rows, struct error
                             (rows - 1) / writer->options->page_rows) +
                         1;
     size_t share = (entries->count + page_count - 1) / page_count;
+    int64_t first_row = 0;
     for (size_t first = 0, end, first_value = 0; first < entries->count; first = end) {
         end = MIN(first + share, entries->count);
         while (end < entries->repetitions.size && entries->repetitions.data[end])
@@ -157,11 +227,19 @@ static int add_data_pages(struct chunk_writer *writer, size_t rows, struct error
         add_levels(&writer->plain, &entries->repetitions, node->repeat, first, end - first);
         add_levels(&writer->plain, &entries->definitions, node->defined, first, end - first);
         add_values(writer, first_value, value_count);
+        struct page_entry page = {.place.offset = (int64_t)writer->pages->size,
+                                  .first_row = first_row,
+                                  .has_only_nulls = !value_count,
+                                  .null_count = (int64_t)(end - first - value_count)};
+        measure_page(writer, &page, first_value, value_count);
         first_value += value_count;
+        first_row += (int64_t)count_rows(entries, first, end);
         if (add_page(writer, PAGE_DATA,
                      writer->index_width ? ENCODING_RLE_DICTIONARY : ENCODING_PLAIN, end - first,
                      err))
             return -1;
+        page.place.size = (int64_t)writer->pages->size - page.place.offset;
+        VECTOR_PUSH(&writer->out->index.pages, page);
     }
     return 0;
 }
@@ -178,48 +256,45 @@ static int add_dictionary_page(struct chunk_writer *writer, struct error *err)
     return add_page(writer, PAGE_DICTIONARY, ENCODING_PLAIN, entries->count, err);
 }
 
-static struct slice keep(struct slice bound, struct arena *arena)
-{
-    return (struct slice){bound.data ? arena_copy(arena, bound) : NULL, bound.size};
-}
-
 static void set_statistics(struct chunk_writer *writer, struct arena *arena)
 {
     struct chunk *chunk = writer->chunk;
-    const struct leaf *leaf = writer->leaf;
     chunk->null_count = (int64_t)(writer->entries.count - writer->values.count);
-    chunk->nan_count = dense_count_nans(&writer->values, leaf);
     struct slice min, max;
-    if (writer->values.width > LONGEST_BOUND ||
-        !dense_find_extremes(writer->index_width ? &writer->dictionary.entries : &writer->values,
-                             leaf, &min, &max))
+    if (!dense_find_extremes(&writer->extremes, writer->leaf, &min, &max))
         return;
-    bool is_text = leaf->primitive.type.kind == TYPE_STRING;
+    bool is_text = writer->leaf->primitive.type.kind == TYPE_STRING;
     chunk->min = keep(bound_shorten_lower(min, LONGEST_BOUND, is_text), arena);
     chunk->max = keep(bound_shorten_upper(max, LONGEST_BOUND, is_text, arena), arena);
 }
 
-int chunk_write(struct chunk *chunk, struct buffer *pages, const struct column *rows,
-                const struct leaf *leaf, const struct chunk_options *options, struct arena *arena,
-                struct error *err)
+int chunk_write(struct encoded_chunk *out, const struct column *rows, const struct leaf *leaf,
+                const struct chunk_options *options, struct error *err)
 {
+    struct chunk *chunk = &out->chunk;
     SCOPED(chunk_writer_free)
-    struct chunk_writer writer = {.leaf = leaf, .options = options, .chunk = chunk, .pages = pages};
+    struct chunk_writer writer = {
+        .leaf = leaf, .options = options, .out = out, .chunk = chunk, .pages = &out->pages};
     if (shred(&writer.entries, rows, leaf->node, err))
         return -1;
     writer.values = dense_of_column(writer.entries.column, &leaf->primitive);
+    writer.extremes.width = writer.values.width;
     *chunk = (struct chunk){.physical = leaf->element->physical,
                             .compression = options->compression,
                             .encodings = 1U << ENCODING_RLE,
                             .value_count = (int64_t)writer.entries.count,
                             .dictionary_offset = -1};
-    pages->size = 0;
+    out->pages.size = out->bloom.size = out->index.pages.count = 0;
+    arena_free(&out->page_bounds);
     if (add_dictionary_page(&writer, err))
         return -1;
-    chunk->data_offset = (int64_t)pages->size;
+    chunk->data_offset = (int64_t)out->pages.size;
     if (add_data_pages(&writer, rows->length, err))
         return -1;
-    chunk->stored_size = (int64_t)pages->size;
-    set_statistics(&writer, arena);
+    chunk->stored_size = (int64_t)out->pages.size;
+    set_statistics(&writer, &out->bounds);
+    if (out->bloom_options.false_positives > 0)
+        bloom_write(&out->bloom, writer.index_width ? &writer.dictionary.entries : &writer.values,
+                    out->bloom_options);
     return 0;
 }

@@ -2,7 +2,8 @@
 #ifndef BERGFS_FORMAT_PARQUET_CHUNK_WRITER_H
 #define BERGFS_FORMAT_PARQUET_CHUNK_WRITER_H
 
-#include "format/parquet/layout.h"
+#include "format/parquet/bloom.h"
+#include "format/parquet/page_index.h"
 #include "model/column.h"
 
 struct chunk_options {
@@ -11,12 +12,19 @@ struct chunk_options {
     size_t page_bytes, page_rows, dictionary_bytes;
 };
 
-/*
- * Replaces `pages`. The chunk's offsets count from their start, and its bounds, which are in the
- * order of IEEE 754, are from `arena`.
- */
-int chunk_write(struct chunk *chunk, struct buffer *pages, const struct column *rows,
-                const struct leaf *leaf, const struct chunk_options *options, struct arena *arena,
-                struct error *err);
+/* Offsets count from the start of `pages`. The owner sets the first member. */
+struct encoded_chunk {
+    struct bloom_options bloom_options;
+    struct chunk chunk; /* its bounds are in the order of IEEE 754 */
+    struct buffer pages, bloom;
+    struct page_index index;
+    struct arena bounds; /* of all chunks so far */
+    struct arena page_bounds;
+};
+
+void encoded_chunk_free(struct encoded_chunk *encoded);
+/* Replaces the chunk that `out` holds. */
+int chunk_write(struct encoded_chunk *out, const struct column *rows, const struct leaf *leaf,
+                const struct chunk_options *options, struct error *err);
 
 #endif

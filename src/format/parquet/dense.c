@@ -79,6 +79,28 @@ struct dense dense_of_column(const struct column *column, const struct primitive
     return dense;
 }
 
+struct dense dense_part(const struct dense *dense, size_t first, size_t count)
+{
+    struct dense part = {.count = count, .width = dense->width, .values = dense->values};
+    if (count && dense->width)
+        part.values += first * dense->width;
+    else if (count)
+        part.offsets = dense->offsets + first;
+    return part;
+}
+
+void dense_add(struct dense *dense, struct slice value)
+{
+    if (!dense->count++)
+        buffer_add(&dense->own_offsets, &(uint32_t){0}, sizeof(uint32_t));
+    buffer_reserve(&dense->own_values, value.size); /* so that even empty values have an address */
+    buffer_add_slice(&dense->own_values, value);
+    buffer_add(&dense->own_offsets, &(uint32_t){(uint32_t)dense->own_values.size},
+               sizeof(uint32_t));
+    dense->values = dense->own_values.data;
+    dense->offsets = (const void *)dense->own_offsets.data;
+}
+
 size_t dense_plain_size(const struct dense *dense)
 {
     return dense->width ? dense->count * dense->width

@@ -25,6 +25,11 @@ static inline struct slice dense_get(const struct dense *dense, size_t index)
     return (struct slice){dense->values + offset[0], offset[1] - offset[0]};
 }
 
+/* Borrows. */
+struct dense dense_part(const struct dense *dense, size_t first, size_t count);
+/* Appends a copy to one that is zero but for its width, or was made by such calls. */
+void dense_add(struct dense *dense, struct slice value);
+
 /* Of all the values, encoded PLAIN. */
 size_t dense_plain_size(const struct dense *dense);
 void dense_write_plain(struct buffer *out, const struct dense *dense, size_t first, size_t count);

@@ -68,14 +68,6 @@ static inline uint64_t key_of_bytes(struct slice value, const char *end)
     return word | (uint64_t)value.size << 8 * SHORT_BYTES;
 }
 
-static void add_entry(struct dense *entries, struct slice value)
-{
-    buffer_add_slice(&entries->own_values, value);
-    buffer_add(&entries->own_offsets, &(uint32_t){(uint32_t)entries->own_values.size},
-               sizeof(uint32_t));
-    entries->count++;
-}
-
 /* Inlined for each `number_width`: 4, 8, or 0 for any other values. */
 INLINE bool index_values(struct dictionary *dictionary, struct table *table,
                          const struct dense *values, size_t number_width, size_t limit)
@@ -104,7 +96,7 @@ INLINE bool index_values(struct dictionary *dictionary, struct table *table,
             (i == SAMPLE_SIZE && entries->count == SAMPLE_SIZE))
             return false;
         dictionary->indexes[i] = (uint32_t)entries->count;
-        add_entry(entries, value);
+        dense_add(entries, value);
         *slot = (struct slot){key, (uint32_t)entries->count, (uint32_t)i};
         if (entries->count > (size_t)1 << (table->bits - 2))
             table_grow(table);
@@ -119,13 +111,10 @@ bool dictionary_build(struct dictionary *dictionary, const struct dense *values,
     struct dense *entries = &dictionary->entries;
     struct table table = {mem_zalloc(1U << FIRST_SLOT_BITS, sizeof(struct slot)), FIRST_SLOT_BITS};
     dictionary->indexes = mem_resize(NULL, values->count, sizeof(uint32_t));
-    buffer_add(&entries->own_offsets, &(uint32_t){0}, sizeof(uint32_t));
     bool pays = values->width == 4   ? index_values(dictionary, &table, values, 4, limit)
                 : values->width == 8 ? index_values(dictionary, &table, values, 8, limit)
                                      : index_values(dictionary, &table, values, 0, limit);
     free(table.slots);
     entries->width = values->width;
-    entries->values = buffer_reserve(&entries->own_values, 0) - entries->own_values.size;
-    entries->offsets = (const void *)entries->own_offsets.data;
     return pays;
 }

@@ -54,7 +54,8 @@ static bool chunk_is_sound(const struct parquet_file *file, const struct chunk *
 static int check_groups(struct parquet_file *file, struct error *err)
 {
     for (size_t i = 0; i < file->footer.groups.count; i++) {
-        const struct row_group *group = &file->footer.groups.items[i];
+        struct row_group *group = &file->footer.groups.items[i];
+        group->first_row = file->rows;
         bool is_sound = group->chunk_count == file->layout.leaf_count &&
                         !__builtin_add_overflow(file->rows, group->rows, &file->rows);
         for (size_t leaf = 0; is_sound && leaf < group->chunk_count; leaf++)

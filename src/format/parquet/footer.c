@@ -5,6 +5,7 @@ void footer_free(struct footer *footer)
     free(footer->elements.items);
     free(footer->groups.items);
     free(footer->orders.items);
+    free(footer->sorting.items);
     arena_free(&footer->arena);
 }
 

@@ -91,24 +91,37 @@ struct element {
     const struct element *parent; /* from layout_build */
 };
 
+/* Bytes of the file. Zero is none. */
+struct extent {
+    int64_t offset, size;
+};
+
 /* One column of one row group. */
 struct chunk {
     enum physical physical;
     enum compression compression;
-    uint32_t encodings; /* a bit for each */
-    int32_t data_page_count;
+    uint32_t encodings;      /* a bit for each */
+    int32_t data_page_count; /* 0 where not known */
+    bool is_all_dictionary;  /* every value is in the dictionary page */
     int64_t value_count, stored_size, plain_size;
     int64_t data_offset, dictionary_offset; /* the second is -1 for none */
     int64_t null_count, nan_count;          /* negative where not known */
     struct slice min, max;                  /* PLAIN; `data` is NULL where not known */
     bool bounds_are_legacy;                 /* compared as signed, whatever the type */
     bool is_encrypted, is_elsewhere;
+    struct extent offset_index, column_index, bloom;
 };
 
 struct row_group {
     int64_t rows;
+    int64_t first_row; /* set by parquet_open */
     struct chunk *chunks;
     size_t chunk_count;
+};
+
+struct sorting_column {
+    int32_t leaf;
+    bool descending, nulls_first;
 };
 
 /* Zero is empty. */
@@ -116,8 +129,9 @@ struct footer {
     struct arena arena; /* owns all that the members point to */
     VECTOR(struct element) elements;
     VECTOR(struct row_group) groups;
-    VECTOR(enum column_order) orders; /* one a column, or none */
-    int64_t rows;                     /* as stated, which may be wrong */
+    VECTOR(enum column_order) orders;      /* one a column, or none */
+    VECTOR(struct sorting_column) sorting; /* of every row group; only written */
+    int64_t rows;                          /* as stated, which may be wrong */
     struct slice created_by, arrow_schema;
 };
 

@@ -136,8 +136,36 @@ static uint32_t parse_encodings(struct thrift_value *value)
     return encodings;
 }
 
+/* Some writers had put other things under the numbers that indexes later got. Those read as 0. */
+static void parse_extent(struct extent *extent, struct thrift_value *field, int offset_id)
+{
+    if (field->type == (field->id == offset_id ? THRIFT_I64 : THRIFT_I32))
+        *(field->id == offset_id ? &extent->offset : &extent->size) = thrift_i64(field);
+}
+
+/* Returns the encodings of the data pages, a bit for each. */
+static uint32_t parse_page_counts(struct chunk *chunk, struct thrift_value *value)
+{
+    uint32_t encodings = 0;
+    for (struct thrift_value item = thrift_items(value); thrift_next_item(&item);) {
+        int32_t members[3] = {0}; /* the type of page, the encoding, the count */
+        for (struct thrift_value field = thrift_fields(&item); thrift_next_field(&field);)
+            if (field.id >= 1 && field.id <= 3)
+                members[field.id - 1] = thrift_i32(&field);
+        if (members[0] != PAGE_DATA && members[0] != PAGE_DATA_V2)
+            continue;
+        encodings |= 1U << MIN((uint32_t)members[1], 31);
+        if (__builtin_add_overflow(chunk->data_page_count, members[2], &chunk->data_page_count))
+            chunk->data_page_count = 0;
+    }
+    return encodings;
+}
+
 static void parse_chunk_metadata(struct chunk *chunk, struct thrift_value *value)
 {
+    const uint32_t of_indexes = 1U << ENCODING_PLAIN_DICTIONARY | 1U << ENCODING_RLE_DICTIONARY;
+    const uint32_t of_levels = 1U << ENCODING_RLE | 1U << ENCODING_BIT_PACKED;
+    uint32_t of_data = 0;
     for (struct thrift_value field = thrift_fields(value); thrift_next_field(&field);) {
         switch (field.id) {
         case 1:
@@ -167,8 +195,19 @@ static void parse_chunk_metadata(struct chunk *chunk, struct thrift_value *value
         case 12:
             parse_statistics(chunk, &field);
             break;
+        case 13:
+            of_data = field.type == THRIFT_LIST ? parse_page_counts(chunk, &field) : 0;
+            break;
+        case 14:
+        case 15:
+            parse_extent(&chunk->bloom, &field, 14);
+            break;
         }
     }
+    /* Without page counts, only the older name says that no page fell back to PLAIN. */
+    chunk->is_all_dictionary =
+        of_data ? !(of_data & ~of_indexes)
+                : (chunk->encodings & ~of_levels) == 1U << ENCODING_PLAIN_DICTIONARY;
 }
 
 static void parse_chunk(struct chunk *chunk, struct thrift_value *value)
@@ -180,6 +219,10 @@ static void parse_chunk(struct chunk *chunk, struct thrift_value *value)
             chunk->is_elsewhere = thrift_binary(&field).size > 0;
         else if (field.id == 3)
             parse_chunk_metadata(chunk, &field);
+        else if (field.id == 4 || field.id == 5)
+            parse_extent(&chunk->offset_index, &field, 4);
+        else if (field.id == 6 || field.id == 7)
+            parse_extent(&chunk->column_index, &field, 6);
         else if (field.id == 8)
             chunk->is_encrypted = true;
     }

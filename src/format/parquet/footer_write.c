@@ -1,10 +1,8 @@
 /* Writes a footer. The numbers are the field ids of parquet.thrift. */
-#include "format/parquet/bounds.h"
-#include "format/parquet/footer.h"
+#include "format/parquet/statistics.h"
 #include "format/parquet/thrift.h"
 
 #define CREATED_BY "bergfs version " PACKAGE_VERSION
-#define BOUND_LENGTH 64
 
 static void put_annotation(struct thrift_struct *to, int id, const struct annotation *annotation)
 {
@@ -49,30 +47,12 @@ static void add_element(struct buffer *out, const struct element *element)
     thrift_end(&to);
 }
 
-/* In the order that the footer states the zeros are equal, and bounds must cover both. */
-static struct slice with_zero_signed(struct slice bound, bool is_negative)
-{
-    static const char zeros[2][8] = {{0}, {[7] = (char)0x80}};
-    struct slice positive = {zeros[0], bound.size};
-    struct slice negative = {zeros[1] + sizeof zeros[1] - bound.size, bound.size};
-    if (!slice_equal(bound, positive) && !slice_equal(bound, negative))
-        return bound;
-    return is_negative ? negative : positive;
-}
-
 static void put_statistics(struct thrift_struct *to, int id, const struct chunk *chunk,
                            const struct element *element)
 {
     SCOPED(arena_free) struct arena scratch = {0};
-    struct slice min = chunk->min, max = chunk->max;
-    if (chunk->physical == PHYSICAL_BYTES) {
-        bool is_text = element->annotation.kind == LOGICAL_STRING;
-        min = bound_shorten_lower(min, BOUND_LENGTH, is_text);
-        max = bound_shorten_upper(max, BOUND_LENGTH, is_text, &scratch);
-    } else if (chunk->nan_count >= 0 && min.data) {
-        min = with_zero_signed(min, true);
-        max = with_zero_signed(max, false);
-    }
+    struct stored_bounds bounds = bounds_to_store(element, chunk->min, chunk->max, &scratch);
+    struct slice min = bounds.min, max = bounds.max;
     struct thrift_struct statistics = thrift_put_struct(to, id);
     thrift_put_i64(&statistics, 3, chunk->null_count);
     /* To DuckDB and Spark NaN is the greatest value, so bounds without it would hide rows. */
@@ -107,6 +87,15 @@ static void add_page_count(struct buffer *out, enum page_type type, enum encodin
     thrift_end(&to);
 }
 
+/* The size follows the offset, in the next field. */
+static void put_extent(struct thrift_struct *to, int id, struct extent extent)
+{
+    if (!extent.size)
+        return;
+    thrift_put_i64(to, id, extent.offset);
+    thrift_put_i32(to, id + 1, (int32_t)extent.size);
+}
+
 static void add_chunk(struct buffer *out, const struct chunk *chunk, const struct element *element)
 {
     bool has_dictionary = chunk->dictionary_offset >= 0;
@@ -131,13 +120,29 @@ static void add_chunk(struct buffer *out, const struct chunk *chunk, const struc
         add_page_count(out, PAGE_DICTIONARY, ENCODING_PLAIN, 1);
     add_page_count(out, PAGE_DATA, has_dictionary ? ENCODING_RLE_DICTIONARY : ENCODING_PLAIN,
                    chunk->data_page_count);
+    put_extent(&to, 14, chunk->bloom);
     thrift_end(&to);
+    put_extent(&outer, 4, chunk->offset_index);
+    put_extent(&outer, 6, chunk->column_index);
     thrift_end(&outer);
 }
 
-static void add_group(struct buffer *out, const struct row_group *group,
-                      const struct element *element)
+static void put_sorting(struct thrift_struct *to, int id, const struct footer *footer)
 {
+    thrift_put_list(to, id, THRIFT_STRUCT, footer->sorting.count);
+    for (size_t i = 0; i < footer->sorting.count; i++) {
+        struct thrift_struct column = {.out = to->out};
+        thrift_put_i32(&column, 1, footer->sorting.items[i].leaf);
+        thrift_put_bool(&column, 2, footer->sorting.items[i].descending);
+        thrift_put_bool(&column, 3, footer->sorting.items[i].nulls_first);
+        thrift_end(&column);
+    }
+}
+
+static void add_group(struct buffer *out, const struct row_group *group,
+                      const struct footer *footer)
+{
+    const struct element *element = footer->elements.items;
     int64_t plain_size = 0, stored_size = 0;
     struct thrift_struct to = {.out = out};
     thrift_put_list(&to, 1, THRIFT_STRUCT, group->chunk_count);
@@ -150,6 +155,8 @@ static void add_group(struct buffer *out, const struct row_group *group,
     }
     thrift_put_i64(&to, 2, plain_size);
     thrift_put_i64(&to, 3, group->rows);
+    if (footer->sorting.count)
+        put_sorting(&to, 4, footer);
     thrift_put_i64(&to, 5, chunk_start(&group->chunks[0]));
     thrift_put_i64(&to, 6, stored_size);
     thrift_end(&to);
@@ -166,7 +173,7 @@ void footer_write(struct buffer *out, const struct footer *footer)
     thrift_put_i64(&to, 3, footer->rows);
     thrift_put_list(&to, 4, THRIFT_STRUCT, footer->groups.count);
     for (size_t i = 0; i < footer->groups.count; i++)
-        add_group(out, &footer->groups.items[i], footer->elements.items);
+        add_group(out, &footer->groups.items[i], footer);
     thrift_put_binary(&to, 6, SLICE(CREATED_BY));
     thrift_put_list(&to, 7, THRIFT_STRUCT, footer->orders.count);
     for (size_t i = 0; i < footer->orders.count; i++) {

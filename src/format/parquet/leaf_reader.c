@@ -11,6 +11,7 @@ void leaf_reader_free(struct leaf_reader *reader)
 {
     page_source_free(&reader->source);
     decoder_free(&reader->decoder);
+    page_index_free(&reader->index);
     buffer_free(&reader->window);
     buffer_free(&reader->repetitions);
     buffer_free(&reader->definitions);
@@ -22,10 +23,12 @@ int leaf_reader_open(struct leaf_reader *reader, const struct chunk *chunk, stru
         return error_set(err, ENOTSUP, "it is encrypted, which is not supported");
     if (chunk->is_elsewhere)
         return error_set(err, ENOTSUP, "it is stored in another file, which is not supported");
-    page_source_seek(&reader->source, chunk, chunk_start(chunk));
+    page_source_seek_within(&reader->source, chunk, chunk_start(chunk), 0);
     decoder_drop_dictionary(&reader->decoder);
     reader->chunk_left = chunk->value_count;
-    reader->page_left = reader->window_left = 0;
+    reader->page_left = reader->window_left = reader->index.pages.count = 0;
+    reader->row = reader->skips_to = reader->run_start = 0;
+    reader->has_read_index = reader->has_jumped = false;
     return 0;
 }
 
@@ -102,9 +105,34 @@ static int start_data_page(struct leaf_reader *reader, const struct page *page, 
     if (body.failed)
         return fail_levels(err);
     reader->chunk_left -= header->value_count;
+    if (reader->has_jumped && node->repeat &&
+        page_source_position(&reader->source) >=
+            chunk_start(reader->source.chunk) + reader->source.chunk->stored_size)
+        reader->chunk_left = 0;
     reader->page_left = count;
     return decoder_start_page(&reader->decoder, header, take_slice(&body, byte_reader_left(&body)),
                               err);
+}
+
+/* Passes over a page of a leaf that does not repeat, if all its rows are to be skipped. */
+static bool skip_page(struct leaf_reader *reader, const struct page_header *header)
+{
+    struct page_source *source = &reader->source;
+    if (reader->node->repeat || header->value_count >= reader->chunk_left ||
+        header->value_count > reader->skips_to - reader->row)
+        return false;
+    reader->row += header->value_count;
+    reader->chunk_left -= header->value_count;
+    page_source_skip_to(source, page_source_position(source) + header->stored_size,
+                        source->ahead_end);
+    return true;
+}
+
+/* A jump believes the index, so each page after one is held against it. */
+static bool agrees_with_index(const struct leaf_reader *reader, const struct page_header *header)
+{
+    return !reader->has_jumped || reader->node->repeat || !header->value_count ||
+           page_index_find(&reader->index, reader->row)->rows == header->value_count;
 }
 
 static int next_page(struct leaf_reader *reader, struct error *err)
@@ -112,12 +140,17 @@ static int next_page(struct leaf_reader *reader, struct error *err)
     struct page page;
     if (!reader->chunk_left)
         return error_set(err, EIO, "it has fewer rows than its row group");
-    if (page_source_header(&reader->source, &page, err) ||
-        page_source_body(&reader->source, &page, err))
+    if (page_source_header(&reader->source, &page, err))
+        return -1;
+    bool has_data = page.header.type == PAGE_DATA || page.header.type == PAGE_DATA_V2;
+    if (has_data && !agrees_with_index(reader, &page.header))
+        return error_set(err, EIO, "its offset index does not agree with its pages");
+    if (has_data && skip_page(reader, &page.header))
+        return 0;
+    if (page_source_body(&reader->source, &page, err))
         return -1;
     if (page.header.type == PAGE_DICTIONARY)
         return decoder_set_dictionary(&reader->decoder, &page, err);
-    bool has_data = page.header.type == PAGE_DATA || page.header.type == PAGE_DATA_V2;
     return has_data && page.header.value_count ? start_data_page(reader, &page, err) : 0;
 }
 
@@ -264,6 +297,7 @@ static int take_entries(struct leaf_reader *reader, size_t count, struct error *
 
 int leaf_reader_read(struct leaf_reader *reader, size_t rows, struct error *err)
 {
+    reader->row += (int64_t)rows;
     if (!reader->node->repeat)
         return take_entries(reader, rows, err);
     /* The last row goes on until the next one starts, which may be some pages later. */

@@ -3,6 +3,8 @@
 #define BERGFS_FORMAT_PARQUET_LEAF_READER_H
 
 #include "format/parquet/decoder.h"
+#include "format/parquet/page_index.h"
+#include "model/zone.h"
 
 /*
  * An entry is a pair of levels, with a value if it is fully defined. The owner sets the first
@@ -22,10 +24,30 @@ struct leaf_reader {
     size_t window_left;                     /* entries that may be taken now */
     struct buffer window;                   /* their repetition levels are its last bytes */
     struct buffer repetitions, definitions; /* of the batch so far; empty where all are 0 */
+
+    /* For moving forward. Rows count within the row group. */
+    int64_t row;       /* the next */
+    int64_t skips_to;  /* pages that end before this row need not be decoded */
+    int64_t run_start; /* the offset from which every page has been wanted, or 0 */
+    struct page_index index;
+    bool has_read_index, has_jumped;
 };
 
 void leaf_reader_free(struct leaf_reader *reader);
+/* Reads nothing ahead until leaf_reader_aim. */
 int leaf_reader_open(struct leaf_reader *reader, const struct chunk *chunk, struct error *err);
+
+/*
+ * Going to some rows takes three steps. Do each for all leaves before the next, so that a remote
+ * store fetches for them side by side. The last leaves rubbish in the column and the levels.
+ */
+void leaf_reader_expect_index(const struct leaf_reader *reader);
+int leaf_reader_aim(struct leaf_reader *reader, struct row_range wanted, int64_t group_rows,
+                    struct error *err);
+int leaf_reader_skip(struct leaf_reader *reader, struct row_range wanted, struct error *err);
+/* A hint at rows that will be wanted later. */
+void leaf_reader_expect(const struct leaf_reader *reader, struct row_range wanted);
+
 /* Lowers `*rows` to what can be read in one step, which is at least one row. */
 int leaf_reader_limit(struct leaf_reader *reader, size_t *rows, struct error *err);
 /* At most as many rows as leaf_reader_limit has just allowed. */

@@ -1,6 +1,7 @@
 #include "format/parquet/metrics.h"
 
 #include "format/parquet/bounds.h"
+#include "format/parquet/statistics.h"
 #include "model/metadata.h"
 
 #define PROPERTY_PREFIX "write.metadata.metrics."
@@ -38,61 +39,11 @@ static int parse_mode(const char *text, int fallback)
     return fallback;
 }
 
-static enum column_order order_of(const struct collector *collector, size_t leaf)
-{
-    const struct footer *footer = collector->footer;
-    return footer->orders.count == collector->layout->leaf_count ? footer->orders.items[leaf]
-                                                                 : ORDER_UNSTATED;
-}
-
-/* Whether the writer compared the values as Iceberg does. */
-static bool order_is_right(const struct collector *collector, size_t index,
-                           const struct chunk *chunk)
-{
-    const struct leaf *leaf = &collector->layout->leaves[index];
-    enum physical physical = leaf->element->physical;
-    enum column_order order = order_of(collector, index);
-    if (physical == PHYSICAL_INT96 || order > ORDER_IEEE_754)
-        return false;
-    if (physical < PHYSICAL_BYTES && !leaf->element->annotation.is_unsigned)
-        return true;
-    /* Before it took Arrow's name, this writer compared decimals byte by byte. */
-    if (leaf->primitive.type.kind == TYPE_DECIMAL &&
-        slice_starts_with(collector->footer->created_by, SLICE("parquet-cpp version")))
-        return false;
-    return !chunk->bounds_are_legacy && order != ORDER_UNSTATED &&
-           leaf->element->annotation.kind <= LOGICAL_FLOAT16 &&
-           leaf->element->annotation.kind != LOGICAL_INTERVAL;
-}
-
-static bool decode_bound(struct value *out, const struct primitive *primitive, struct slice stored)
-{
-    const struct type *type = &primitive->type;
-    if (!stored.data || (primitive->stored_width && stored.size != primitive->stored_width))
-        return false;
-    if (value_class_of(type) == VALUE_BYTES) {
-        *out = (struct value){.bytes = stored};
-        return true;
-    }
-    int128 converted;
-    struct error ignored;
-    if (!stored.size ||
-        primitive_convert(primitive, stored.data, stored.size, 1, false, &converted, &ignored))
-        return false;
-    if (type->kind == TYPE_DECIMAL) {
-        *out = (struct value){.decimal = converted};
-        return true;
-    }
-    return value_decode(out, type, (struct slice){(const char *)&converted, type_width(type)}) &&
-           !value_is_nan(type, out);
-}
-
 /* False unless every chunk that has a value, NaN aside, has bounds that can be trusted. */
 static bool merge_bounds(const struct collector *collector, size_t index, struct value *lower,
                          struct value *upper)
 {
-    const struct primitive *primitive = &collector->layout->leaves[index].primitive;
-    const struct type *type = &primitive->type;
+    const struct type *type = &collector->layout->leaves[index].primitive.type;
     *lower = *upper = NULL_VALUE;
     for (size_t i = 0; i < collector->footer->groups.count; i++) {
         const struct row_group *group = &collector->footer->groups.items[i];
@@ -101,17 +52,9 @@ static bool merge_bounds(const struct collector *collector, size_t index, struct
             (chunk->null_count >= 0 && group->rows - chunk->null_count == MAX(chunk->nan_count, 0)))
             continue;
         struct value min, max;
-        if (!order_is_right(collector, index, chunk) ||
-            !decode_bound(&min, primitive, chunk->min) ||
-            !decode_bound(&max, primitive, chunk->max))
-            return false;
-        /* In the older order the two zeros are equal, so either may stand for both. */
-        if (value_class_of(type) == VALUE_REAL &&
-            (order_of(collector, index) != ORDER_IEEE_754 || chunk->bounds_are_legacy)) {
-            min.real = min.real == 0 ? -0.0 : min.real;
-            max.real = max.real == 0 ? 0.0 : max.real;
-        }
-        if (value_compare(type, &min, &max) > 0)
+        if (!bounds_decode(collector->footer, collector->layout, index,
+                           (struct stored_bounds){chunk->min, chunk->max, chunk->bounds_are_legacy},
+                           &min, &max))
             return false;
         if (lower->is_null || value_compare(type, &min, lower) < 0)
             *lower = min;

@@ -20,9 +20,8 @@ void page_source_free(struct page_source *source)
 /* The size of the next read, unless a page needs more. */
 static int64_t usual_read(const struct page_source *source)
 {
-    int64_t chunk_left =
-        chunk_start(source->chunk) + source->chunk->stored_size - source->next_offset;
-    return MIN(chunk_left, (int64_t)source->read_size);
+    int64_t chunk_end = chunk_start(source->chunk) + source->chunk->stored_size;
+    return MIN(MIN(chunk_end, source->ahead_end) - source->next_offset, (int64_t)source->read_size);
 }
 
 /* On a remote store, all columns then wait for their bytes side by side. */
@@ -32,11 +31,39 @@ static void move_to(struct page_source *source, int64_t offset)
     object_expect(source->object, offset, usual_read(source));
 }
 
-void page_source_seek(struct page_source *source, const struct chunk *chunk, int64_t offset)
+void page_source_seek_within(struct page_source *source, const struct chunk *chunk, int64_t offset,
+                             int64_t ahead_end)
 {
     source->chunk = chunk;
+    source->ahead_end = MAX(ahead_end, 0);
     move_to(source, offset);
     source->stored.size = source->used = 0;
+}
+
+void page_source_seek(struct page_source *source, const struct chunk *chunk, int64_t offset)
+{
+    page_source_seek_within(source, chunk, offset, INT64_MAX);
+}
+
+void page_source_allow(struct page_source *source, int64_t ahead_end)
+{
+    source->ahead_end = ahead_end;
+    move_to(source, source->next_offset);
+}
+
+int64_t page_source_position(const struct page_source *source)
+{
+    return source->next_offset - (int64_t)(source->stored.size - source->used);
+}
+
+void page_source_skip_to(struct page_source *source, int64_t offset, int64_t ahead_end)
+{
+    if (offset > source->next_offset) {
+        page_source_seek_within(source, source->chunk, offset, ahead_end);
+        return;
+    }
+    source->used += (size_t)(offset - page_source_position(source));
+    page_source_allow(source, ahead_end);
 }
 
 static struct slice unused(const struct page_source *source)
@@ -128,7 +155,8 @@ static void parse_header(struct page_header *header, struct byte_reader *in)
 
 int page_source_header(struct page_source *source, struct page *page, struct error *err)
 {
-    for (size_t size = USUAL_HEADER_BYTES;;) {
+    /* What is at hand may do, and more could cost a request. */
+    for (size_t size = unused(source).size || usual_read(source) > 0 ? 1 : USUAL_HEADER_BYTES;;) {
         if (fill(source, size, err))
             return -1;
         struct slice bytes = unused(source);
@@ -140,7 +168,7 @@ int page_source_header(struct page_source *source, struct page *page, struct err
         }
         if (!in.hit_end || bytes.size < size || bytes.size > MAX_HEADER_BYTES)
             return error_set(err, EIO, "a page header is damaged or cut short");
-        size = bytes.size * 4;
+        size = MAX(bytes.size * 4, USUAL_HEADER_BYTES);
     }
 }
 

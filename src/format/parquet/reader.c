@@ -18,7 +18,8 @@ struct parquet_reader {
     VECTOR(const struct node *) wanted;
     size_t next_group, end_group;
     size_t held_bytes;
-    int64_t rows_left; /* in the open row group */
+    int64_t rows_left;   /* in the open row group */
+    int64_t rows_sought; /* of those, before the end of the range that was sought */
     bool allows_padding;
 };
 
@@ -112,6 +113,56 @@ static int open_group(struct parquet_reader *reader, struct error *err)
     return 0;
 }
 
+/* The rows that the open row group has of some of the file, counted within it. */
+static struct row_range within_group(const struct parquet_reader *reader, struct row_range rows)
+{
+    const struct row_group *group = &reader->file->footer.groups.items[reader->next_group - 1];
+    return (struct row_range){MAX(rows.first - group->first_row, 0),
+                              MIN(rows.end - group->first_row, group->rows)};
+}
+
+static int seek_in_group(struct parquet_reader *reader, struct row_range rows, struct error *err)
+{
+    struct leaf_reader **leaves = reader->active.items;
+    int64_t group_rows = parquet_group_rows(reader->file, reader->next_group - 1);
+    struct row_range wanted = within_group(reader, rows);
+    for (size_t i = 0; i < reader->active.count && wanted.end - wanted.first < group_rows; i++)
+        leaf_reader_expect_index(leaves[i]);
+    for (size_t i = 0; i < reader->active.count; i++)
+        if (leaf_reader_aim(leaves[i], wanted, group_rows, err))
+            return node_locate(leaves[i]->node, err);
+    for (size_t i = 0; i < reader->active.count; i++)
+        if (leaf_reader_skip(leaves[i], wanted, err))
+            return node_locate(leaves[i]->node, err);
+    reader->rows_left = group_rows - wanted.first;
+    reader->rows_sought = wanted.end - wanted.first;
+    return 0;
+}
+
+int parquet_reader_seek(struct parquet_reader *reader, struct row_range wanted, struct error *err)
+{
+    const struct row_group *groups = reader->file->footer.groups.items;
+    size_t low = 0, high = parquet_group_count(reader->file);
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(groups[middle].first_row <= wanted.first ? &low : &high) = middle;
+    }
+    bool is_open = reader->rows_left && reader->next_group == low + 1;
+    reader->next_group = low + is_open;
+    if ((!is_open && open_group(reader, err)) || seek_in_group(reader, wanted, err))
+        return error_wrap(err, "%s", object_path(reader->file->object));
+    return 0;
+}
+
+void parquet_reader_expect(const struct parquet_reader *reader, struct row_range wanted)
+{
+    if (!reader->rows_left)
+        return;
+    wanted = within_group(reader, wanted);
+    for (size_t i = 0; i < reader->active.count && wanted.first < wanted.end; i++)
+        leaf_reader_expect(reader->active.items[i], wanted);
+}
+
 /* Adds as many rows as every leaf can afford, and returns how many through `rows`. */
 static int read_step(struct parquet_reader *reader, size_t *rows, struct error *err)
 {
@@ -120,6 +171,7 @@ static int read_step(struct parquet_reader *reader, size_t *rows, struct error *
         if (leaf_reader_limit(leaves[i], rows, err))
             return node_locate(leaves[i]->node, err);
     reader->rows_left -= (int64_t)*rows;
+    reader->rows_sought -= (int64_t)*rows;
     for (size_t i = 0; i < reader->active.count; i++)
         if (leaf_reader_read(leaves[i], *rows, err) ||
             (!reader->rows_left && leaf_reader_close(leaves[i], err)))
@@ -208,22 +260,28 @@ static bool assemble(const struct parquet_reader *reader, const struct node *nod
 
 static int read_batch(struct parquet_reader *reader, struct error *err)
 {
-    column_truncate(&reader->batch, 0);
-    for (size_t i = 0; i < reader->active.count; i++)
-        reader->active.items[i]->repetitions.size = reader->active.items[i]->definitions.size = 0;
     while (!reader->rows_left) {
         if (reader->next_group == reader->end_group)
             return 0;
         if (open_group(reader, err))
             return -1;
     }
+    if (!reader->rows_sought) {
+        const struct row_group *group = &reader->file->footer.groups.items[reader->next_group - 1];
+        int64_t end = group->first_row + group->rows;
+        if (seek_in_group(reader, (struct row_range){end - reader->rows_left, end}, err))
+            return -1;
+    }
+    column_truncate(&reader->batch, 0);
+    for (size_t i = 0; i < reader->active.count; i++)
+        reader->active.items[i]->repetitions.size = reader->active.items[i]->definitions.size = 0;
     size_t rows = 0;
     do {
-        size_t step = (size_t)MIN((int64_t)(BATCH_ROWS - rows), reader->rows_left);
+        size_t step = (size_t)MIN((int64_t)(BATCH_ROWS - rows), reader->rows_sought);
         if (read_step(reader, &step, err))
             return -1;
         rows += step;
-    } while (reader->rows_left && !batch_is_full(reader, rows));
+    } while (reader->rows_sought && !batch_is_full(reader, rows));
 
     for (size_t i = 0; i < reader->wanted.count; i++) {
         const struct node *node = reader->wanted.items[i];

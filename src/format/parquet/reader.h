@@ -2,8 +2,8 @@
 #ifndef BERGFS_FORMAT_PARQUET_READER_H
 #define BERGFS_FORMAT_PARQUET_READER_H
 
-#include "model/column.h"
 #include "model/data_file.h"
+#include "model/zone.h"
 #include "store/store.h"
 
 /* Reads the footer, and takes its own reference to the object. Immutable, so it may be shared. */
@@ -49,6 +49,13 @@ struct parquet_reader *parquet_read(const struct parquet_file *file, const bool 
 void parquet_reader_refuse_loss(struct parquet_reader *reader);
 /* Accepts DuckDB's null arrays, which have a level for each absent element. Others refuse those. */
 void parquet_reader_allow_padding(struct parquet_reader *reader);
+/*
+ * Moves forward to the first row of `wanted`, which lies in the file. Batches stop once at its end,
+ * and little beyond it is read.
+ */
+int parquet_reader_seek(struct parquet_reader *reader, struct row_range wanted, struct error *err);
+/* A hint at rows that will be sought later. */
+void parquet_reader_expect(const struct parquet_reader *reader, struct row_range wanted);
 /*
  * 1 with the next batch, 0 at the end. The batch has parquet_type; columns that are not wanted stay
  * empty. It is the reader's, but the caller may take its buffers.

@@ -11,15 +11,11 @@
 #define PROPERTY_PREFIX "write.parquet."
 #define DEFAULT_GROUP_ROWS (128 * KIB)
 #define DEFAULT_GROUP_BYTES (16 * MIB) /* of columns in memory; a writer holds two groups */
+#define DEFAULT_PAGE_ROWS (16 * KIB)
+#define DEFAULT_FALSE_POSITIVES 0.01
 #define MAX_GROUP_BYTES (64 * MIB)
 #define POOL_WORTHY_BYTES ((size_t)(64 * KIB))
 #define OUTPUT_BYTES ((size_t)(256 * KIB)) /* smaller pieces are gathered before they are sent */
-
-struct encoded_leaf {
-    struct chunk chunk;
-    struct buffer pages;
-    struct arena bounds;
-};
 
 /* The caller fills one row group while the pool encodes the one before. */
 struct parquet_writer {
@@ -31,12 +27,15 @@ struct parquet_writer {
     struct footer footer;
     struct layout layout;
     struct column filling;
-    struct column encoding;       /* the task's while there is one */
-    struct encoded_leaf *encoded; /* likewise; one a leaf */
+    struct column encoding;        /* the task's while there is one */
+    struct encoded_chunk *encoded; /* likewise; one a leaf */
     struct task *task;
     struct buffer output;
-    int64_t offset;      /* the size of the file so far, `output` included */
-    int64_t input_bytes; /* of the columns that it was made from */
+    /* The page index. The chunks' extents count from the start of these until the file ends. */
+    struct buffer column_indexes, offset_indexes;
+    bool needs_page_index; /* some chunk has several pages */
+    int64_t offset;        /* the size of the file so far, `output` included */
+    int64_t input_bytes;   /* of the columns that it was made from */
 };
 
 static int read_compression(struct chunk_options *options, const struct json *properties,
@@ -82,9 +81,40 @@ static int read_properties(struct parquet_writer *writer, struct error *err)
     writer->group_bytes =
         read_size(properties, PROPERTY_PREFIX "row-group-size-bytes", DEFAULT_GROUP_BYTES);
     options->page_bytes = read_size(properties, PROPERTY_PREFIX "page-size-bytes", MIB);
-    options->page_rows = read_size(properties, PROPERTY_PREFIX "page-row-limit", MIB);
+    options->page_rows = read_size(properties, PROPERTY_PREFIX "page-row-limit", DEFAULT_PAGE_ROWS);
     options->dictionary_bytes = read_size(properties, PROPERTY_PREFIX "dict-size-bytes", 2 * MIB);
     return read_compression(options, properties, err);
+}
+
+static const char *column_property(const struct json *properties, const char *name,
+                                   const char *column)
+{
+    AUTO(free) char *key = mem_printf(PROPERTY_PREFIX "%s.column.%s", name, column);
+    return json_string(json_get(properties, key));
+}
+
+/* `name` has the dotted name of the node's parent, and a dot. */
+static void choose_bloom_filters(struct parquet_writer *writer, const struct node *node,
+                                 struct buffer *name)
+{
+    const struct field *field = node->field;
+    size_t parent_size = name->size;
+    buffer_add_text(name, field->name);
+    const char *enabled =
+        column_property(writer->properties, "bloom-filter-enabled", buffer_text(name));
+    if (enabled && !strcasecmp(enabled, "true") && node->leaf_count &&
+        field->type.kind != TYPE_BOOLEAN && field->type.kind < TYPE_UNKNOWN) {
+        const char *text =
+            column_property(writer->properties, "bloom-filter-fpp", buffer_text(name));
+        double share = text ? strtod(text, NULL) : 0;
+        writer->encoded[node->first_leaf].bloom_options = (struct bloom_options){
+            share > 0 && share < 1 ? share : DEFAULT_FALSE_POSITIVES,
+            read_size(writer->properties, PROPERTY_PREFIX "bloom-filter-max-bytes", MIB)};
+    }
+    buffer_add_char(name, '.');
+    for (size_t i = 0; i < node->field->type.field_count; i++)
+        choose_bloom_filters(writer, &node->children[i], name);
+    name->size = parent_size;
 }
 
 struct parquet_writer *parquet_writer_new(const struct schema *schema,
@@ -101,6 +131,10 @@ struct parquet_writer *parquet_writer_new(const struct schema *schema,
     for (size_t i = 0; i < writer->layout.leaf_count; i++)
         VECTOR_PUSH(&writer->footer.orders, ORDER_IEEE_754);
     writer->encoded = mem_zalloc(writer->layout.leaf_count, sizeof *writer->encoded);
+    SCOPED(buffer_free) struct buffer name = {0};
+    const struct node *root = &writer->layout.root;
+    for (size_t i = 0; properties && i < root->field->type.field_count; i++)
+        choose_bloom_filters(writer, &root->children[i], &name);
     column_init(&writer->filling, &schema->root);
     column_init(&writer->encoding, &schema->root);
     buffer_add_text(&writer->output, PARQUET_MAGIC);
@@ -115,14 +149,14 @@ void parquet_writer_free(struct parquet_writer *writer)
     struct error ignored;
     if (writer->task)
         task_finish(writer->task, &ignored);
-    for (size_t i = 0; writer->encoded && i < writer->layout.leaf_count; i++) {
-        buffer_free(&writer->encoded[i].pages);
-        arena_free(&writer->encoded[i].bounds);
-    }
+    for (size_t i = 0; writer->encoded && i < writer->layout.leaf_count; i++)
+        encoded_chunk_free(&writer->encoded[i]);
     free(writer->encoded);
     column_free(&writer->filling);
     column_free(&writer->encoding);
     buffer_free(&writer->output);
+    buffer_free(&writer->column_indexes);
+    buffer_free(&writer->offset_indexes);
     footer_free(&writer->footer);
     free(writer);
 }
@@ -146,10 +180,8 @@ static int emit(struct parquet_writer *writer, struct slice bytes, struct error 
 static int encode_leaf(void *context, size_t index, struct error *err)
 {
     struct parquet_writer *writer = context;
-    struct encoded_leaf *out = &writer->encoded[index];
     const struct leaf *leaf = &writer->layout.leaves[index];
-    if (chunk_write(&out->chunk, &out->pages, &writer->encoding, leaf, &writer->options,
-                    &out->bounds, err))
+    if (chunk_write(&writer->encoded[index], &writer->encoding, leaf, &writer->options, err))
         return node_locate(leaf->node, err);
     return 0;
 }
@@ -158,6 +190,40 @@ static int encode_group(void *context, struct error *err)
 {
     struct parquet_writer *writer = context;
     return pool_for_each(POOL_CPU, writer->layout.leaf_count, encode_leaf, writer, err);
+}
+
+/* For a chunk that starts at the present end of the file. */
+static void add_to_page_index(struct parquet_writer *writer, struct chunk *chunk,
+                              const struct page_index *index)
+{
+    chunk->column_index.offset = (int64_t)writer->column_indexes.size;
+    chunk->offset_index.offset = (int64_t)writer->offset_indexes.size;
+    page_index_write_bounds(&writer->column_indexes, index);
+    page_index_write(&writer->offset_indexes, index, writer->offset);
+    chunk->column_index.size = (int64_t)writer->column_indexes.size - chunk->column_index.offset;
+    chunk->offset_index.size = (int64_t)writer->offset_indexes.size - chunk->offset_index.offset;
+    writer->needs_page_index |= index->pages.count > 1;
+}
+
+/* Where every chunk is one page, the footer says it all. */
+static int emit_page_index(struct parquet_writer *writer, struct error *err)
+{
+    for (size_t i = 0; i < writer->footer.groups.count; i++) {
+        struct row_group *group = &writer->footer.groups.items[i];
+        for (struct chunk *chunk = group->chunks; chunk < group->chunks + group->chunk_count;
+             chunk++) {
+            chunk->column_index.offset += writer->offset;
+            chunk->offset_index.offset += writer->offset + (int64_t)writer->column_indexes.size;
+            if (!writer->needs_page_index)
+                chunk->column_index = chunk->offset_index = (struct extent){0};
+        }
+    }
+    if (!writer->needs_page_index)
+        return 0;
+    return emit(writer, buffer_slice(&writer->column_indexes), err) ||
+                   emit(writer, buffer_slice(&writer->offset_indexes), err)
+               ? -1
+               : 0;
 }
 
 /* Sends the row group that is being encoded, if there is one. */
@@ -177,7 +243,14 @@ static int drain(struct parquet_writer *writer, struct error *err)
         *chunk = writer->encoded[i].chunk;
         chunk->data_offset += writer->offset;
         chunk->dictionary_offset = chunk->dictionary_offset < 0 ? -1 : writer->offset;
+        add_to_page_index(writer, chunk, &writer->encoded[i].index);
         if (emit(writer, buffer_slice(&writer->encoded[i].pages), err))
+            return -1;
+    }
+    for (size_t i = 0; i < group.chunk_count; i++) {
+        const struct buffer *bloom = &writer->encoded[i].bloom;
+        group.chunks[i].bloom = (struct extent){writer->offset, (int64_t)bloom->size};
+        if (emit(writer, buffer_slice(bloom), err))
             return -1;
     }
     VECTOR_PUSH(&writer->footer.groups, group);
@@ -205,6 +278,15 @@ static int end_group(struct parquet_writer *writer, struct error *err)
     writer->task = task_start(POOL_CPU, encode_group, writer);
     cancel_enter(token);
     return 0;
+}
+
+void parquet_writer_declare_sorted(struct parquet_writer *writer, int32_t field_id, bool descending,
+                                   bool nulls_first)
+{
+    for (size_t i = 0; i < writer->layout.leaf_count; i++)
+        if (writer->layout.leaves[i].element->field_id == field_id)
+            VECTOR_PUSH(&writer->footer.sorting,
+                        (struct sorting_column){(int32_t)i, descending, nulls_first});
 }
 
 int parquet_writer_add(struct parquet_writer *writer, const struct column *batch, struct error *err)
@@ -239,7 +321,7 @@ int parquet_writer_flush(struct parquet_writer *writer, struct error *err)
 int parquet_writer_finish(struct parquet_writer *writer, struct data_file *file,
                           struct arena *arena, struct error *err)
 {
-    if (parquet_writer_flush(writer, err))
+    if (parquet_writer_flush(writer, err) || emit_page_index(writer, err))
         return -1;
     size_t footer_start = writer->output.size;
     footer_write(&writer->output, &writer->footer);
