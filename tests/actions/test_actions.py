@@ -307,7 +307,7 @@ def test_ids_never_take_a_second_meaning(table):
         action("add-column", name="region", type="string"),
     )
     assert {row["region"] for row in rows(table)} == {None}
-    do(table, "expire-snapshots", retain_last=1)
+    do(table, "expire-snapshots", retain_last=1, older_than="0s")
     do(table, "truncate")
     assert snapshot_ids(table) == [5, 6]
 

@@ -47,7 +47,7 @@ def test_column_properties_follow_renames_drops_and_rollbacks(lake, java):
     java("set-property", lake.path / "t", key="comment", value="Java checks them at each commit")
 
 
-def test_lz4_is_hadoops(lake, java):
+def test_lz4_is_hadoops(lake, spark):
     table = create(lake.new_table(), properties={"write.parquet.compression-codec": "lz4"})
     keys = range(0, 10**9, 20011)
     commit(table, "id,region\n" + "".join(f"{key},region number {key}\n" for key in keys))
@@ -55,7 +55,7 @@ def test_lz4_is_hadoops(lake, java):
     with open(path, "rb") as file:
         assert (128 * 1024).to_bytes(4, "big") in file.read()
     assert pq.read_table(path)["id"].to_pylist() == keys_of(table) == list(keys)
-    assert len(java("rows", lake.path / "t")) == len(keys)
+    assert len(spark.rows(lake.path / "t")) == len(keys)
 
 
 def test_expiry_spares_a_staged_snapshot_and_removes_statistics(lake):

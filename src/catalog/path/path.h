@@ -53,7 +53,10 @@ struct survey {
 
 /* Takes over `path`. The result is filled in by survey_run. */
 const struct sighting *survey_add(struct survey *survey, char *path, bool needed);
-/* Adds the names of one version: the two in use, and the old one if `like` (or NULL) has it. */
+/*
+ * Adds the names of one version. On a remote store, where each is a request, a `like` that is not
+ * NULL limits them to the two that are written and its own.
+ */
 void survey_add_version(struct survey *survey, int64_t number, const char *like);
 int survey_run(struct survey *survey, struct error *err);
 /* The first file found that was not added as needed, or NULL. */
