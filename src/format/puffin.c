@@ -2,18 +2,7 @@
 
 #include "base/digest.h"
 #include "base/memory.h"
-
-/*
- * A blob is a length, a magic number, a count of 32-bit Roaring bitmaps, each after the high half
- * of its positions, and a checksum. A bitmap splits its positions again, into containers of 65536:
- * a sorted array if there are few, else plain bits, or runs where its header says so.
- */
-#define MAGIC SLICE("\xD1\xD3\x39\x64")
-#define COOKIE_WITHOUT_RUNS 12346
-#define COOKIE_WITH_RUNS 12347
-#define CONTAINER_SPAN 65536
-#define MOST_IN_ARRAY 4096
-#define OFFSETS_FROM_COUNT 4
+#include "format/roaring.h"
 
 struct vector {
     struct slice rest;
@@ -103,12 +92,12 @@ int64_t deletion_vector_mark(struct slice blob, uint8_t *bits, int64_t row_count
     size_t length = __builtin_bswap32((uint32_t)take_number(&vector, 4));
     struct slice body = {(const char *)take(&vector, length), length};
     uint32_t checksum = __builtin_bswap32((uint32_t)take_number(&vector, 4));
-    if (vector.damaged || vector.rest.size || !slice_starts_with(body, MAGIC))
+    if (vector.damaged || vector.rest.size || !slice_starts_with(body, VECTOR_MAGIC))
         return error_set(err, EIO, "there is no deletion vector where the manifest says");
     if (crc32_add(0, body) != checksum)
         return error_set(err, EIO, "the deletion vector fails its checksum");
 
-    vector.rest = (struct slice){body.data + MAGIC.size, body.size - MAGIC.size};
+    vector.rest = (struct slice){body.data + VECTOR_MAGIC.size, body.size - VECTOR_MAGIC.size};
     int64_t last_key = -1;
     for (uint64_t count = take_number(&vector, 8); count && !vector.damaged; count--) {
         int64_t key = (int64_t)take_number(&vector, 4);

@@ -1,272 +1,236 @@
 /*
- * Applies equality delete files. Those with the same key columns are gathered, and the data file's
- * keys are then read once; if they outgrow the budget, that is done for one part after another.
+ * Applies equality delete files. A stream of upserts leaves tables in which most delete files apply
+ * to most data files, so reading them for each would take quadratic time. Where that reading costs
+ * more than the data file's own, one pass also serves the files around it, as many as make it worth
+ * while, and their results wait in a cache at one bit a row.
  */
-#include "scan/deletes.h"
+#include "base/cancel.h"
+#include "scan/equality_pass.h"
 
-#define GATHERED_BYTES (64 * MIB)
+#define INDEX_BYTES (360 * MIB)
 #define CACHE_BYTES (64 * MIB)
+#define MOST_ROWS_A_PASS (2 * CACHE_BYTES) /* their bits take a quarter of the cache */
+#define ROWS_FOR_EACH_KEY 4                /* that a pass tries to serve */
+#define ROWS_WORTH_A_FILE 2000             /* take about as long to read as a file to open */
+#define MANY_KEYS (1 << 18)
 
-/* The keys of a delete file, or of a part of a large one. */
-struct key_set {
-    struct refcount refs;
-    struct arena arena;
-    struct map keys;
-};
-
-/* The delete files that have the same key columns, as they apply to one data file. */
-struct matcher {
+/* The delete files that apply to one data file and have the same key, spec and partition. */
+struct group {
+    const struct plan *plan;
     const struct table_access *table;
     const struct stored_file *file;
-    struct row_mask *mask;
-
-    const struct file_details *columns; /* equality_ids */
-    struct arena arena;
-    struct type type; /* the key columns, in the structs that hold them */
-    struct column batch;
-    const struct column **key_columns; /* in `batch` */
-    struct buffer key;
-
-    VECTOR(const struct key_set *) gathered;
-    size_t gathered_bytes;
+    const struct data_file *model; /* one of them */
+    struct equality_key key;
+    struct file_list deletes; /* by sequence number */
+    struct buffer partition;  /* as a key; empty if they apply to all */
 };
 
-static void key_set_unref(const void *object)
-{
-    struct key_set *set = (void *)object;
-    if (!refcount_drop(&set->refs))
-        return;
-    map_free(&set->keys);
-    arena_free(&set->arena);
-    free(set);
-}
-DEFINE_AUTO(key_set_unref)
+/* Tells a tail of a group's deletes from any other list. */
+struct tail {
+    size_t count;
+    uint64_t hash;
+};
 
-static struct object_cache cache = OBJECT_CACHE(key_set_unref, CACHE_BYTES);
+static struct object_cache cache = OBJECT_CACHE(deleted_rows_unref, CACHE_BYTES);
 
-static size_t key_set_bytes(const struct key_set *set)
-{
-    return set->arena.bytes + set->keys.capacity * sizeof(struct map_entry);
-}
+/* One large pass runs at a time, which bounds the memory, and spares neighbours a second one. */
+static pthread_mutex_t turn_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
+static bool turn_is_taken;
 
-static void drop_gathered(struct matcher *matcher)
+static int turn_begin(struct error *err)
 {
-    while (matcher->gathered.count)
-        key_set_unref(matcher->gathered.items[--matcher->gathered.count]);
-    matcher->gathered_bytes = 0;
-}
-
-static void matcher_free(struct matcher *matcher)
-{
-    drop_gathered(matcher);
-    free(matcher->gathered.items);
-    buffer_free(&matcher->key);
-    column_free(&matcher->batch);
-    arena_free(&matcher->arena);
-}
-
-/*
- * The schema in which a field is widest. It may have been dropped since, or rolled back. A schema
- * that gives its id an unrelated type, as replacing the table does, has no say.
- */
-static const struct schema *schema_with_widest(const struct table_access *table, int32_t id)
-{
-    const struct metadata *metadata = table->version->metadata;
-    const struct schema *widest = schema_find_id(table->schema, id)      ? table->schema
-                                  : schema_find_id(metadata->schema, id) ? metadata->schema
-                                                                         : NULL;
-    for (size_t i = metadata->schemas.count; i-- > 0;) {
-        const struct schema *schema = metadata->schemas.items[i];
-        const struct field *field = schema_find_id(schema, id);
-        const struct type *known = widest ? &schema_find_id(widest, id)->type : NULL;
-        if (field &&
-            (!known || (type_promotes_to(known, &field->type) && !type_equal(known, &field->type))))
-            widest = schema;
+    HOLD(&turn_lock);
+    while (turn_is_taken) {
+        if (cancel_check(err) < 0)
+            return -1;
+        lock_wait_ms(&turn_ended, &turn_lock, CANCEL_POLL_MS);
     }
-    return widest;
-}
-
-/* Adds a field of `from` to `type`, with the structs above it. False if it is in a list or map. */
-static bool add_key_field(struct matcher *matcher, struct type *type, const struct type *from,
-                          int32_t id)
-{
-    if (type->kind != TYPE_STRUCT || from->kind != TYPE_STRUCT)
-        return false;
-    for (size_t i = 0; i < from->field_count; i++) {
-        const struct field *field = &from->fields[i];
-        if (field->id != id && !type_find_id(&field->type, id))
-            continue;
-        if (!type->fields)
-            type->fields =
-                ARENA_NEW(&matcher->arena, struct field, matcher->columns->equality_count);
-        int index = type_index_of_id(type, field->id);
-        if (index < 0) {
-            index = (int)type->field_count++;
-            type->fields[index] = *field;
-            type->fields[index].required = false;
-            if (field->id != id)
-                type->fields[index].type = (struct type){.kind = TYPE_STRUCT};
-        }
-        if (field->id == id)
-            return !type_is_nested(&field->type);
-        return add_key_field(matcher, &type->fields[index].type, &field->type, id);
-    }
-    return false;
-}
-
-static int matcher_begin(struct matcher *matcher, const struct data_file *deletes,
-                         struct error *err)
-{
-    const struct file_details *columns = matcher->columns = deletes->details;
-    if (!columns->equality_count || columns->equality_count > LIMIT_COLUMNS)
-        return error_set(err, EIO, "the delete file %s has no usable equality ids", deletes->path);
-    matcher->type.kind = TYPE_STRUCT;
-    for (size_t i = 0; i < columns->equality_count; i++) {
-        int32_t id = columns->equality_ids[i];
-        const struct schema *schema = schema_with_widest(matcher->table, id);
-        if (!schema)
-            return error_set(err, EIO, "%s deletes by field %d, which no schema has", deletes->path,
-                             id);
-        if (!add_key_field(matcher, &matcher->type, &schema->root, id))
-            return error_set(err, ENOTSUP,
-                             "%s deletes by field %d, which is nested or in a list or map",
-                             deletes->path, id);
-    }
-    column_init(&matcher->batch, &matcher->type);
-    matcher->key_columns =
-        ARENA_NEW(&matcher->arena, const struct column *, columns->equality_count);
+    turn_is_taken = true;
     return 0;
 }
 
-static int next_batch(struct matcher *matcher, struct stored_rows *rows, struct error *err)
+static void turn_end(void)
 {
-    int more = stored_rows_next(rows, &matcher->batch, err);
-    for (size_t i = 0; more > 0 && i < matcher->columns->equality_count; i++)
-        matcher->key_columns[i] =
-            column_find_id(&matcher->batch, matcher->columns->equality_ids[i]);
-    return more;
+    HOLD(&turn_lock);
+    turn_is_taken = false;
+    pthread_cond_broadcast(&turn_ended);
 }
 
-/* Valid until the next one. */
-static struct slice key_of_row(struct matcher *matcher, size_t row)
+static void group_free(struct group *group)
 {
-    matcher->key.size = 0;
-    for (size_t i = 0; i < matcher->columns->equality_count; i++)
-        column_add_key(&matcher->key, matcher->key_columns[i], row);
-    return buffer_slice(&matcher->key);
+    equality_key_free(&group->key);
+    file_list_free(&group->deletes);
+    buffer_free(&group->partition);
 }
 
-/* Makes one set, which borrows their keys, of those that are cheaper to copy than to look up in. */
-static size_t merge_small_sets(const struct matcher *matcher, struct map *merged,
-                               const struct map **maps)
+static bool same_group(const struct data_file *a, const struct data_file *b)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < matcher->gathered.count; i++) {
-        const struct map *keys = &matcher->gathered.items[i]->keys;
-        if (matcher->gathered.count == 1 || (int64_t)keys->count > matcher->mask->row_count) {
-            maps[count++] = keys;
-            continue;
-        }
-        size_t cursor = 0;
-        for (const struct map_entry *entry; (entry = map_next(keys, &cursor));)
-            map_put(merged, entry->key, entry->value);
-    }
-    if (merged->count)
-        maps[count++] = merged;
-    return count;
+    return b->content == CONTENT_EQUALITY_DELETES && a->spec_id == b->spec_id &&
+           a->details->equality_count == b->details->equality_count &&
+           memcmp(a->details->equality_ids, b->details->equality_ids,
+                  a->details->equality_count * sizeof(int32_t)) == 0;
 }
 
-static int mark_gathered(struct matcher *matcher, struct error *err)
+/* Widens the tail to the deletes that are newer than the file. */
+static void extend_tail(struct tail *tail, const struct file_list *deletes,
+                        const struct data_file *file)
 {
-    SCOPED(map_free) struct map merged = {0};
-    AUTO(free) const struct map **maps = mem_zalloc(matcher->gathered.count, sizeof(*maps));
-    size_t map_count = merge_small_sets(matcher, &merged, maps);
-    SCOPED(stored_rows_free) struct stored_rows rows = {0};
-    if (stored_rows_begin(&rows, matcher->file, &matcher->type, err) < 0)
-        return -1;
-    int more = 0;
-    while (map_count && (more = next_batch(matcher, &rows, err)) > 0) {
-        for (size_t row = 0; row < matcher->batch.length; row++) {
-            int64_t position = rows.first_row + (int64_t)row;
-            if (row_mask_has(matcher->mask, position))
-                continue;
-            struct slice key = key_of_row(matcher, row);
-            for (size_t i = 0; i < map_count; i++)
-                if (map_get(maps[i], key))
-                    row_mask_set(matcher->mask, position);
-        }
-    }
-    drop_gathered(matcher);
-    return more;
-}
-
-/* Takes over the reference. */
-static int gather(struct matcher *matcher, const struct key_set *set, struct error *err)
-{
-    VECTOR_PUSH(&matcher->gathered, set);
-    matcher->gathered_bytes += key_set_bytes(set);
-    return matcher->gathered_bytes < GATHERED_BYTES ? 0 : mark_gathered(matcher, err);
-}
-
-static void add_batch_keys(struct matcher *matcher, struct key_set *set)
-{
-    for (size_t row = 0; row < matcher->batch.length; row++) {
-        struct slice key = key_of_row(matcher, row);
-        map_put(&set->keys, arena_slice(&set->arena, key), set);
+    for (; tail->count < deletes->count; tail->count++) {
+        const struct data_file *next = deletes->items[deletes->count - 1 - tail->count];
+        if (next->sequence_number <= file->sequence_number)
+            return;
+        tail->hash += hash_bytes(slice_of(next->path));
     }
 }
 
-static int read_keys(struct matcher *matcher, const struct data_file *deletes,
-                     struct slice cache_key, struct error *err)
+static struct slice cache_key(struct buffer *key, const struct group *group,
+                              const struct data_file *file, struct tail tail)
 {
-    SCOPED(stored_file_close) struct stored_file file = {0};
-    SCOPED(stored_rows_free) struct stored_rows rows = {0};
-    if (stored_file_open(&file, matcher->table, deletes, NULL, err) < 0 ||
-        stored_rows_begin(&rows, &file, &matcher->type, err) < 0)
-        return -1;
-    for (size_t i = 0; i < matcher->columns->equality_count; i++)
-        if (!stored_file_has(&file, matcher->columns->equality_ids[i]))
-            return error_set(err, EIO, "%s deletes by field %d, but does not have it",
-                             deletes->path, matcher->columns->equality_ids[i]);
-
-    AUTO(key_set_unref) struct key_set *set = NEW(struct key_set);
-    bool whole = true;
-    int more;
-    while ((more = next_batch(matcher, &rows, err)) > 0) {
-        add_batch_keys(matcher, set);
-        if (key_set_bytes(set) < GATHERED_BYTES)
-            continue;
-        if (gather(matcher, TAKE(set), err) < 0)
-            return -1;
-        set = NEW(struct key_set);
-        whole = false;
-    }
-    if (more < 0)
-        return -1;
-    if (whole)
-        object_cache_put(&cache, cache_key, set, key_set_bytes(set));
-    return gather(matcher, TAKE(set), err);
+    key->size = 0;
+    file_cache_key(key, group->table->version, file->path);
+    type_write_text(key, &group->key.type);
+    buffer_add(key, group->key.ids, group->key.id_count * sizeof *group->key.ids);
+    buffer_add(key, &tail.count, sizeof tail.count);
+    buffer_add(key, &tail.hash, sizeof tail.hash);
+    return buffer_slice(key);
 }
 
-static int gather_file(struct matcher *matcher, const struct data_file *deletes, struct error *err)
+static const struct deleted_rows *find_cached(const struct group *group)
 {
     SCOPED(buffer_free) struct buffer key = {0};
-    file_cache_key(&key, matcher->table->version, deletes->path);
-    type_write_text(&key, &matcher->type);
-    buffer_add(&key, matcher->columns->equality_ids,
-               matcher->columns->equality_count * sizeof(int32_t));
-    const struct key_set *set = object_cache_get(&cache, buffer_slice(&key));
-    return set ? gather(matcher, set, err) : read_keys(matcher, deletes, buffer_slice(&key), err);
+    struct tail tail = {0};
+    extend_tail(&tail, &group->deletes, group->file->entry);
+    return object_cache_get(&cache, cache_key(&key, group, group->file->entry, tail));
 }
 
-static bool same_columns(const struct file_details *a, const struct file_details *b)
+static int64_t cost_in_rows(const struct data_file *file)
 {
-    return a->equality_count == b->equality_count &&
-           memcmp(a->equality_ids, b->equality_ids, a->equality_count * sizeof(int32_t)) == 0;
+    return MIN(MAX(file->record_count, 0), MOST_ROWS_A_PASS) + ROWS_WORTH_A_FILE;
 }
 
-int equality_deletes_mark(const struct table_access *table, const struct stored_file *file,
-                          const struct file_list *deletes, struct row_mask *mask, struct error *err)
+static bool is_neighbour(const struct group *group, const struct data_file *file,
+                         struct buffer *scratch)
+{
+    if (file == group->file->entry ||
+        file->sequence_number >= group->deletes.items[group->deletes.count - 1]->sequence_number)
+        return false;
+    if (!group->partition.size)
+        return true;
+    if (file->spec_id != group->model->spec_id)
+        return false;
+    scratch->size = 0;
+    spec_add_partition_key(scratch, metadata_spec(group->plan->version->metadata, file->spec_id),
+                           file->partition);
+    return slice_equal(buffer_slice(scratch), buffer_slice(&group->partition));
+}
+
+/* Scans go from old to new, so newer files come first. Returns the oldest of them all. */
+static const struct data_file *add_neighbours(const struct group *group, int64_t rows,
+                                              struct file_list *out)
+{
+    const struct file_list *data = &group->plan->data;
+    const struct data_file *oldest = group->file->entry;
+    SCOPED(buffer_free) struct buffer scratch = {0};
+    size_t own = 0;
+    while (own < data->count && data->items[own] != oldest)
+        own++;
+    for (size_t step = 1; own < data->count && step < data->count && rows > 0; step++) {
+        const struct data_file *file =
+            data->items[own + step < data->count ? own + step : data->count - 1 - step];
+        if (!is_neighbour(group, file, &scratch))
+            continue;
+        VECTOR_PUSH(out, file);
+        rows -= cost_in_rows(file);
+        oldest = file->sequence_number < oldest->sequence_number ? file : oldest;
+    }
+    return oldest;
+}
+
+static int compare_newest_first(const void *left, const void *right)
+{
+    const struct data_file *a = *(const struct data_file *const *)left,
+                           *b = *(const struct data_file *const *)right;
+    return (a->sequence_number < b->sequence_number) - (a->sequence_number > b->sequence_number);
+}
+
+/* `data` is newest first, but for the group's own file at its head. */
+static void keep_results(const struct group *group, const struct equality_pass *pass,
+                         struct deleted_rows **results)
+{
+    SCOPED(buffer_free) struct buffer key = {0};
+    struct tail tail = {0};
+    for (size_t i = 0; i < pass->data->count; i++) {
+        if (i == 1)
+            tail = (struct tail){0};
+        extend_tail(&tail, pass->deletes, pass->data->items[i]);
+        if (results[i])
+            object_cache_put(&cache, cache_key(&key, group, pass->data->items[i], tail), results[i],
+                             row_mask_bytes(&results[i]->mask) + sizeof *results[i]);
+        if (i)
+            deleted_rows_unref(results[i]);
+    }
+}
+
+static const struct deleted_rows *run_pass(const struct group *group, int64_t spare_rows,
+                                           struct error *err)
+{
+    SCOPED(file_list_free) struct file_list data = {0}, applying = {0}, deletes = {0};
+    VECTOR_PUSH(&data, group->file->entry);
+    plan_deletes_for(group->plan, add_neighbours(group, spare_rows, &data), &applying);
+    qsort(data.items + 1, data.count - 1, sizeof *data.items, compare_newest_first);
+    for (size_t i = 0; i < applying.count; i++)
+        if (same_group(group->model, applying.items[i]))
+            VECTOR_PUSH(&deletes, applying.items[i]);
+
+    struct equality_pass pass = {group->table, &group->key, &deletes,
+                                 &data,        group->file, INDEX_BYTES};
+    AUTO(free) struct deleted_rows **results = mem_zalloc(data.count, sizeof *results);
+    if (equality_pass_run(&pass, results, err) == 0) {
+        keep_results(group, &pass, results);
+        return results[0];
+    }
+    /* The fault may lie in a delete file that only older neighbours need. */
+    return deletes.count > group->deletes.count && err->code != EINTR ? run_pass(group, 0, err)
+                                                                      : NULL;
+}
+
+static const struct deleted_rows *find_deleted_rows(const struct group *group, struct error *err)
+{
+    const struct deleted_rows *rows = find_cached(group);
+    if (rows)
+        return rows;
+    int64_t keys = 0;
+    for (size_t i = 0; i < group->deletes.count; i++)
+        keys += cost_in_rows(group->deletes.items[i]);
+    int64_t spare_rows =
+        MIN(keys * ROWS_FOR_EACH_KEY, MOST_ROWS_A_PASS) - cost_in_rows(group->file->entry);
+    if (keys < MANY_KEYS)
+        return run_pass(group, spare_rows, err);
+    if (turn_begin(err) < 0)
+        return NULL;
+    rows = find_cached(group);
+    rows = rows ? rows : run_pass(group, spare_rows, err);
+    turn_end();
+    return rows;
+}
+
+static int mark_group(const struct group *group, struct row_mask *mask, struct error *err)
+{
+    AUTO(deleted_rows_unref) const struct deleted_rows *rows = find_deleted_rows(group, err);
+    if (!rows)
+        return -1;
+    if (rows->mask.row_count != mask->row_count)
+        return error_set(err, EIO, "%s has changed since it was first read",
+                         group->file->entry->path);
+    for (size_t i = 0; i < row_mask_bytes(mask); i++)
+        mask->bits[i] |= rows->mask.bits[i];
+    return 0;
+}
+
+int equality_deletes_mark(const struct plan *plan, const struct table_access *table,
+                          const struct stored_file *file, const struct file_list *deletes,
+                          struct row_mask *mask, struct error *err)
 {
     SCOPED(file_list_free) struct file_list left = {0};
     for (size_t i = 0; i < deletes->count; i++)
@@ -274,18 +238,21 @@ int equality_deletes_mark(const struct table_access *table, const struct stored_
             VECTOR_PUSH(&left, deletes->items[i]);
 
     while (left.count) {
-        SCOPED(matcher_free) struct matcher matcher = {.table = table, .file = file, .mask = mask};
-        if (matcher_begin(&matcher, left.items[0], err) < 0)
+        SCOPED(group_free) struct group group = {plan, table, file, .model = left.items[0]};
+        if (equality_key_init(&group.key, table, group.model, err) < 0)
             return -1;
+        const struct spec *spec = metadata_spec(plan->version->metadata, group.model->spec_id);
+        if (!spec_is_unpartitioned(spec))
+            spec_add_partition_key(&group.partition, spec, group.model->partition);
         size_t others = 0;
         for (size_t i = 0; i < left.count; i++) {
-            if (!same_columns(matcher.columns, left.items[i]->details))
+            if (same_group(group.model, left.items[i]))
+                VECTOR_PUSH(&group.deletes, left.items[i]);
+            else
                 left.items[others++] = left.items[i];
-            else if (gather_file(&matcher, left.items[i], err) < 0)
-                return -1;
         }
         left.count = others;
-        if (mark_gathered(&matcher, err) < 0)
+        if (mark_group(&group, mask, err) < 0)
             return -1;
     }
     return 0;

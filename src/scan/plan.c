@@ -155,6 +155,16 @@ void plan_free(const struct plan *plan)
 
 void plan_deletes_for(const struct plan *plan, const struct data_file *file, struct file_list *out)
 {
+    size_t kept = out->count;
     if (plan->index && file->sequence_number != NO_SEQUENCE_NUMBER)
         delete_index_find(plan->index, file, out);
+    const struct data_file *newest =
+        plan->new_deletes ? map_get(plan->new_deletes, slice_of(file->path)) : NULL;
+    if (!newest)
+        return;
+    for (size_t i = kept; i < out->count; i++)
+        if (out->items[i]->content != CONTENT_POSITION_DELETES)
+            out->items[kept++] = out->items[i];
+    out->count = kept;
+    VECTOR_PUSH(out, newest);
 }

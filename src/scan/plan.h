@@ -2,6 +2,7 @@
 #ifndef BERGFS_SCAN_PLAN_H
 #define BERGFS_SCAN_PLAN_H
 
+#include "base/map.h"
 #include "scan/manifest_cache.h"
 #include "scan/request.h"
 
@@ -9,6 +10,11 @@ struct plan {
     const struct table_version *version;
     /* Oldest data first, in an order that depends only on the snapshot. */
     struct file_list data, deletes;
+    /*
+     * NULL but in a draft's own plan: by a data file's path, the entry that is to replace all its
+     * position deletes. Those entries are not among `deletes`.
+     */
+    const struct map *new_deletes;
 
     /* Private. */
     const struct manifest **manifests;

@@ -25,7 +25,7 @@ static struct field delete_fields[] = {
     {.id = DELETED_PATH_ID, .required = true, .name = "file_path", .type = {.kind = TYPE_STRING}},
     {.id = DELETED_POSITION_ID, .required = true, .name = "pos", .type = {.kind = TYPE_LONG}},
 };
-static const struct type delete_type = {
+const struct type position_delete_type = {
     .kind = TYPE_STRUCT, .fields = delete_fields, .field_count = COUNT_OF(delete_fields)};
 
 static void position_table_unref(const void *object)
@@ -92,7 +92,7 @@ static void take_batch(const struct column *batch, struct slice path, struct row
 /* The columns' names are fixed, so they stand in for ids that a writer left out. */
 static struct json *delete_name_mapping(void)
 {
-    return name_mapping_update(NULL, &(struct schema){.root = delete_type});
+    return name_mapping_update(NULL, &(struct schema){.root = position_delete_type});
 }
 
 static int read_and_mark(const struct table_version *version, const struct data_file *deletes,
@@ -104,14 +104,14 @@ static int read_and_mark(const struct table_version *version, const struct data_
     SCOPED(stored_rows_free) struct stored_rows rows = {0};
     const struct table_access table_files = {.version = version, .name_mapping = mapping};
     if (stored_file_open(&file, &table_files, deletes, NULL, err) < 0 ||
-        stored_rows_begin(&rows, &file, &delete_type, err) < 0)
+        stored_rows_begin(&rows, &file, &position_delete_type, err) < 0)
         return -1;
     if (!stored_file_has(&file, DELETED_PATH_ID) || !stored_file_has(&file, DELETED_POSITION_ID))
         return error_set(err, EIO, "the delete file %s lacks file_path or pos", deletes->path);
 
     AUTO(position_table_unref) struct position_table *table = NEW(struct position_table);
     SCOPED(column_free) struct column batch = {0};
-    column_init(&batch, &delete_type);
+    column_init(&batch, &position_delete_type);
     int more;
     while ((more = stored_rows_next(&rows, &batch, err)) > 0) {
         take_batch(&batch, path, mask, table);
@@ -166,16 +166,31 @@ static int mark_vector(const struct table_version *version, const struct data_fi
     return 0;
 }
 
-int position_deletes_mark(const struct table_access *table, const struct stored_file *file,
-                          const struct file_list *deletes, struct row_mask *mask, struct error *err)
+static int mark_by_position(const struct table_version *version, const struct data_file *file,
+                            const struct file_list *deletes, struct row_mask *mask,
+                            struct error *err)
 {
-    struct slice path = path_without_scheme(slice_of(file->entry->path));
+    struct slice path = path_without_scheme(slice_of(file->path));
     for (size_t i = 0; i < deletes->count; i++) {
         const struct data_file *entry = deletes->items[i];
         if (entry->content == CONTENT_POSITION_DELETES &&
-            (is_deletion_vector(entry) ? mark_vector(table->version, entry, mask, err)
-                                       : mark_file(table->version, entry, path, mask, err)) < 0)
+            (is_deletion_vector(entry) ? mark_vector(version, entry, mask, err)
+                                       : mark_file(version, entry, path, mask, err)) < 0)
             return -1;
     }
     return 0;
+}
+
+int position_deletes_mark(const struct table_access *table, const struct stored_file *file,
+                          const struct file_list *deletes, struct row_mask *mask, struct error *err)
+{
+    return mark_by_position(table->version, file->entry, deletes, mask, err);
+}
+
+int position_deletes_of(const struct plan *plan, const struct data_file *file,
+                        struct row_mask *mask, struct error *err)
+{
+    SCOPED(file_list_free) struct file_list deletes = {0};
+    plan_deletes_for(plan, file, &deletes);
+    return mark_by_position(plan->version, file, &deletes, mask, err);
 }

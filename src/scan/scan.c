@@ -46,20 +46,6 @@ void scan_free(struct scan *scan)
     free(scan);
 }
 
-static size_t mask_bytes(const struct row_mask *mask)
-{
-    return (size_t)(mask->row_count / 8) + 1;
-}
-
-static int allocate_mask(struct row_mask *mask, const struct stored_file *file, struct error *err)
-{
-    mask->row_count = file->contents.row_count;
-    if (mask->row_count / 8 >= LIMIT_BATCH_BYTES)
-        return error_set(err, EFBIG, "%s has too many rows to apply deletes to", file->entry->path);
-    mask->bits = mem_zalloc(mask_bytes(mask), 1);
-    return 0;
-}
-
 /* Leaves `mask` alone if no delete file applies; else the caller frees its bits. */
 static int find_deleted(const struct scan_source *source, const struct plan *plan,
                         const struct data_file *file, struct row_mask *mask, struct error *err)
@@ -70,10 +56,10 @@ static int find_deleted(const struct scan_source *source, const struct plan *pla
     plan_deletes_for(plan, file, &deletes);
     if (!deletes.count)
         return 0;
-    if (allocate_mask(mask, &source->file, err) < 0 ||
+    if (row_mask_allocate(mask, &source->file, err) < 0 ||
         position_deletes_mark(&table, &source->file, &deletes, mask, err) < 0)
         return -1;
-    return equality_deletes_mark(&table, &source->file, &deletes, mask, err);
+    return equality_deletes_mark(plan, &table, &source->file, &deletes, mask, err);
 }
 
 static const struct field *find_opaque(const struct type *type)
@@ -141,8 +127,8 @@ int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *o
     struct row_mask deleted = {0};
     int result = find_deleted(source, other, file, &deleted, err);
     if (result == 0 && !source->hidden.bits)
-        result = allocate_mask(&source->hidden, &source->file, err);
-    for (size_t i = 0; result == 0 && i < mask_bytes(&source->hidden); i++)
+        result = row_mask_allocate(&source->hidden, &source->file, err);
+    for (size_t i = 0; result == 0 && i < row_mask_bytes(&source->hidden); i++)
         source->hidden.bits[i] |= deleted.bits ? (uint8_t)~deleted.bits[i] : UINT8_MAX;
     free(deleted.bits);
     return result;
@@ -152,7 +138,7 @@ static int64_t count_hidden(const struct row_mask *mask)
 {
     if (!mask->bits)
         return 0;
-    size_t whole = mask_bytes(mask) - 1;
+    size_t whole = row_mask_bytes(mask) - 1;
     int64_t count = __builtin_popcount(mask->bits[whole] & ((1U << mask->row_count % 8) - 1));
     for (size_t i = 0; i < whole; i++)
         count += __builtin_popcount(mask->bits[i]);
@@ -181,11 +167,16 @@ struct object *scan_source_as_stored(const struct scan_source *source)
 
 int scan_source_hide(struct scan_source *source, struct slice bits, struct error *err)
 {
-    if (!source->hidden.bits && allocate_mask(&source->hidden, &source->file, err) < 0)
+    if (!source->hidden.bits && row_mask_allocate(&source->hidden, &source->file, err) < 0)
         return -1;
-    for (size_t i = 0; i < MIN(bits.size, mask_bytes(&source->hidden)); i++)
+    for (size_t i = 0; i < MIN(bits.size, row_mask_bytes(&source->hidden)); i++)
         source->hidden.bits[i] |= (uint8_t)bits.data[i];
     return 0;
+}
+
+int64_t scan_source_stored_rows(const struct scan_source *source)
+{
+    return source->file.contents.row_count;
 }
 
 int64_t scan_source_live_rows(const struct scan_source *source)

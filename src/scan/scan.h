@@ -31,6 +31,8 @@ int scan_source_keep_deleted_by(struct scan_source *source, const struct plan *o
                                 const struct data_file *file, struct error *err);
 /* Leaves out the rows at the positions whose bits are set. Call before reading. */
 int scan_source_hide(struct scan_source *source, struct slice bits, struct error *err);
+/* How many rows the file has, deleted ones too. */
+int64_t scan_source_stored_rows(const struct scan_source *source);
 /* How many rows it has before the filter. */
 int64_t scan_source_live_rows(const struct scan_source *source);
 /* Whether the manifest proves that all of those pass the filter. */

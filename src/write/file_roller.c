@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "format/parquet/writer.h"
 #include "write/open_files.h"
+#include "write/stored_columns.h"
 
 #define CHECKS_PER_FILE 8 /* at least so often is a file's size compared with the target */
 #define MIN_ROWS_PER_CHECK 100
@@ -19,7 +20,8 @@ static int open_file(struct file_roller *roller, struct error *err)
 {
     struct file_output *output = roller->output;
     const struct write_target *target = &output->target;
-    roller->writer = parquet_writer_new(target->schema, target->properties,
+    roller->stored = stored_columns_of(target->schema);
+    roller->writer = parquet_writer_new(roller->stored, target->properties,
                                         (struct sink){write_to_upload, roller}, err);
     if (!roller->writer)
         return -1;
@@ -43,6 +45,7 @@ bool file_roller_may_have_named(const char *name)
 void file_roller_free(struct file_roller *roller)
 {
     parquet_writer_free(TAKE(roller->writer));
+    schema_unref(TAKE(roller->stored));
     if (roller->upload)
         upload_abort(TAKE(roller->upload));
     free(TAKE(roller->recorded_path));
@@ -73,12 +76,21 @@ int file_roller_finish(struct file_roller *roller, struct error *err)
     return 0;
 }
 
+static int add_stored_columns(struct file_roller *roller, const struct column *batch,
+                              struct error *err)
+{
+    if (roller->stored == roller->output->target.schema)
+        return parquet_writer_add(roller->writer, batch, err);
+    SCOPED(arena_free) struct arena arena = {0};
+    struct column view = stored_columns_view(batch, &roller->stored->root, &arena);
+    return parquet_writer_add(roller->writer, &view, err);
+}
+
 /* The estimate cannot know how well the rows will compress, so the real size decides. */
 static int add_and_roll(struct file_roller *roller, const struct column *batch, struct error *err)
 {
     int64_t target = roller->output->target.file_size;
-    if ((!roller->writer && open_file(roller, err)) ||
-        parquet_writer_add(roller->writer, batch, err))
+    if ((!roller->writer && open_file(roller, err)) || add_stored_columns(roller, batch, err))
         return -1;
     if (parquet_writer_size(roller->writer) < target)
         return 0;

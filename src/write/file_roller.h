@@ -21,6 +21,7 @@ struct file_roller {
     const struct value *partition;
     size_t partition_number; /* with the count of files, it makes their names unique */
     size_t file_count;
+    const struct schema *stored; /* the open file's columns */
     char *recorded_path;
     struct upload *upload;
     struct parquet_writer *writer; /* NULL between files */

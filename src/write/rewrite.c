@@ -9,8 +9,7 @@
 
 struct rewriter {
     struct progress progress;
-    const struct schema
-        *columns; /* the outputs', with the rows' lineage where the table has that */
+    const struct schema *columns; /* the outputs', and any lineage */
     struct scan *scan;
     const struct rewrite *rewrites;
     size_t count, file_count;
@@ -18,9 +17,17 @@ struct rewriter {
     atomic_size_t next, files_done;
 };
 
-static int write_batch(void *writer, const struct column *batch, struct error *err)
+static int copy_rows(const struct rewriter *rewriter, const struct rewrite *rewrite,
+                     struct scan_source *source, struct data_writer *writer, struct error *err)
 {
-    return data_writer_add(writer, batch, err);
+    SCOPED(column_free) struct column batch;
+    column_init(&batch, &rewriter->columns->root);
+    int more;
+    while ((more = scan_source_next(source, &batch, err)) > 0)
+        if ((rewrite->amend && rewrite->amend(rewrite->context, &batch, err) < 0) ||
+            data_writer_add(writer, &batch, err) < 0)
+            return -1;
+    return more;
 }
 
 static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite, struct error *err)
@@ -32,11 +39,11 @@ static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite,
         return -1;
     for (size_t i = 0; i < rewrite->sources.count; i++) {
         AUTO(scan_source_free)
-        struct scan_source *source =
-            scan_open(rewriter->scan, rewrite->sources.items[i], NULL, err);
+        struct scan_source *source = marked_file_open(
+            &(struct marked_file){rewrite->sources.items[i], rewrite->only}, rewriter->scan, err);
         if (!source ||
             (rewrite->dropped.size && scan_source_hide(source, rewrite->dropped, err) < 0) ||
-            scan_source_send(source, (struct batch_sink){write_batch, writer}, err) < 0)
+            copy_rows(rewriter, rewrite, source, writer, err) < 0)
             return -1;
         progress_report(rewriter->progress, "%s %zu of %zu files", rewriter->verb,
                         ++rewriter->files_done, rewriter->file_count);
@@ -64,9 +71,9 @@ int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t 
         return 0;
     const struct schema *schema = rewrites->output->target.schema;
     AUTO(schema_unref)
-    const struct schema *columns =
-        metadata_has_lineage(plan->version->metadata) ? schema_with_lineage(schema)
-                                                      : schema_ref(schema);
+    const struct schema *columns = metadata_has_lineage(plan->version->metadata)
+                                       ? schema_with_lineage(schema)
+                                       : schema_ref(schema);
     AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = columns});
     struct rewriter rewriter = {.progress = progress,
                                 .columns = columns,

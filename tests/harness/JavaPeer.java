@@ -60,7 +60,7 @@ public class JavaPeer {
             PartitionSpec spec = request.has("spec")
                     ? PartitionSpecParser.fromJson(schema, request.get("spec"))
                     : PartitionSpec.unpartitioned();
-            return TABLES.create(schema, spec, Map.of("format-version", "2"), location).location();
+            return TABLES.create(schema, spec, Map.of("format-version", request.path("format_version").asText("2")), location).location();
         }
         long began = System.nanoTime();
         Table table = TABLES.load(location);
@@ -137,7 +137,7 @@ public class JavaPeer {
     static List<Object> readRows(Table table, JsonNode request) throws IOException {
         TableScan scan = table.newScan();
         if (request.has("snapshot")) scan = scan.useSnapshot(request.get("snapshot").asLong());
-        Schema schema = scan.schema();
+        Schema schema = request.has("lineage") ? MetadataColumns.schemaWithRowLineage(scan.schema()) : scan.schema();
         String mapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
         List<Object> rows = new ArrayList<>();
         try (var tasks = scan.planFiles()) {
@@ -146,7 +146,7 @@ public class JavaPeer {
                 Schema needed = deletes.requiredSchema();
                 var reader = Parquet.read(table.io().newInputFile(task.file().location()))
                         .project(needed)
-                        .createReaderFunc(file -> GenericParquetReaders.buildReader(needed, file));
+                        .createReaderFunc(file -> GenericParquetReaders.buildReader(needed, file, inherited(task)));
                 if (mapping != null) reader.withNameMapping(NameMappingParser.fromJson(mapping));
                 try (var records = deletes.filter(reader.<Record>build())) {
                     for (Object record : records) rows.add(toJson(record, schema.asStruct()));
@@ -154,6 +154,14 @@ public class JavaPeer {
             }
         }
         return rows;
+    }
+
+    /** What the rows of a file inherit for their lineage. */
+    static Map<Integer, ?> inherited(FileScanTask task) {
+        Map<Integer, Object> constants = new HashMap<>(org.apache.iceberg.util.PartitionUtil.constantsMap(task));
+        constants.keySet().retainAll(Set.of(
+                MetadataColumns.ROW_ID.fieldId(), MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId()));
+        return constants;
     }
 
     /** Commits manifests of files that do not exist, with statistics for every (long) column. */
@@ -205,8 +213,9 @@ public class JavaPeer {
         if (value instanceof byte[] bytes) return HexFormat.of().formatHex(bytes);
         if (value instanceof BigDecimal decimal) return decimal.toPlainString();
         if (value instanceof LocalTime time) return format(time, "HH:mm:ss.SSSSSS");
-        if (value instanceof LocalDateTime time) return format(time, "uuuu-MM-dd'T'HH:mm:ss.SSSSSS");
-        if (value instanceof OffsetDateTime time) return format(time, "uuuu-MM-dd'T'HH:mm:ss.SSSSSSxxx");
+        String moment = "uuuu-MM-dd'T'HH:mm:ss.SSSSSS" + (type instanceof Types.TimestampNanoType ? "SSS" : "");
+        if (value instanceof LocalDateTime time) return format(time, moment);
+        if (value instanceof OffsetDateTime time) return format(time, moment + "xxx");
         return value instanceof Number || value instanceof Boolean ? value : value.toString();
     }
 

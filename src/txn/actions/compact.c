@@ -8,7 +8,7 @@
 #include "write/rewrite.h"
 
 struct group {
-    struct slice *keys; /* of its files, by draft_add_rows_key */
+    struct slice *keys; /* of its files, by draft_add_rewrite_key */
     size_t count;
     struct output *output;
 };
@@ -71,7 +71,7 @@ static struct slice rows_key(const struct survey *survey, const struct data_file
                              struct arena *arena)
 {
     SCOPED(buffer_free) struct buffer key = {0};
-    draft_add_rows_key(&key, survey->plan, file);
+    draft_add_rewrite_key(&key, survey->plan, file);
     return (struct slice){arena_copy(arena, buffer_slice(&key)), key.size};
 }
 

@@ -19,6 +19,9 @@ int format_version_set(struct draft *draft, const struct json *properties, struc
     if (version < draft_view(draft)->format_version)
         return error_set(err, EINVAL, "the table has format v%d, and cannot go back to v%d",
                          draft_view(draft)->format_version, (int)version);
+    if (draft->new_deletes.count)
+        return error_set(err, EINVAL,
+                         "raise " PROPERTY_FORMAT_VERSION " before the actions that delete rows");
     edit_upgrade(draft_edit(draft), (int)version);
     const struct metadata *view = draft_view(draft);
     return view->schema ? evolution_check_lineage_names(view, view->schema, err) : 0;

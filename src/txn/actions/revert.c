@@ -3,9 +3,11 @@
  * apply to it. Each such file must still be as the commit left it, and is put back as it was
  * before.
  */
+#include "model/lineage.h"
 #include "txn/actions/actions.h"
 #include "txn/draft/ids.h"
 #include "write/rewrite.h"
+#include "write/row_versions.h"
 
 /* The data files of one state of the table. */
 struct state {
@@ -22,6 +24,7 @@ struct entry {
 struct states {
     struct state before, after, now;
     struct file_list to_restore; /* of `before` */
+    struct file_list undone;     /* of `after` */
 };
 
 /* The files that bring rows back. */
@@ -44,6 +47,7 @@ static void states_free(struct states *states)
         map_free(&all[i]->by_path);
     }
     file_list_free(&states->to_restore);
+    file_list_free(&states->undone);
 }
 
 static void index_state(struct state *state, const struct file_list *files, struct arena *arena)
@@ -95,8 +99,10 @@ static int undo_file(struct states *states, struct draft *draft, const char *pat
         return 0;
     if (!same_rows(now, after))
         return error_set(err, EBUSY, "a later commit has touched %s too", path);
-    if (now)
+    if (now) {
         draft_remove_file(draft, now->file);
+        VECTOR_PUSH(&states->undone, after->file);
+    }
     if (before)
         VECTOR_PUSH(&states->to_restore, before->file);
     return 0;
@@ -126,7 +132,8 @@ static int copy_file(struct output *copies, const struct data_file *file, const 
     return 0;
 }
 
-/* A file that had no deletes is copied byte for byte; of the others, the live rows are. */
+/* A file that had no deletes and no row ids is copied byte for byte; of the others, the live rows
+ * are. */
 static int restore(struct restoration *restoration, const struct states *states,
                    struct draft *draft, const struct snapshot *target, struct error *err)
 {
@@ -135,21 +142,28 @@ static int restore(struct restoration *restoration, const struct states *states,
     restoration->copies = draft_new_output_for(draft, states->before.plan->version,
                                                metadata_schema_of(view, before), view->spec);
     restoration->rewritten = draft_new_output(draft);
-    SCOPED(file_list_free) struct file_list with_deletes = {0};
+    SCOPED(file_list_free) struct file_list to_rewrite = {0};
     SCOPED(file_list_free) struct file_list deletes = {0};
     for (size_t i = 0; i < states->to_restore.count; i++) {
         const struct data_file *file = states->to_restore.items[i];
         const struct spec *spec = metadata_spec(view, file->spec_id);
         deletes.count = 0;
         plan_deletes_for(states->before.plan, file, &deletes);
-        if (deletes.count || !spec)
-            VECTOR_PUSH(&with_deletes, file);
+        if (deletes.count || !spec || file->first_row_id != NO_ROW_ID)
+            VECTOR_PUSH(&to_rewrite, file);
         else if (copy_file(restoration->copies, file, spec, err) < 0)
             return -1;
     }
-    struct rewrite rewrite = {.sources = with_deletes, .output = restoration->rewritten};
-    return rewrite_all(states->before.plan, &rewrite, with_deletes.count > 0,
-                       draft->intent->progress, "restored", err);
+    struct rewrite rewrite = {.sources = to_rewrite, .output = restoration->rewritten};
+    SCOPED(row_versions_free) struct row_versions replaced = {0};
+    if (metadata_has_lineage(view) && to_rewrite.count) {
+        rewrite.amend = row_versions_mark_changes;
+        rewrite.context = &replaced;
+        if (row_versions_read(&replaced, states->after.plan, &states->undone, err) < 0)
+            return -1;
+    }
+    return rewrite_all(states->before.plan, &rewrite, to_rewrite.count > 0, draft->intent->progress,
+                       "restored", err);
 }
 
 static int add_restored(struct restoration *restoration, const struct states *states,

@@ -1,14 +1,20 @@
 #include "txn/actions/row_removal.h"
 
+#include <strings.h>
+
 #include "base/file.h"
 #include "base/pool.h"
 #include "scan/scan.h"
+#include "write/delete_writer.h"
 #include "write/file_roller.h"
 #include "write/rewrite.h"
 
 struct finding {
     bool has_matches;
-    struct output *rest; /* the rows that stay; NULL if none does, or all do */
+    struct row_marks marks; /* for `before_removal`, if the file was read */
+    /* Where some rows go and some stay, one of these: */
+    struct output *rest;
+    const struct data_file *deletes;
 };
 
 /* A file that may hold matching rows. */
@@ -24,6 +30,7 @@ struct run {
     const struct removal_filter *filter;
     struct scan *scan;
     VECTOR(struct candidate) candidates;
+    bool merges_on_read;
     struct arena arena;
 };
 
@@ -51,11 +58,12 @@ static void run_free(struct run *run)
 static void forget_if_reshaped(struct row_removal *removal, const struct metadata *view)
 {
     if (removal->schema && schema_same(removal->schema, view->schema) &&
-        spec_same(removal->spec, view->spec))
+        spec_same(removal->spec, view->spec) && removal->format_version == view->format_version)
         return;
     row_removal_free(removal);
     removal->schema = schema_ref(view->schema);
     removal->spec = spec_ref(view->spec);
+    removal->format_version = view->format_version;
 }
 
 /*
@@ -90,7 +98,7 @@ static size_t find_candidates(struct run *run, const struct row_removal *removal
         if (match == MATCHES_MAYBE ||
             (run->filter->rows.field_count && !has_own_statistics(draft_view(draft), file))) {
             key.size = 0;
-            draft_add_rows_key(&key, plan, file);
+            draft_add_rewrite_key(&key, plan, file);
             candidate.key = (struct slice){arena_copy(&run->arena, buffer_slice(&key)), key.size};
             candidate.finding = map_get(&removal->findings, candidate.key);
         }
@@ -135,10 +143,66 @@ static int mark_files(struct run *run, const struct draft *draft, const struct p
     return 0;
 }
 
+static int read_mode(struct run *run, const struct metadata *view, struct error *err)
+{
+    const char *key = run->filter->mode ? run->filter->mode : DELETE_MODE;
+    const char *mode = metadata_property(view, key);
+    run->merges_on_read = mode && !strcasecmp(mode, "merge-on-read");
+    if (mode && !run->merges_on_read && strcasecmp(mode, "copy-on-write") != 0)
+        return error_set(err, EINVAL,
+                         "the table property %s is neither copy-on-write nor merge-on-read", key);
+    return 0;
+}
+
+/* A file that the draft adds is its own to rewrite. */
+static bool takes_deletes(const struct run *run, const struct draft *draft,
+                          const struct data_file *file)
+{
+    return run->merges_on_read && file->sequence_number != NO_SEQUENCE_NUMBER &&
+           metadata_spec(draft_view(draft), file->spec_id);
+}
+
+static bool matches_in_part(const struct row_marks *marks)
+{
+    return marks->matches && marks->matches != marks->live_rows;
+}
+
+static int write_deletes(struct run *run, struct finding *findings, struct draft *draft,
+                         const struct plan *plan, struct error *err)
+{
+    struct marked_file *files = ARENA_NEW(&run->arena, struct marked_file, run->candidates.count);
+    struct finding **owners = ARENA_NEW(&run->arena, struct finding *, run->candidates.count);
+    size_t count = 0;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        if (!matches_in_part(&run->candidates.items[i].marks) || findings[i].rest)
+            continue;
+        owners[count] = &findings[i];
+        files[count++] =
+            (struct marked_file){run->candidates.items[i].file, &run->candidates.items[i].marks};
+    }
+    if (!count)
+        return 0;
+    struct output *output = draft_new_output(draft);
+    if (position_deletes_write(plan, files, count, output, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        owners[i]->deletes = output->files.files.items[i];
+    return 0;
+}
+
+static struct row_marks keep_marks(struct row_removal *removal, const struct row_marks *marks)
+{
+    struct row_marks kept = *marks;
+    kept.bits = (struct buffer){arena_copy(&removal->arena, buffer_slice(&marks->bits)),
+                                marks->bits.size, 0};
+    return kept;
+}
+
 static int read_candidates(struct run *run, struct row_removal *removal, struct draft *draft,
                            const struct plan *plan, struct error *err)
 {
-    if (draft_may_work(draft, err) < 0 || mark_files(run, draft, plan, err) < 0)
+    if (read_mode(run, draft_view(draft), err) < 0 || draft_may_work(draft, err) < 0 ||
+        mark_files(run, draft, plan, err) < 0)
         return -1;
     struct rewrite *rewrites = ARENA_NEW(&run->arena, struct rewrite, run->candidates.count);
     struct finding *findings = ARENA_NEW(&removal->arena, struct finding, run->candidates.count);
@@ -147,18 +211,23 @@ static int read_candidates(struct run *run, struct row_removal *removal, struct 
         struct candidate *candidate = &run->candidates.items[i];
         findings[i].has_matches = candidate->marks.matches ||
                                   (candidate->said_to_match_whole && !candidate->marks.live_rows);
-        if (!candidate->marks.matches || candidate->marks.matches == candidate->marks.live_rows)
+        if (run->filter->before_removal)
+            findings[i].marks = keep_marks(removal, &candidate->marks);
+        if (!matches_in_part(&candidate->marks))
             continue;
         if (run->filter->whole_files_only && !candidate->said_to_match_whole)
             return error_set(err, EINVAL,
                              "%s, written under spec %d, lies only partly inside it; use delete",
                              candidate->file->path, candidate->file->spec_id);
+        if (takes_deletes(run, draft, candidate->file))
+            continue;
         findings[i].rest = draft_new_output(draft);
         rewrites[count++] = (struct rewrite){{.items = &candidate->file, .count = 1},
                                              buffer_slice(&candidate->marks.bits),
-                                             findings[i].rest};
+                                             .output = findings[i].rest};
     }
-    if (rewrite_all(plan, rewrites, count, draft->intent->progress, "rewrote", err) < 0)
+    if (rewrite_all(plan, rewrites, count, draft->intent->progress, "rewrote", err) < 0 ||
+        write_deletes(run, findings, draft, plan, err) < 0)
         return -1;
     for (size_t i = 0; i < run->candidates.count; i++) {
         struct candidate *candidate = &run->candidates.items[i];
@@ -169,6 +238,20 @@ static int read_candidates(struct run *run, struct row_removal *removal, struct 
         map_put(&removal->findings, key, candidate->finding);
     }
     return 0;
+}
+
+static int announce_removal(struct run *run, struct error *err)
+{
+    struct marked_file *files = ARENA_NEW(&run->arena, struct marked_file, run->candidates.count);
+    size_t count = 0;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const struct candidate *candidate = &run->candidates.items[i];
+        const struct row_marks *marks = &candidate->finding->marks;
+        if (candidate->finding->has_matches)
+            files[count++] =
+                (struct marked_file){candidate->file, matches_in_part(marks) ? marks : NULL};
+    }
+    return run->filter->before_removal(run->filter->rows.context, files, count, err);
 }
 
 int row_removal_apply(struct row_removal *removal, struct draft *draft,
@@ -183,9 +266,13 @@ int row_removal_apply(struct row_removal *removal, struct draft *draft,
     if (find_candidates(&run, removal, draft, plan, files) &&
         read_candidates(&run, removal, draft, plan, err) < 0)
         return -1;
+    if (filter->before_removal && announce_removal(&run, err) < 0)
+        return -1;
     for (size_t i = 0; i < run.candidates.count; i++) {
         const struct candidate *candidate = &run.candidates.items[i];
-        if (candidate->finding->has_matches)
+        if (candidate->finding->deletes)
+            draft_replace_deletes(draft, candidate->finding->deletes);
+        else if (candidate->finding->has_matches)
             draft_remove_file(draft, candidate->file);
         if (candidate->finding->rest && draft_add_output(draft, candidate->finding->rest, err) < 0)
             return -1;

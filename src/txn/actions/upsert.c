@@ -6,6 +6,7 @@
 #include "model/value_text.h"
 #include "scan/scan.h"
 #include "txn/actions/actions.h"
+#include "txn/actions/replaced_rows.h"
 #include "txn/actions/row_removal.h"
 #include "txn/draft/evolution.h"
 #include "write/key_set.h"
@@ -29,6 +30,7 @@ struct upsert {
     struct ingested ingested;
     struct keys keys;
     struct row_removal removal;
+    struct replaced_rows replaced;
     /* During an application. */
     struct draft *draft;
     struct file_list new_files;
@@ -218,6 +220,20 @@ static void test_rows(void *context, const struct column *batch, bool *matches)
     key_set_find(&keys->set, reader.lot.items, reader.lot.count, matches);
 }
 
+static int pass_on_ids(void *context, const struct marked_file *files, size_t count,
+                       struct error *err)
+{
+    struct upsert *upsert = context;
+    const struct keys *keys = &upsert->keys;
+    struct replacement replacement = {.key_ids = keys->schema->identifier_ids,
+                                      .key_count = keys->schema->identifier_count,
+                                      .parts = keys->parts,
+                                      .old_rows = files,
+                                      .old_count = count,
+                                      .new_files = upsert->new_files};
+    return replaced_rows_pass_on_ids(&upsert->replaced, upsert->draft, replacement, err);
+}
+
 static int check_has_key(const struct schema *schema, struct error *err)
 {
     if (!schema->identifier_count)
@@ -250,6 +266,8 @@ int action_upsert(struct draft *draft, struct step *step, struct error *err)
                  .test_rows = test_rows},
         .load_part = load_part,
         .parts = upsert->keys.parts,
+        .mode = MERGE_MODE,
+        .before_removal = pass_on_ids,
     };
     return row_removal_apply(&upsert->removal, draft, &old_files, &filter, err);
 }

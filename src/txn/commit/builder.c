@@ -122,7 +122,7 @@ static int check_limits(const struct manifest_set *set, struct error *err)
 
 int draft_build_snapshot(struct draft *draft, struct error *err)
 {
-    if (draft->removed.count && draft_drop_dangling_deletes(draft, err) < 0)
+    if (draft_settle_deletes(draft, err) < 0)
         return -1;
     SCOPED(manifest_set_free)
     struct manifest_set set = {.draft = draft, .snapshot = next_snapshot_id(draft_view(draft))};

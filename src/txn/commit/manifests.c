@@ -85,14 +85,15 @@ static int write_manifests(struct manifest_set *set, const struct file_list *ent
     return 0;
 }
 
-static int write_added(struct manifest_set *set, struct error *err)
+static int write_added(struct manifest_set *set, enum file_content content, struct error *err)
 {
     struct draft *draft = set->draft;
     const struct metadata *view = draft_view(draft);
     for (size_t i = view->specs.count; i--;) {
         SCOPED(file_list_free) struct file_list entries = {0};
         for (size_t j = 0; j < draft->added.count; j++) {
-            if (draft->added.items[j]->spec_id != view->specs.items[i]->id)
+            if (draft->added.items[j]->spec_id != view->specs.items[i]->id ||
+                draft->added.items[j]->content != content)
                 continue;
             struct data_file *entry = ARENA_NEW(&draft->arena, struct data_file, 1);
             *entry = *draft->added.items[j];
@@ -296,7 +297,8 @@ static int merge(struct manifest_set *set, struct inheritance *old, size_t first
 int manifest_set_build(struct manifest_set *set, struct error *err)
 {
     struct inheritance old = {0};
-    if (write_added(set, err) < 0 || read_inheritance(set, &old, err) < 0)
+    if (write_added(set, CONTENT_DATA, err) < 0 ||
+        write_added(set, CONTENT_POSITION_DELETES, err) < 0 || read_inheritance(set, &old, err) < 0)
         return -1;
     if (set->draft->removed.count && mark_rewrites(set, &old, err) < 0)
         return -1;

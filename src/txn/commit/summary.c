@@ -1,6 +1,7 @@
 #include "txn/commit/summary.h"
 
 #include "model/extensions.h"
+#include "scan/delete_index.h"
 #include "txn/draft/ids.h"
 
 #define SUMMARY_ACTIONS "bergfs.actions"
@@ -14,6 +15,7 @@ enum count {
     EQUALITY_DELETES,
     POSITION_DELETE_FILES,
     EQUALITY_DELETE_FILES,
+    VECTORS,
     COUNTS
 };
 
@@ -28,6 +30,7 @@ static const struct {
     {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes"},
     {"added-position-delete-files", "removed-position-delete-files", NULL},
     {"added-equality-delete-files", "removed-equality-delete-files", NULL},
+    {"added-dvs", "removed-dvs", NULL},
 };
 
 /* Wide enough that no recorded numbers overflow it. */
@@ -40,13 +43,16 @@ static void tally_files(struct tally *tally, const struct file_list *files)
     for (size_t i = 0; i < files->count; i++) {
         const struct data_file *file = files->items[i];
         bool by_position = file->content == CONTENT_POSITION_DELETES;
-        tally->of[BYTES] += file->file_size;
+        bool is_vector = is_deletion_vector(file);
+        tally->of[BYTES] += is_vector ? file->details->content_size : file->file_size;
         if (file->content == CONTENT_DATA) {
             tally->of[DATA_FILES]++;
             tally->of[RECORDS] += file->record_count;
         } else {
             tally->of[DELETE_FILES]++;
-            tally->of[by_position ? POSITION_DELETE_FILES : EQUALITY_DELETE_FILES]++;
+            tally->of[is_vector     ? VECTORS
+                      : by_position ? POSITION_DELETE_FILES
+                                    : EQUALITY_DELETE_FILES]++;
             tally->of[by_position ? POSITION_DELETES : EQUALITY_DELETES] += file->record_count;
         }
     }
@@ -172,11 +178,11 @@ static const char *operation_of(const struct draft *draft)
 {
     if (draft->rolled_back)
         return "overwrite";
-    if (!draft->removed.count)
+    if (!draft->removed.count && !draft->new_deletes.count)
         return "append";
     if (!draft->rows_changed)
         return "replace";
-    return draft->added.count ? "overwrite" : "delete";
+    return draft->added.count > draft->new_deletes.count ? "overwrite" : "delete";
 }
 
 static void add_action_names(struct json *summary, const struct intent *intent)

@@ -35,6 +35,7 @@ void draft_free(struct draft *draft)
     free(draft->late_refs.items);
     file_list_free(&draft->added);
     map_free(&draft->removed);
+    map_free(&draft->new_deletes);
     strings_free(&draft->reverted);
     json_free(draft->retaken_ids);
     json_free(draft->partitions);
@@ -46,8 +47,8 @@ void draft_free(struct draft *draft)
 
 bool draft_makes_snapshot(const struct draft *draft)
 {
-    return draft->added.count || draft->removed.count || draft->reshaped || draft->rolled_back ||
-           draft->reverted.count || draft->late_refs.count;
+    return draft->added.count || draft->removed.count || draft->new_deletes.count ||
+           draft->reshaped || draft->rolled_back || draft->reverted.count || draft->late_refs.count;
 }
 
 bool draft_changes_table(const struct draft *draft)
@@ -82,7 +83,8 @@ void draft_start_from(struct draft *draft, const struct snapshot *snapshot)
     draft->plan = NULL;
     draft->added.count = 0;
     map_free(&draft->removed);
-    draft->removed = (struct map){0};
+    map_free(&draft->new_deletes);
+    draft->removed = draft->new_deletes = (struct map){0};
     strings_free(&draft->reverted);
     draft->reverted = (struct strings){0};
     json_free(draft->retaken_ids);

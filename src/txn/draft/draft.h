@@ -21,8 +21,9 @@ struct draft {
         *source; /* whose files it starts from: the head, or a rollback's target */
 
     struct file_list added;
-    struct map removed;  /* data_file_identity -> a file of `source` */
-    size_t file_changes; /* grows with every change to these two */
+    struct map removed;     /* data_file_identity -> a file of `source` */
+    struct map new_deletes; /* a data file's path -> the entry with all its position deletes */
+    size_t file_changes;    /* grows with every change to these three */
     int32_t indexes_version;
     struct json *partitions;      /* as in SUMMARY_PARTITIONS */
     struct strings reverted;      /* snapshot ids */
@@ -86,6 +87,13 @@ const struct plan *draft_live_files(struct draft *draft, enum manifest_detail de
 const struct data_file *draft_find_removed(struct draft *draft, const struct data_file *file);
 /* Appends a key that stands for the live rows of a file: its path and those of its deletes. */
 void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struct data_file *file);
+/* The same and their ids, for keeping a copy of those rows from one application to the next. */
+void draft_add_rewrite_key(struct buffer *key, const struct plan *plan,
+                           const struct data_file *file);
+/* Borrows an entry of position_deletes_write. From then on draft_plan applies it. */
+void draft_replace_deletes(struct draft *draft, const struct data_file *deletes);
+/* Once all steps are applied: adds the new deletes, and removes those that are no longer needed. */
+int draft_settle_deletes(struct draft *draft, struct error *err);
 void draft_add_file(struct draft *draft, const struct data_file *file, int32_t spec_id);
 /* Of a file that draft_live_files gave. */
 void draft_remove_file(struct draft *draft, const struct data_file *file);

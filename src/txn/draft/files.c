@@ -37,6 +37,8 @@ const struct plan *draft_plan(struct draft *draft, enum manifest_detail detail, 
     if (!draft->plan || detail > draft->plan_detail) {
         draft->plan_detail = MAX(detail, draft->plan_detail);
         draft->plan = draft_plan_of(draft, draft->source, draft->plan_detail, err);
+        if (draft->plan)
+            ((struct plan *)draft->plan)->new_deletes = &draft->new_deletes;
     }
     return draft->plan;
 }
@@ -79,6 +81,33 @@ void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struc
     }
 }
 
+void draft_add_rewrite_key(struct buffer *key, const struct plan *plan,
+                           const struct data_file *file)
+{
+    buffer_add(key, &file->first_row_id, sizeof file->first_row_id);
+    draft_add_rows_key(key, plan, file);
+}
+
+void draft_replace_deletes(struct draft *draft, const struct data_file *deletes)
+{
+    map_put(&draft->new_deletes, slice_of(deletes->details->referenced_data_file), deletes);
+    draft->file_changes++;
+}
+
+int draft_settle_deletes(struct draft *draft, struct error *err)
+{
+    if (!draft->removed.count && !draft->new_deletes.count)
+        return 0;
+    if (draft_drop_dangling_deletes(draft, err) < 0)
+        return -1;
+    size_t cursor = 0;
+    for (const struct map_entry *entry; (entry = map_next(&draft->new_deletes, &cursor));) {
+        const struct data_file *deletes = entry->value;
+        draft_add_file(draft, deletes, deletes->spec_id);
+    }
+    return 0;
+}
+
 void draft_add_file(struct draft *draft, const struct data_file *file, int32_t spec_id)
 {
     struct data_file *entry = ARENA_NEW(&draft->arena, struct data_file, 1);
@@ -96,6 +125,7 @@ void draft_remove_file(struct draft *draft, const struct data_file *file)
     draft->file_changes++;
     if (file->sequence_number != NO_SEQUENCE_NUMBER) {
         map_put(&draft->removed, data_file_identity(file, &draft->arena), file);
+        map_remove(&draft->new_deletes, slice_of(file->path));
         return;
     }
     size_t left = 0;
@@ -121,7 +151,9 @@ int draft_drop_dangling_deletes(struct draft *draft, struct error *err)
         if (!draft_find_removed(draft, plan->data.items[i]))
             plan_deletes_for(plan, plan->data.items[i], &deletes);
         for (size_t j = 0; j < deletes.count; j++)
-            map_put(&needed, data_file_identity(deletes.items[j], &draft->arena), deletes.items[j]);
+            if (deletes.items[j]->sequence_number != NO_SEQUENCE_NUMBER)
+                map_put(&needed, data_file_identity(deletes.items[j], &draft->arena),
+                        deletes.items[j]);
     }
     for (size_t i = 0; i < plan->deletes.count; i++)
         if (!map_get(&needed, data_file_identity(plan->deletes.items[i], &draft->arena)))
@@ -142,6 +174,10 @@ void draft_list_written(const struct draft *draft, struct strings *out)
     SCOPED(map_free) struct map added = {0};
     for (size_t i = 0; i < draft->added.count; i++)
         map_put(&added, slice_of(path_base_name(draft->added.items[i]->path)), draft);
+    size_t cursor = 0;
+    for (const struct map_entry *entry; (entry = map_next(&draft->new_deletes, &cursor));)
+        map_put(&added, slice_of(path_base_name(((const struct data_file *)entry->value)->path)),
+                draft);
     for (size_t i = 0; i < draft->intent->outputs.count; i++)
         list_if_added(&added, &draft->intent->outputs.items[i]->files.written, out);
     list_if_added(&added, &draft->intent->lent_files, out);
