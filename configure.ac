@@ -18,7 +18,7 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([_Static_assert(__BYTE_ORDER__ == __ORDER_LITT
 
 PKG_CHECK_MODULES([FUSE], [fuse3 >= 3.10])
 PKG_CHECK_MODULES([CORE], [libcjson uuid libcurl >= 7.75 libcrypto sqlite3 expat yaml-0.1
-                           libdeflate zlib libzstd liblz4 libbrotlidec libbrotlienc])
+                           libdeflate zlib libzstd liblz4 libbrotlidec libbrotlienc libxxhash])
 AC_CHECK_LIB([snappy], [snappy_compress], [CORE_LIBS="$CORE_LIBS -lsnappy"],
              [AC_MSG_ERROR([libsnappy was not found])])
 AC_ARG_WITH([libpq], [AS_HELP_STRING([--without-libpq], [leave out the SQL catalog on PostgreSQL])])

@@ -20,7 +20,7 @@ struct background_job {
     int64_t due_ms;                       /* or FOREVER */
     int64_t asked_ms, answering_asked_ms; /* first requests for the next round and for this one */
     uint64_t rounds_begun, rounds_ended;
-    bool failing;
+    bool failing, ending;
     struct error failure;
 };
 
@@ -102,7 +102,7 @@ static void *run_timer(void *unused)
 /* Only ever brings it forward. */
 static void set_due(struct background_job *job, int64_t due_ms)
 {
-    if (due_ms >= job->due_ms)
+    if (due_ms >= job->due_ms || job->ending)
         return;
     if (job->due_ms == FOREVER && !is_running(job))
         LIST_INSERT_HEAD(&waiting, job, link);
@@ -163,7 +163,7 @@ void background_job_cancel(struct background_job *job)
 void background_job_free(struct background_job *job)
 {
     HOLD(&lock);
-    job->retry_ms = FOREVER;
+    job->ending = true;
     if (job->due_ms < FOREVER && !is_running(job))
         LIST_REMOVE(job, link);
     job->due_ms = FOREVER;
