@@ -111,16 +111,31 @@ static void widen_uuids(struct column_claims *claims)
     }
 }
 
+static void widen(struct column_claims *claims, const struct type *type)
+{
+    if (type->kind == TYPE_UUID)
+        widen_uuids(claims);
+    else if (type_is_moment(type) && type->kind != TYPE_DATE)
+        widen_times(claims, type);
+}
+
+void column_claims_of_facts(struct column_claims *out, const struct column_facts *facts,
+                            const struct type *type)
+{
+    const struct column_facts known = facts ? *facts : column_facts_unknown(NO_FIELD_ID, type);
+    *out = (struct column_claims){.may_have_nulls = known.may_have_nulls,
+                                  .may_have_values = known.may_have_values,
+                                  .may_have_nans = known.may_have_nans,
+                                  .lower = known.lower,
+                                  .upper = known.upper};
+    widen(out, type);
+}
+
 void column_claims_read(struct column_claims *out, const struct data_file *file,
                         const struct spec *spec, int32_t field_id, const struct type *type,
                         bool is_top_level)
 {
-    const struct column_claims nothing = {.may_have_nulls = true,
-                                          .may_have_values = true,
-                                          .may_have_nans = value_class_of(type) == VALUE_REAL,
-                                          .lower = NULL_VALUE,
-                                          .upper = NULL_VALUE};
-    *out = nothing;
+    column_claims_of_facts(out, NULL, type);
     if (type_is_nested(type))
         return;
     const struct column_metrics *metrics = data_file_metrics(file, field_id);
@@ -132,14 +147,11 @@ void column_claims_read(struct column_claims *out, const struct data_file *file,
         if (!partition_field_tells_about(&spec->fields[i], field_id, type))
             continue;
         if (!agrees_with(out, metrics, &spec->fields[i], &file->partition[i], type)) {
-            *out = nothing;
+            column_claims_of_facts(out, NULL, type);
             return;
         }
         out->may_have_nulls &= file->partition[i].is_null;
     }
     out->partition_holds = true;
-    if (type->kind == TYPE_UUID)
-        widen_uuids(out);
-    else if (type_is_moment(type) && type->kind != TYPE_DATE)
-        widen_times(out, type);
+    widen(out, type);
 }

@@ -2,11 +2,15 @@
 #ifndef BERGFS_SCAN_PREDICATE_H
 #define BERGFS_SCAN_PREDICATE_H
 
+#include "model/metadata.h"
 #include "scan/request.h"
 
 /* Binds names and literals to the schema. EINVAL gives the position and the cause. */
 struct predicate *predicate_parse(struct slice text, const struct schema *schema,
                                   struct error *err);
+/* The same, where a name that is no column's may be that of one of the table's partition fields. */
+struct predicate *predicate_parse_for(struct slice text, const struct schema *schema,
+                                      const struct metadata *metadata, struct error *err);
 void predicate_free(struct predicate *predicate);
 DEFINE_AUTO(predicate_free)
 
@@ -18,6 +22,7 @@ void predicate_test(const struct predicate *predicate, const struct column *batc
 /* What the partition and the bounds prove, without opening the file. */
 enum file_match predicate_test_file(const struct predicate *predicate, const struct data_file *file,
                                     const struct spec *spec);
+bool predicate_may_match(const struct predicate *predicate, const struct zone *zone);
 /* Borrows the predicate. */
 struct row_filter predicate_filter(const struct predicate *predicate);
 

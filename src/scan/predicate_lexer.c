@@ -115,3 +115,25 @@ int lexer_advance(struct lexer *lexer, struct error *err)
     }
     return 0;
 }
+
+bool lexer_take_bare_value(struct lexer *lexer)
+{
+    size_t end = lexer->start;
+    while (end < lexer->text.size && !isspace((unsigned char)lexer->text.data[end]) &&
+           !strchr("(),<>=!'\"`", lexer->text.data[end]))
+        end++;
+    if (lexer->kind == TOKEN_END || end == lexer->start)
+        return false;
+    lexer->content.size = 0;
+    for (lexer->end = lexer->start; lexer->end < end;)
+        take(lexer);
+    return true;
+}
+
+bool lexer_is_before_string(const struct lexer *lexer)
+{
+    size_t ahead = 0;
+    while (isspace(peek(lexer, ahead)))
+        ahead++;
+    return peek(lexer, ahead) == '\'';
+}

@@ -22,6 +22,13 @@ struct lexer {
 };
 
 int lexer_advance(struct lexer *lexer, struct error *err);
+/*
+ * Widens the token to a value without quotes, which ends at a space or at the grammar's own signs.
+ * False, with nothing changed, if it starts with one of those.
+ */
+bool lexer_take_bare_value(struct lexer *lexer);
+/* Whether the next token is text in single quotes. */
+bool lexer_is_before_string(const struct lexer *lexer);
 /* Whether the token is this symbol, or this word in any case. */
 bool lexer_is(const struct lexer *lexer, const char *spelling);
 /* Makes the error EINVAL, unless it is EFBIG, and puts the character's position before it. */

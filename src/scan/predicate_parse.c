@@ -4,32 +4,13 @@
  *     or    = and {"or" and}            and = unary {"and" unary}
  *     unary = "not" unary | "(" or ")" | "true" | "false" | literal OPERATOR column | column [test]
  *     test  = OPERATOR literal | "is" ["not"] ("null" | "nan")
- *           | ["not"] ("in" "(" literal {"," literal} ")" | "between" literal "and" literal)
+ *           | ["not"] ("in" "(" literal {"," literal} ")" | "between" literal "and" literal
+ *                      | "like" literal ["escape" literal])
  */
 #include <math.h>
 
 #include "base/limits.h"
-#include "model/value_text.h"
-#include "scan/predicate_lexer.h"
-#include "scan/predicate_tree.h"
-
-struct parser {
-    struct lexer lexer;
-    const struct schema *schema;
-    struct predicate *predicate;
-    struct buffer scratch;
-    int depth;
-    size_t item_count;
-    bool failed; /* from then on every token is the end, so that the parse unwinds by itself */
-    struct error *err;
-};
-
-/* A literal that has not met its column yet. */
-struct literal {
-    enum token_kind kind; /* a word is true, false or null */
-    struct slice text;
-    size_t offset;
-};
+#include "scan/predicate_parser.h"
 
 static const struct {
     const char *spelling;
@@ -47,35 +28,20 @@ static const struct {
 
 static struct term *parse_or(struct parser *parser);
 
-static void stop(struct parser *parser)
-{
-    parser->failed = true;
-    parser->lexer.kind = TOKEN_END;
-}
-
-/* Keeps the first failure only. */
-static void fail_at(struct parser *parser, size_t offset, const struct error *cause)
-{
-    if (!parser->failed) {
-        *parser->err = *cause;
-        lexer_locate(&parser->lexer, offset, parser->err);
-    }
-    stop(parser);
-}
-
 static void expected(struct parser *parser, const char *wanted)
 {
     if (!parser->failed)
         lexer_expected(&parser->lexer, wanted, parser->err);
-    stop(parser);
+    parser_stop(parser);
 }
 
 static void advance(struct parser *parser)
 {
     if (!parser->failed && lexer_advance(&parser->lexer, parser->err) < 0)
-        stop(parser);
+        parser_stop(parser);
     if (++parser->item_count > LIMIT_PREDICATE_TOKENS)
-        fail_at(parser, parser->lexer.start, &(struct error){EFBIG, "the condition is too long"});
+        parser_fail_at(parser, parser->lexer.start,
+                       &(struct error){EFBIG, "the condition is too long"});
 }
 
 static bool accept(struct parser *parser, const char *spelling)
@@ -104,38 +70,6 @@ static struct term *negate_if(struct parser *parser, bool negated, struct term *
     return negated ? keep(parser, (struct term){.kind = TERM_NOT, .children = term}) : term;
 }
 
-/* Whether the field lies in structs only, so that a row has one value of it. */
-static bool has_one_value(const struct type *type, int32_t id)
-{
-    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
-        if (type->fields[i].id == id || has_one_value(&type->fields[i].type, id))
-            return true;
-    return false;
-}
-
-static void bind_column(struct parser *parser, const char *name, size_t offset, struct term *term)
-{
-    struct error cause;
-    const struct type *root = &parser->schema->root;
-    const struct field *field = schema_find_name(parser->schema, name, NULL, &cause);
-    if (field && !has_one_value(root, field->id)) {
-        error_fill(&cause, EINVAL, "\"%s\" is inside a list or a map", name);
-        field = NULL;
-    }
-    if (!field) {
-        fail_at(parser, offset, &cause);
-        return;
-    }
-    term->field_id = field->id;
-    term->is_top_level = type_index_of_id(root, field->id) >= 0;
-    term->type = type_is_nested(&field->type) ? (struct type){.kind = field->type.kind}
-                                              : type_copy(&field->type, &parser->predicate->arena);
-    for (size_t i = 0; i < parser->predicate->field_ids.count; i++)
-        if (parser->predicate->field_ids.items[i] == field->id)
-            return;
-    VECTOR_PUSH(&parser->predicate->field_ids, field->id);
-}
-
 /* A term that has only its column set. */
 static struct term parse_column(struct parser *parser)
 {
@@ -151,62 +85,31 @@ static struct term parse_column(struct parser *parser)
         advance(parser);
     } while (accept(parser, "."));
     if (!parser->failed)
-        bind_column(parser, buffer_text(&name), offset, &term);
+        parser_bind_name(parser, buffer_text(&name), offset, &term);
     return term;
 }
 
 static struct literal parse_literal(struct parser *parser)
 {
     static const char *const type_names[] = {"date", "time", "timestamp", "timestamptz", "uuid"};
-    static const char *const words[] = {"true", "false", "null"};
     struct lexer *lexer = &parser->lexer;
     struct literal literal = {.offset = lexer->start};
     for (size_t i = 0; i < COUNT_OF(type_names); i++)
-        if (accept(parser, type_names[i]) && lexer->kind != TOKEN_STRING)
-            expected(parser, "text in single quotes");
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (lexer_is(lexer, words[i]))
-            literal.text = slice_of(words[i]);
-    if (lexer->kind == TOKEN_STRING || lexer->kind == TOKEN_NUMBER)
-        literal.text =
-            (struct slice){arena_copy(&parser->predicate->arena, buffer_slice(&lexer->content)),
-                           lexer->content.size};
-    if (!literal.text.data)
+        if (lexer_is(lexer, type_names[i]) && lexer_is_before_string(lexer))
+            advance(parser);
+    literal.is_quoted = lexer->kind == TOKEN_STRING;
+    if (!literal.is_quoted && !lexer_take_bare_value(lexer))
         expected(parser, "a value (text goes in single quotes)");
-    literal.kind = lexer->kind;
+    literal.text = (struct slice){
+        arena_copy(&parser->predicate->arena, buffer_slice(&lexer->content)), lexer->content.size};
     advance(parser);
     return literal;
-}
-
-static bool literal_suits(const struct literal *literal, const struct type *type)
-{
-    if (literal->kind == TOKEN_NUMBER)
-        return type->kind == TYPE_INT || type->kind == TYPE_LONG || type->kind == TYPE_DECIMAL ||
-               value_class_of(type) == VALUE_REAL;
-    return literal->kind == TOKEN_WORD ? type->kind == TYPE_BOOLEAN : type->kind < TYPE_UNKNOWN;
-}
-
-static struct value bind_literal(struct parser *parser, const struct literal *literal,
-                                 const struct type *type)
-{
-    struct error cause;
-    struct value value;
-    if (parser->failed || (literal->kind == TOKEN_WORD && slice_is(literal->text, "null")))
-        return NULL_VALUE;
-    if (!literal_suits(literal, type))
-        error_fill(&cause, EINVAL, "a column of type %s cannot be compared with %.*s",
-                   type_is_nested(type) ? type_kind_name(type->kind) : type_text(type).text,
-                   SLICE_ARGS(literal->text));
-    else if (value_parse(&value, type, literal->text, &parser->scratch, &cause) == 0)
-        return value_copy(type, &value, &parser->predicate->arena);
-    fail_at(parser, literal->offset, &cause);
-    return NULL_VALUE;
 }
 
 static struct value parse_value(struct parser *parser, const struct term *column)
 {
     struct literal literal = parse_literal(parser);
-    return bind_literal(parser, &literal, &column->type);
+    return parser_bind_literal(parser, &literal, column);
 }
 
 static struct term *comparison(struct parser *parser, struct term column, unsigned accepted,
@@ -266,6 +169,44 @@ static struct term *parse_between(struct parser *parser, struct term column)
     return keep(parser, (struct term){.kind = TERM_AND, .children = low});
 }
 
+static struct slice parse_escape(struct parser *parser)
+{
+    if (!accept(parser, "escape"))
+        return SLICE("");
+    struct literal escape = parse_literal(parser);
+    if (!escape.text.size || utf8_character_length(escape.text) != escape.text.size)
+        parser_fail_at(parser, escape.offset,
+                       &(struct error){EINVAL, "the escape must be one character"});
+    return escape.text;
+}
+
+static struct term *parse_like(struct parser *parser, struct term column)
+{
+    struct arena *arena = &parser->predicate->arena;
+    struct like_pattern *pattern = ARENA_NEW(arena, struct like_pattern, 1);
+    struct error cause;
+    size_t offset = parser->lexer.start;
+    if (column.type.kind != TYPE_STRING)
+        parser_fail_at(parser, offset,
+                       &(struct error){EINVAL, "like needs a column of type string"});
+    struct value text = parse_value(parser, &column);
+    struct slice escape = parse_escape(parser);
+    if (!text.is_null && like_compile(pattern, text.bytes, escape, arena, &cause) < 0)
+        parser_fail_at(parser, offset, &cause);
+    struct slice prefix = pattern->prefix;
+    if (parser->failed || text.is_null || pattern->is_exact)
+        return comparison(parser, column, ORDER_EQUAL,
+                          pattern->is_exact ? (struct value){.bytes = prefix} : NULL_VALUE);
+    char *past = memcpy(arena_alloc(arena, prefix.size + 1, 1), prefix.data, prefix.size);
+    past[prefix.size] = '\xff';
+    column.kind = TERM_LIKE;
+    column.pattern = pattern;
+    column.literals = ARENA_NEW(arena, struct value, 2);
+    column.literals[column.literal_count++].bytes = prefix;
+    column.literals[column.literal_count++].bytes = (struct slice){past, prefix.size + 1};
+    return keep(parser, column);
+}
+
 static struct term *parse_is(struct parser *parser, struct term column)
 {
     bool negated = accept(parser, "not");
@@ -290,8 +231,10 @@ static struct term *parse_test(struct parser *parser)
         return negate_if(parser, negated, parse_in(parser, column));
     if (accept(parser, "between"))
         return negate_if(parser, negated, parse_between(parser, column));
+    if (accept(parser, "like"))
+        return negate_if(parser, negated, parse_like(parser, column));
     if (negated || column.type.kind != TYPE_BOOLEAN)
-        expected(parser, negated ? "in or between" : "a comparison, in, between or is");
+        expected(parser, negated ? "in, between or like" : "a comparison, in, between, like or is");
     return comparison(parser, column, ORDER_EQUAL, (struct value){.integer = true});
 }
 
@@ -304,15 +247,15 @@ static struct term *parse_reversed_comparison(struct parser *parser)
     struct term column = parse_column(parser);
     unsigned mirrored = (accepted & ORDER_EQUAL) | (accepted & ORDER_LESS ? ORDER_GREATER : 0) |
                         (accepted & ORDER_GREATER ? ORDER_LESS : 0);
-    return comparison(parser, column, mirrored, bind_literal(parser, &literal, &column.type));
+    return comparison(parser, column, mirrored, parser_bind_literal(parser, &literal, &column));
 }
 
 static struct term *parse_unary(struct parser *parser)
 {
     struct term *term;
     if (++parser->depth > LIMIT_PREDICATE_DEPTH)
-        fail_at(parser, parser->lexer.start,
-                &(struct error){EFBIG, "the condition nests too deeply"});
+        parser_fail_at(parser, parser->lexer.start,
+                       &(struct error){EFBIG, "the condition nests too deeply"});
     if (accept(parser, "not")) {
         term = negate_if(parser, true, parse_unary(parser));
     } else if (accept(parser, "(")) {
@@ -352,13 +295,19 @@ static struct term *parse_or(struct parser *parser)
 
 struct predicate *predicate_parse(struct slice text, const struct schema *schema, struct error *err)
 {
+    return predicate_parse_for(text, schema, NULL, err);
+}
+
+struct predicate *predicate_parse_for(struct slice text, const struct schema *schema,
+                                      const struct metadata *metadata, struct error *err)
+{
     AUTO(predicate_free) struct predicate *predicate = NEW(struct predicate);
     predicate->schema = schema_ref(schema);
     struct parser parser = {
-        .lexer.text = text, .schema = schema, .predicate = predicate, .err = err};
+        .lexer.text = text, .metadata = metadata, .predicate = predicate, .err = err};
     size_t valid = utf8_valid_prefix(text);
     if (valid < text.size)
-        fail_at(&parser, valid, &(struct error){EINVAL, "the text is not UTF-8"});
+        parser_fail_at(&parser, valid, &(struct error){EINVAL, "the text is not UTF-8"});
     advance(&parser);
     predicate->root = parse_or(&parser);
     if (parser.lexer.kind != TOKEN_END)

@@ -2,6 +2,7 @@
 #ifndef BERGFS_SCAN_PREDICATE_TREE_H
 #define BERGFS_SCAN_PREDICATE_TREE_H
 
+#include "scan/like.h"
 #include "scan/predicate.h"
 
 /* In this order, `and` is the least of its terms, `or` the greatest, and `not` the mirror image. */
@@ -10,21 +11,49 @@ enum truth { TRUTH_FALSE, TRUTH_UNKNOWN, TRUTH_TRUE };
 /* How a value lies to a literal. A comparison is the set of these that satisfy it. */
 enum ordering { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_ANY = 7 };
 
-enum term_kind { TERM_CONSTANT, TERM_AND, TERM_OR, TERM_NOT, TERM_IS_NULL, TERM_COMPARE, TERM_IN };
+enum term_kind {
+    TERM_CONSTANT,
+    TERM_AND,
+    TERM_OR,
+    TERM_NOT,
+    TERM_IS_NULL,
+    TERM_COMPARE,
+    TERM_IN,
+    TERM_LIKE
+};
 
 struct term {
     enum term_kind kind;
     struct term *children, *next; /* a list, for and, or and not */
     enum truth constant;
 
+    /* Its subject: a column, or a transform of one where it names a partition field. */
     int32_t field_id;
-    struct type type; /* of the field; its kind alone if it is nested */
     bool is_top_level;
-    unsigned accepted;      /* of a comparison: orderings */
-    struct value *literals; /* none is null: one for a comparison, sorted for `in` */
+    struct type column_type; /* its kind alone if it is nested */
+    struct transform transform;
+    struct type type;
+
+    unsigned accepted; /* of a comparison: orderings */
+    /*
+     * None is null. A comparison has one, and `in` has them sorted. `like` has the least text that
+     * can match, and one past all that do.
+     */
+    struct value *literals;
     size_t literal_count;
     enum truth unlisted; /* what `in` gives for other values: unknown if the list had a null */
+    const struct like_pattern *pattern;
 };
+
+static inline bool term_is_of_column(const struct term *term)
+{
+    return term->transform.kind == TRANSFORM_IDENTITY;
+}
+
+/* How many of its literals lie below the value, or with `inclusive` also at it. */
+size_t term_rank(const struct term *term, const struct value *value, bool inclusive);
+/* Sets an enum truth for each row, by a term that has a subject. The column may be narrower. */
+void term_test_column(const struct term *term, const struct column *column, uint8_t *truths);
 
 struct predicate {
     struct arena arena;

@@ -55,7 +55,8 @@ static int narrow_rows(struct selection *selection, const struct metadata *metad
     selection->shown = schema_ref(wider->shown);
     selection->read = schema_ref(wider->read);
     selection->has_lineage = wider->has_lineage;
-    selection->predicate = predicate_parse(slice_of(selection->text), selection->whole, err);
+    selection->predicate =
+        predicate_parse_for(slice_of(selection->text), selection->whole, metadata, err);
     if (!selection->predicate || check_shown(selection, err) < 0)
         return -1;
     selection->own_filter = predicate_filter(selection->predicate);

@@ -1,4 +1,4 @@
-/* Predicates: parsed, then tested on a row of nulls and on a file. */
+/* Predicates: parsed, then tested on a row, on a file and on a zone. */
 #include "scan/predicate.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/sample_table.h"
@@ -10,15 +10,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         metadata = sample_metadata();
     struct error err;
     AUTO(predicate_free)
-    struct predicate *predicate =
-        predicate_parse((struct slice){(const char *)data, size}, metadata->schema, &err);
+    struct predicate *predicate = predicate_parse_for((struct slice){(const char *)data, size},
+                                                      metadata->schema, metadata, &err);
     if (!predicate)
         return 0;
 
     SCOPED(column_free) struct column batch = {0};
     column_init(&batch, &metadata->schema->root);
     for (size_t i = 0; i < batch.child_count; i++)
-        column_append_nulls(&batch.children[i], 1);
+        if (batch.children[i].type->kind == TYPE_STRING)
+            column_append_value(&batch.children[i], &(struct value){.bytes = SLICE("añb%ab_aab")});
+        else
+            column_append_nulls(&batch.children[i], 1);
     column_end_nested(&batch);
     bool matches;
     predicate_test(predicate, &batch, &matches);
@@ -27,5 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(free) struct value *zeros = mem_zalloc(spec->field_count, sizeof(*zeros));
     predicate_test_file(predicate, &(struct data_file){.partition = zeros, .record_count = 1},
                         spec);
+    predicate_may_match(predicate, &(struct zone){0});
     return 0;
 }

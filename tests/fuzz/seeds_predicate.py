@@ -8,6 +8,9 @@ CONDITIONS = [
     '"the place".zip <> 3 and `tags` is null',
     "b or b = false or true",
     "u not in ('f79c3e09-677c-4bbd-a479-3f349cb785e7')",
+    "s like 'a_%b' or s not like %ab!%% escape '!'",
+    "s=eu and day in (2026-01-05,2026-01-06) or 2026-01-05T10:00:00<ts",
+    "month between 2026-01 and 2026-03 and ts_day!=2026-01-05 or `9col`>=10 or a.b=3",
 ]
 
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "model/value_text.h"
+#include "scan/file_zone.h"
 #include "scan/predicate.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/sample_table.h"
@@ -15,7 +16,7 @@ static const struct metadata *table;
 static struct predicate *parse(const char *text)
 {
     struct error err;
-    struct predicate *predicate = predicate_parse(slice_of(text), table->schema, &err);
+    struct predicate *predicate = predicate_parse_for(slice_of(text), table->schema, table, &err);
     assert_ok(predicate, err);
     return predicate;
 }
@@ -94,10 +95,19 @@ static void errors_give_the_position_and_the_cause(void **state)
     static const char *const cases[][2] = {
         {"", "position 1: expected a column, but found the end"},
         {"i = ", "position 5: expected a value"},
-        {"s = eu", "single quotes"},
+        {"s = \"eu\"", "single quotes"},
+        {"s = price", "position 5: \"price\" is ambiguous: it names a column"},
+        {"s in (a, TS_day)", "position 10: \"TS_day\" is ambiguous: it names a partition field"},
+        {"s = a=b", "position 6: expected and, or, or the end"},
+        {"i = x", "position 5: "},
+        {"month = 2026-01-05", "position 9: \"2026-01-05\" is no month; write it as 2026-01"},
+        {"i like '1%'", "position 8: like needs a column of type string"},
+        {"s like", "position 7: expected a value"},
+        {"s like 'a!' escape '!'", "position 8: the pattern ends with its escape"},
+        {"s like 'a' escape ''", "position 19: the escape must be one character"},
+        {"s not = 'a'", "expected in, between or like"},
         {"s = 'é' and nope = 1", "position 13: "},
         {"s = 'eu", "position 5: this ' is never closed"},
-        {"s = 5", "type string cannot be compared with 5"},
         {"i = 1.5", "position 5: "},
         {"i = 99999999999", "position 5: "},
         {"i = 1 i = 2", "position 7: expected and, or, or the end"},
@@ -111,11 +121,55 @@ static void errors_give_the_position_and_the_cause(void **state)
     };
     struct error err;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_error(!predicate_parse(slice_of(cases[i][0]), table->schema, &err), err, EINVAL,
-                     cases[i][1]);
+        assert_error(!predicate_parse_for(slice_of(cases[i][0]), table->schema, table, &err), err,
+                     EINVAL, cases[i][1]);
     SCOPED(buffer_free) struct buffer deep = {0};
     memset(buffer_extend(&deep, 100000), '(', 100000);
     assert_error(!predicate_parse(buffer_slice(&deep), table->schema, &err), err, EFBIG, "deeply");
+    AUTO(free) char *long_pattern = mem_printf("s like '%05000d'", 0);
+    assert_error(!predicate_parse(slice_of(long_pattern), table->schema, &err), err, EFBIG,
+                 "the pattern is longer");
+}
+
+static void patterns_bare_values_and_partition_names_match(void **state)
+{
+    (void)state;
+    SCOPED(column_free) struct column batch = {0};
+    column_init(&batch, &table->schema->root);
+    static const char *const texts[] = {"", "5", "a%b", "aab", "aéb", "date", "true"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        add_row(&batch, 3, (struct value){.bytes = slice_of(texts[i])});
+    add_row(&batch, 7, (struct value){.integer = 40});
+    add_row(&batch, 8, (struct value){.integer = -1});
+    static const char *const cases[][2] = {
+        {"s like %", "xxxxxxx.."},
+        {"s like ''", "x........"},
+        {"s like _", ".x......."},
+        {"s like a_b", "..xxx...."},
+        {"s like %ab", "...x....."},
+        {"s like '%a%%_e'", ".....x..."},
+        {"s not like a%", "xx...xx.."},
+        {"s like 'a!%%' escape '!'", "..x......"},
+        {"s like A%", "........."},
+        {"s not like null", "........."},
+        {"s=5", ".x......."},
+        {"s in (date,true, aéb)", "....xxx.."},
+        {"day=1970-02-10", ".......x."},
+        {"1970-02-09<day", ".......x."},
+        {"ts between 1969-12-31T23:00:00 and 1970-01-01T00:00:00", "........x"},
+        {"month=1970-02", ".......x."},
+        {"month<1970-02", "........."},
+        {"ts_day=1969-12-31", "........x"},
+        {"ts_day is null", "xxxxxxxx."},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO(predicate_free) struct predicate *predicate = parse(cases[i][0]);
+        bool matches[9];
+        predicate_test(predicate, &batch, matches);
+        for (size_t row = 0; row < batch.length; row++)
+            if (matches[row] != (cases[i][1][row] == 'x'))
+                fail_msg("%s, row %zu", cases[i][0], row);
+    }
 }
 
 static void add_literal(struct buffer *text, const struct type *type, uint64_t *seed)
@@ -132,7 +186,13 @@ static void add_condition(struct buffer *text, const struct field *field, int de
 {
     static const char *const operators[] = {"=", "!=", "<", "<=", ">", ">="};
     uint64_t choice = next_random(seed) % (depth ? 11 : 8);
-    if (choice < COUNT_OF(operators)) {
+    if (choice < 2 && field->type.kind == TYPE_STRING && next_random(seed) % 2) {
+        struct value value = sample_value(&field->type, seed);
+        struct slice start =
+            utf8_truncate(value.is_null ? SLICE("") : value.bytes, next_random(seed) % 4);
+        buffer_printf(text, "%s like '%.*s%s'", field->name, SLICE_ARGS(start),
+                      choice ? "%" : "_%");
+    } else if (choice < COUNT_OF(operators)) {
         buffer_printf(text, "%s %s ", field->name, operators[choice]);
         add_literal(text, &field->type, seed);
     } else if (choice == 6) {
@@ -208,6 +268,17 @@ static void fill_file(struct model_file *file, const struct field *field, const 
     file->column.upper = encode(&file->upper, type, &upper);
 }
 
+static bool manifest_of_one_may_match(const struct predicate *predicate,
+                                      const struct model_file *file)
+{
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    struct slice bound = encode(&bytes, &file->spec->fields->result_type, &file->partition);
+    struct partition_summary summary = {file->partition.is_null, true, bound, bound};
+    const struct row_filter filter = predicate_filter(predicate);
+    return manifest_may_match(&(struct manifest_file){.partitions = &summary, .partition_count = 1},
+                              file->spec, &filter);
+}
+
 static void pruning_agrees_with_the_rows(void **state)
 {
     (void)state;
@@ -237,8 +308,10 @@ static void pruning_agrees_with_the_rows(void **state)
         verdicts[verdict]++;
         bool matches[MOST_ROWS];
         predicate_test(predicate, &model.batch, matches);
+        bool may_match = manifest_of_one_may_match(predicate, &model);
         for (size_t row = 0; row < model.batch.length; row++)
-            if (verdict == (matches[row] ? MATCHES_NONE : MATCHES_ALL))
+            if (verdict == (matches[row] ? MATCHES_NONE : MATCHES_ALL) ||
+                (matches[row] && !may_match))
                 fail_msg("round %d: %s under %s", round, buffer_text(&text), transform);
     }
     assert_true(verdicts[MATCHES_NONE] > verdicts[MATCHES_MAYBE] / 2);
@@ -272,6 +345,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_match_as_in_sql),
         cmocka_unit_test(errors_give_the_position_and_the_cause),
+        cmocka_unit_test(patterns_bare_values_and_partition_names_match),
         cmocka_unit_test(pruning_agrees_with_the_rows),
         cmocka_unit_test(a_range_that_ends_at_a_partition_edge_is_decided),
     };

@@ -7,7 +7,8 @@ int action_delete(struct draft *draft, struct step *step, struct error *err)
 {
     AUTO(predicate_free)
     struct predicate *predicate =
-        predicate_parse(slice_of(argument_string(step, "where")), draft_view(draft)->schema, err);
+        predicate_parse_for(slice_of(argument_string(step, "where")), draft_view(draft)->schema,
+                            draft_view(draft), err);
     if (!predicate)
         return error_wrap(err, "\"where\"");
     struct removal_filter filter = {.rows = predicate_filter(predicate)};
