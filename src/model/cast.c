@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "model/geometry.h"
 #include "model/value_text.h"
 
 static bool is_timestamp(const struct type *type)
@@ -12,7 +13,7 @@ static bool is_timestamp(const struct type *type)
 
 static bool is_bytes(const struct type *type)
 {
-    return type->kind >= TYPE_STRING && type->kind <= TYPE_BINARY;
+    return (type->kind >= TYPE_STRING && type->kind <= TYPE_BINARY) || type_is_geospatial(type);
 }
 
 /* Of a date or a timestamp; 0 for other types. */
@@ -25,6 +26,8 @@ static int64_t ticks_per_day(const struct type *type)
 
 bool cast_is_promotion(const struct type *from, const struct type *to)
 {
+    if (type_is_geospatial(to))
+        return from->kind == TYPE_BINARY || type_is_geospatial(from);
     if (is_bytes(from) && is_bytes(to))
         return !type_width(from) || !type_width(to) || type_width(from) == type_width(to);
     /* Some writers leave out the annotation of a date or a time. */
@@ -57,6 +60,8 @@ bool cast_drop_nanoseconds(struct column *column, const struct type *to)
 
 bool cast_is_possible(const struct type *from, const struct type *to)
 {
+    if (type_is_geospatial(to))
+        return from->kind == TYPE_STRING || from->kind == TYPE_BINARY || type_equal(from, to);
     if (is_bytes(from) && is_bytes(to))
         return cast_is_promotion(from, to);
     return from->kind == to->kind || from->kind == TYPE_STRING ||
@@ -253,6 +258,10 @@ int cast_check_values(const struct column *column, size_t *row, struct error *er
         if (!decimal_fits(value.decimal, type->precision))
             return fail_to_fit(type, &value, type, err);
     }
+    for (*row = 0; type_is_geospatial(type) && *row < column->length; ++*row)
+        if (!column_is_null(column, *row) && !geometry_is_valid(column_slice(column, *row)))
+            return error_set(err, EINVAL, "a value is not a %s: " GEOMETRY_NOT_WKB,
+                             type_kind_name(type->kind));
     for (*row = 0; type->kind == TYPE_TIME && *row < column->length; ++*row) {
         int64_t micros = COLUMN_VALUES(column, int64_t)[*row];
         if (micros < 0 || micros >= MICROS_PER_DAY)

@@ -2,8 +2,7 @@
 
 static bool has_offsets(const struct type *type)
 {
-    return type->kind == TYPE_STRING || type->kind == TYPE_BINARY || type->kind == TYPE_LIST ||
-           type->kind == TYPE_MAP;
+    return type_is_byte_array(type) || type->kind == TYPE_LIST || type->kind == TYPE_MAP;
 }
 
 static void add_offset(struct column *column, size_t end)
@@ -16,7 +15,7 @@ void column_init(struct column *column, const struct type *type)
     *column = (struct column){.type = type};
     if (has_offsets(type))
         add_offset(column, 0);
-    if (type->kind == TYPE_STRING || type->kind == TYPE_BINARY)
+    if (type_is_byte_array(type))
         buffer_reserve(&column->values, 0); /* so that an empty value has an address */
     if (type->field_count)
         column->children = mem_zalloc(type->field_count, sizeof(*column->children));
@@ -87,6 +86,9 @@ struct value column_get(const struct column *column, size_t row)
         return (struct value){.decimal = COLUMN_VALUES(column, int128)[row]};
     case TYPE_STRING:
     case TYPE_BINARY:
+    case TYPE_VARIANT:
+    case TYPE_GEOMETRY:
+    case TYPE_GEOGRAPHY:
         return (struct value){.bytes = column_slice(column, row)};
     case TYPE_UUID:
     case TYPE_FIXED: {
@@ -164,7 +166,7 @@ void column_append_nulls(struct column *column, size_t count)
 void column_append_value(struct column *column, const struct value *value)
 {
     const struct type *type = column->type;
-    if (value->is_null || type->kind >= TYPE_UNKNOWN) {
+    if (value->is_null || (type->kind >= TYPE_UNKNOWN && !type_is_byte_array(type))) {
         column_append_nulls(column, 1);
         return;
     }

@@ -11,10 +11,11 @@
  * 1. `nulls` is either empty, and no value is null, or has a byte (0 or 1) a row.
  * 2. Fixed-width types have type_width bytes a row in `values`, zero where null: boolean is a byte,
  *    int and date int32_t, long and times int64_t, decimal int128.
- * 3. String, binary, list and map have `length + 1` uint32_t in `offsets`, starting at 0. They
+ * 3. Byte arrays, lists and maps have `length + 1` uint32_t in `offsets`, starting at 0. They
  *    index `values` or the children. A null row is empty.
  * 4. A struct's children have its length, and are null wherever it is.
  * 5. Unknown and opaque columns hold only nulls.
+ * 6. A variant has passed variant_check.
  */
 struct column {
     const struct type *type; /* borrowed */
@@ -50,7 +51,7 @@ static inline const uint32_t *column_offsets(const struct column *column)
 
 #define COLUMN_VALUES(column, c_type) ((const c_type *)(const void *)(column)->values.data)
 
-/* Of a string or binary column. */
+/* Of a column of byte arrays. */
 static inline struct slice column_slice(const struct column *column, size_t row)
 {
     const uint32_t *offsets = column_offsets(column);

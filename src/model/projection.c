@@ -4,6 +4,7 @@
 
 #include "model/cast.h"
 #include "model/default_value.h"
+#include "model/variant_column.h"
 
 #define NO_SOURCE (-1)
 
@@ -17,6 +18,7 @@ struct step {
         STEP_NARROW, /* a cast of stored values that are wider than their column */
         STEP_NEST,
         STEP_FILL,
+        STEP_VARIANT,
         STEP_NULLS, /* input of a type that does not convert, which will do if it has no value */
     } kind;
     struct step *children; /* to nest: one for each field of the type */
@@ -208,7 +210,15 @@ static int choose_step(const struct projection *projection, struct step *step,
     if ((type_is_nested(target) && source->kind == target->kind) ||
         (!by_id && target->kind == TYPE_MAP && is_list_of_entries(source)))
         return pair_children(projection, step, source, err);
-    bool converts = !type_is_nested(source) && target->kind < TYPE_UNKNOWN &&
+    /* A string is JSON, as in CSV. */
+    if (target->kind == TYPE_VARIANT &&
+        (by_id ? variant_is_stored_as(source)
+               : !type_is_byte_array(source) || source->kind == TYPE_BINARY)) {
+        step->kind = STEP_VARIANT;
+        return 0;
+    }
+    bool converts = !type_is_nested(source) && !type_is_nested(target) &&
+                    target->kind != TYPE_UNKNOWN &&
                     (by_id ? cast_is_promotion(source, target) : cast_is_possible(source, target));
     bool narrows = by_id && !converts && cast_is_narrowing(source, target);
     step->kind = converts ? STEP_CAST : narrows ? STEP_NARROW : STEP_NULLS;
@@ -359,6 +369,9 @@ static int run(struct projection *projection, const struct step *step, struct co
         fill(projection, step, rows, out);
     } else if (step->kind == STEP_NULLS) {
         if (take_nulls(&parent->children[step->source], out, row, err))
+            return -1;
+    } else if (step->kind == STEP_VARIANT) {
+        if (variant_column_assemble(&parent->children[step->source], out, row, err))
             return -1;
     } else if (step->kind == STEP_NEST) {
         if (nest(projection, step, &parent->children[step->source], out, err))

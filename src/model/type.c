@@ -1,6 +1,9 @@
 #include "model/type.h"
 
 #include <stdio.h>
+#include <strings.h>
+
+#define DEFAULT_CRS "OGC:CRS84"
 
 static const struct {
     const char *name;
@@ -23,6 +26,9 @@ static const struct {
     [TYPE_FIXED] = {"fixed", 0},
     [TYPE_BINARY] = {"binary", 0},
     [TYPE_UNKNOWN] = {"unknown", 0},
+    [TYPE_VARIANT] = {"variant", 0},
+    [TYPE_GEOMETRY] = {"geometry", 0},
+    [TYPE_GEOGRAPHY] = {"geography", 0},
     [TYPE_OPAQUE] = {"opaque", 0},
     [TYPE_STRUCT] = {"struct", 0},
     [TYPE_LIST] = {"list", 0},
@@ -45,6 +51,42 @@ int decimal_bytes_for_precision(int precision)
     return (precision * 3322 / 1000 + 2 + 7) / 8;
 }
 
+static const char *const edges_names[EDGES_COUNT] = {"spherical", "vincenty", "thomas", "andoyer",
+                                                     "karney"};
+
+static const char *crs_of(const struct type *type)
+{
+    return type->crs ? type->crs : DEFAULT_CRS;
+}
+
+static bool is_name(struct slice text, const char *name)
+{
+    return text.size == strlen(name) && strncasecmp(text.data, name, text.size) == 0;
+}
+
+bool type_parse_geospatial(struct type *out, const char *text, struct arena *arena)
+{
+    size_t name_size = strcspn(text, "(");
+    struct slice name = slice_trim((struct slice){text, name_size});
+    *out = (struct type){.kind = is_name(name, "geometry") ? TYPE_GEOMETRY : TYPE_GEOGRAPHY};
+    if (!is_name(name, kinds[out->kind].name) || (text[name_size] && !text_ends_with(text, ")")))
+        return false;
+    if (!text[name_size])
+        return true;
+    struct slice crs = {text + name_size + 1, strlen(text) - name_size - 2};
+    const char *comma = out->kind == TYPE_GEOGRAPHY ? memrchr(crs.data, ',', crs.size) : NULL;
+    if (comma) {
+        struct slice edges = slice_trim(slice_after(crs, (size_t)(comma - crs.data) + 1));
+        while (!is_name(edges, edges_names[out->edges]))
+            if (++out->edges == EDGES_COUNT)
+                return false;
+        crs.size = (size_t)(comma - crs.data);
+    }
+    crs = slice_trim(crs);
+    out->crs = is_name(crs, DEFAULT_CRS) ? NULL : arena_copy(arena, crs);
+    return crs.size;
+}
+
 void type_write_text(struct buffer *out, const struct type *type)
 {
     buffer_add_text(out, type->kind == TYPE_OPAQUE && type->spelling ? type->spelling
@@ -53,6 +95,10 @@ void type_write_text(struct buffer *out, const struct type *type)
         buffer_printf(out, "(%d, %d)", type->precision, type->scale);
     if (type->kind == TYPE_FIXED)
         buffer_printf(out, "[%d]", type->length);
+    if (type->kind == TYPE_GEOMETRY && type->crs)
+        buffer_printf(out, "(%s)", type->crs);
+    if (type->kind == TYPE_GEOGRAPHY && (type->crs || type->edges))
+        buffer_printf(out, "(%s, %s)", crs_of(type), edges_names[type->edges]);
     if (!type_is_nested(type))
         return;
     buffer_add_char(out, '<');
@@ -92,6 +138,7 @@ struct type type_copy(const struct type *type, struct arena *arena)
 {
     struct type copy = *type;
     copy.spelling = arena_strdup(arena, type->spelling);
+    copy.crs = arena_strdup(arena, type->crs);
     copy.fields = type->field_count ? ARENA_NEW(arena, struct field, type->field_count) : NULL;
     for (size_t i = 0; i < type->field_count; i++)
         copy.fields[i] = field_copy(&type->fields[i], arena);
@@ -113,6 +160,8 @@ bool type_equal(const struct type *a, const struct type *b)
         return a->precision == b->precision && a->scale == b->scale;
     if (a->kind == TYPE_FIXED)
         return a->length == b->length;
+    if (type_is_geospatial(a))
+        return strcasecmp(crs_of(a), crs_of(b)) == 0 && a->edges == b->edges;
     if (a->kind == TYPE_OPAQUE)
         return text_equal(a->spelling, b->spelling);
     for (size_t i = 0; i < a->field_count; i++)

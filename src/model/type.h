@@ -22,8 +22,11 @@ enum type_kind {
     TYPE_UUID,
     TYPE_FIXED,
     TYPE_BINARY,
-    TYPE_UNKNOWN, /* always null */
-    TYPE_OPAQUE,  /* variant, geometry, geography...: kept in metadata, but no values are read */
+    TYPE_UNKNOWN, /* always null; values of the kinds from here on have no order */
+    TYPE_VARIANT,
+    TYPE_GEOMETRY,
+    TYPE_GEOGRAPHY,
+    TYPE_OPAQUE, /* a name that is not known: kept in metadata, but no values are read */
     TYPE_STRUCT,
     TYPE_LIST, /* one field, "element" */
     TYPE_MAP,  /* two fields, "key" and "value" */
@@ -32,6 +35,16 @@ enum type_kind {
 #define NO_FIELD_ID (-1)
 #define DECIMAL_MAX_PRECISION 38
 
+/* How a geography's edges run between its points. The numbers are Parquet's. */
+enum edges {
+    EDGES_SPHERICAL,
+    EDGES_VINCENTY,
+    EDGES_THOMAS,
+    EDGES_ANDOYER,
+    EDGES_KARNEY,
+    EDGES_COUNT
+};
+
 struct type {
     enum type_kind kind;
     int precision, scale; /* decimal */
@@ -39,6 +52,9 @@ struct type {
     const char *spelling; /* opaque */
     struct field *fields; /* struct, list, map */
     size_t field_count;
+    const char *crs;  /* geometry, geography: the reference system, or NULL for the default */
+    enum edges edges; /* geography */
+    bool is_variant;  /* a struct of a file, which says that it stores a variant */
 };
 
 struct field {
@@ -66,6 +82,18 @@ static inline bool type_is_moment(const struct type *type)
     return type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMPTZ_NS;
 }
 
+static inline bool type_is_geospatial(const struct type *type)
+{
+    return type->kind == TYPE_GEOMETRY || type->kind == TYPE_GEOGRAPHY;
+}
+
+/* Whether a value is a run of bytes of any length. */
+static inline bool type_is_byte_array(const struct type *type)
+{
+    return type->kind == TYPE_STRING || type->kind == TYPE_BINARY || type->kind == TYPE_VARIANT ||
+           type_is_geospatial(type);
+}
+
 /* "int", "decimal(9, 2)", "list<string>": for messages, and the JSON name of a primitive. */
 struct type_text {
     char text[160];
@@ -74,6 +102,8 @@ struct type_text {
 const char *type_kind_name(enum type_kind kind);
 struct type_text type_text(const struct type *type);
 void type_write_text(struct buffer *out, const struct type *type); /* never cut short */
+/* Reads "geometry", "geometry(C)", "geography", "geography(C)" or "geography(C, A)". */
+bool type_parse_geospatial(struct type *out, const char *text, struct arena *arena);
 
 enum type_source {
     TYPE_FROM_METADATA, /* ids are required; a name that is not known is TYPE_OPAQUE */
@@ -104,7 +134,7 @@ int type_index_of_name(const struct type *type, const char *name);
  * Returns its index, or -1 with EINVAL when there is none or several.
  */
 int type_match_name(const struct type *type, struct slice name, struct error *err);
-/* Bytes of one value in a column; 0 for string, binary, unknown, opaque and nested types. */
+/* Bytes of one value in a column; 0 for byte arrays, unknown, opaque and nested types. */
 size_t type_width(const struct type *type);
 /* The fewest bytes that hold any unscaled decimal of this precision. */
 int decimal_bytes_for_precision(int precision);

@@ -66,18 +66,21 @@ static int parse_primitive(const struct parser *parser, struct type *out, const 
         *out = (struct type){TYPE_FIXED, .length = (int)numbers[0]};
         return 0;
     }
-    for (enum type_kind kind = TYPE_BOOLEAN; kind <= TYPE_UNKNOWN; kind++) {
+    for (enum type_kind kind = TYPE_BOOLEAN; kind <= TYPE_VARIANT; kind++) {
         if (kind != TYPE_DECIMAL && kind != TYPE_FIXED && !strcasecmp(text, type_kind_name(kind))) {
             *out = (struct type){.kind = kind};
             return 0;
         }
     }
+    if (type_parse_geospatial(out, text, parser->arena))
+        return 0;
     if (parser->source == TYPE_FROM_USER)
         return error_set(
             parser->err, EINVAL,
             "\"%.100s\" is no type; there are boolean, int, long, float, double, "
             "decimal(P,S), date, time, timestamp, timestamptz, string, uuid, fixed[L], "
-            "binary, and objects for struct, list and map",
+            "binary, and objects for struct, list and map; format v3 adds timestamp_ns, "
+            "timestamptz_ns, unknown, variant, geometry(C) and geography(C,A)",
             text);
     *out = (struct type){TYPE_OPAQUE, .spelling = arena_strdup(parser->arena, text)};
     return 0;

@@ -19,6 +19,9 @@ enum value_class value_class_of(const struct type *type)
     case TYPE_FIXED:
     case TYPE_BINARY:
     case TYPE_UNKNOWN:
+    case TYPE_VARIANT:
+    case TYPE_GEOMETRY:
+    case TYPE_GEOGRAPHY:
     case TYPE_OPAQUE:
         return VALUE_BYTES;
     default:

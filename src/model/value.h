@@ -13,7 +13,7 @@ struct value {
         int64_t integer;    /* boolean, int, long, and dates and times in their own unit */
         double real;        /* float, double */
         int128 decimal;     /* unscaled */
-        struct slice bytes; /* string, uuid, fixed, binary; borrowed */
+        struct slice bytes; /* uuid, fixed and byte arrays; borrowed */
     };
 };
 

@@ -2,9 +2,11 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "model/geometry.h"
 #include "model/moment_text.h"
 #include "model/number_parse.h"
 #include "model/value_text.h"
+#include "model/variant_builder.h"
 
 #define EXCERPT_CHARACTERS 60
 #define UUID_BYTES 16
@@ -77,6 +79,29 @@ static const char *parse_bytes(const struct type *type, struct slice text, struc
     return type->kind == TYPE_BINARY || count == type_width(type) ? NULL : "its length is wrong";
 }
 
+static const char *parse_variant(struct slice text, struct buffer *scratch, struct slice *out)
+{
+    struct error ignored;
+    scratch->size = 0;
+    if (variant_from_text(scratch, text, &ignored) < 0)
+        return "it must be JSON, with strings in double quotes and no key twice in an object";
+    *out = buffer_slice(scratch);
+    return NULL;
+}
+
+/* Well-known text, or well-known binary in hexadecimal, which begins with its byte order. */
+static const char *parse_geometry(struct slice text, struct buffer *scratch, struct slice *out)
+{
+    if (text.size && (text.data[0] == '0' || text.data[0] == '\\')) {
+        const char *problem = parse_bytes(&(struct type){.kind = TYPE_BINARY}, text, scratch, out);
+        return problem || geometry_is_valid(*out) ? problem : GEOMETRY_NOT_WKB;
+    }
+    scratch->size = 0;
+    const char *problem = geometry_parse(scratch, text);
+    *out = buffer_slice(scratch);
+    return problem;
+}
+
 static const char *parse_moment(enum type_kind kind, struct slice text, int64_t *out)
 {
     struct moment moment;
@@ -116,6 +141,11 @@ const char *value_try_parse(struct value *out, const struct type *type, struct s
     case TYPE_FIXED:
     case TYPE_BINARY:
         return parse_bytes(type, text, scratch, &out->bytes);
+    case TYPE_VARIANT:
+        return parse_variant(text, scratch, &out->bytes);
+    case TYPE_GEOMETRY:
+    case TYPE_GEOGRAPHY:
+        return parse_geometry(text, scratch, &out->bytes);
     default:
         return type_is_moment(type) ? parse_moment(type->kind, text, &out->integer)
                                     : "that type has no single value as text";
@@ -183,11 +213,15 @@ int value_from_json(struct value *out, const struct type *type, const struct jso
         return 0;
     if (type_is_nested(type))
         return error_set(err, EINVAL, "%s has no single values", type_text(type).text);
-    if (value_check_json_kind(type, json_kind(json), err) < 0)
+    bool is_variant = type->kind == TYPE_VARIANT;
+    if (!is_variant && value_check_json_kind(type, json_kind(json), err) < 0)
         return -1;
     SCOPED(buffer_free) struct buffer text = {0};
     SCOPED(buffer_free) struct buffer scratch = {0};
-    write_scalar_text(&text, json);
+    if (is_variant)
+        json_write(&text, json, JSON_COMPACT);
+    else
+        write_scalar_text(&text, json);
     struct value value;
     if (value_parse(&value, type, buffer_slice(&text), &scratch, err) < 0)
         return -1;

@@ -1,8 +1,10 @@
 /* Prints a value of any primitive type. */
 #include <math.h>
 
+#include "model/geometry.h"
 #include "model/moment_text.h"
 #include "model/value_text.h"
+#include "model/variant.h"
 
 static void write_uuid(struct buffer *out, struct slice bytes)
 {
@@ -40,6 +42,10 @@ void value_write_text(struct buffer *out, const struct type *type, const struct 
         write_uuid(out, value->bytes);
     } else if (type->kind == TYPE_FIXED || type->kind == TYPE_BINARY) {
         buffer_add_hex(out, value->bytes);
+    } else if (type->kind == TYPE_VARIANT) {
+        variant_write_json(out, value->bytes);
+    } else if (type_is_geospatial(type)) {
+        geometry_write_text(out, value->bytes);
     } else {
         char *end = print_scalar(buffer_reserve(out, PRINT_ROOM), type, value);
         out->size = end - out->data;
@@ -50,7 +56,8 @@ static bool is_bare_in_json(const struct type *type, const struct value *value)
 {
     if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE)
         return isfinite(value->real);
-    return type->kind == TYPE_BOOLEAN || type->kind == TYPE_INT || type->kind == TYPE_LONG;
+    return type->kind == TYPE_BOOLEAN || type->kind == TYPE_INT || type->kind == TYPE_LONG ||
+           type->kind == TYPE_VARIANT;
 }
 
 void value_write_json(struct buffer *out, const struct type *type, const struct value *value)

@@ -81,11 +81,11 @@ def test_only_trustworthy_bounds_are_taken_from_a_footer(lake):
 
 
 ONE = numbers("i", 1)
-VARIANT = made.group(
+MALFORMED_VARIANT = made.group(
     made.REQUIRED,
     "a",
     made.leaf(made.REQUIRED, "metadata", made.BYTES, arrays(b"\1\0\0")),
-    made.leaf(made.REQUIRED, "value", made.BYTES, arrays(b"\0")),
+    made.leaf(made.REQUIRED, "other", made.BYTES, arrays(b"\0")),
     logical={16: {}},
 )
 DISAGREEING = made.group(
@@ -98,7 +98,7 @@ ONE_NANOSECOND = struct.pack("<qi", 1, 2440588)
 WIDE_DECIMAL = column(made.BYTES, arrays(b"\1"), made.DECIMAL, element={7: 0, 8: 50})
 
 REFUSALS = [
-    (parquet(1, VARIANT), errno.ENOTSUP, "variant"),
+    (parquet(1, MALFORMED_VARIANT), errno.ENOTSUP, "variant"),
     (parquet(1, WIDE_DECIMAL), errno.ENOTSUP, "decimal(50, 0)"),
     (parquet(1, column(made.INT32, ONE))[:-4] + b"PARE", errno.ENOTSUP, "encrypted"),
     (parquet(1, column(made.INT32, ONE, codec=made.LZO)), errno.ENOTSUP, "LZO"),

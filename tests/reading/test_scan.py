@@ -205,9 +205,9 @@ def test_a_file_that_cannot_be_read_is_listed_but_gives_no_rows(table, mount, ch
         assert_fails(mounted, name, code, words)
 
 
-def test_a_variant_column_is_not_shown_as_null(table, mount):
+def test_a_column_of_a_type_that_is_not_known_is_not_shown_as_null(table, mount):
     data = table.data_file(numbered([1]))
-    table.set_schema([*table.fields, column(9, "payload", "variant")])
+    table.set_schema([*table.fields, column(9, "payload", "tensor")])
     table.metadata["format-version"] = 3
     table.commit([data])
     assert_fails(mount(table.path), "current/rows.jsonl", errno.ENOTSUP, '"payload"')

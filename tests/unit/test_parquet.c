@@ -361,8 +361,8 @@ static void what_cannot_be_written_is_refused(void **state)
     struct error err;
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct sink sink = sink_to_buffer(&bytes);
-    AUTO(schema_unref) struct schema *variant = schema_from_outline("v:variant");
-    assert_error(!parquet_writer_new(variant, NULL, sink, &err), err, ENOTSUP, "column v: variant");
+    AUTO(schema_unref) struct schema *opaque = schema_from_outline("v:tensor");
+    assert_error(!parquet_writer_new(opaque, NULL, sink, &err), err, ENOTSUP, "column v: tensor");
 
     AUTO(schema_unref) struct schema *schema = schema_from_outline("s:struct<a:int>");
     AUTO(json_free)

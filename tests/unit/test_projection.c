@@ -79,7 +79,7 @@ static void stored_types_promote(void **state)
         {"list<int>", "[1]", "int", NULL},
     };
     check_casts(MATCH_BY_ID, cases, COUNT_OF(cases));
-    check_outlines("a:int", "a:variant", MATCH_BY_ID, "{}", ENOTSUP, "column a: variant");
+    check_outlines("a:int", "a:tensor", MATCH_BY_ID, "{}", ENOTSUP, "column a: tensor");
 }
 
 static void input_is_converted_only_where_nothing_is_lost(void **state)

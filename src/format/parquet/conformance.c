@@ -29,6 +29,9 @@ static bool node_matches(const struct layout *layout, const struct node *node,
                          const struct type *type)
 {
     const struct type *stored = &node->field->type;
+    if (type->kind == TYPE_VARIANT)
+        return stored->is_variant && node->leaf_count == 2 && stored->fields[0].required &&
+               stored->fields[1].required;
     if (!type_is_nested(type)) {
         /* However a decimal is stored, readers show the same. */
         return node->leaf_count == 1 && type->kind != TYPE_OPAQUE && type_equal(stored, type) &&
@@ -36,7 +39,8 @@ static bool node_matches(const struct layout *layout, const struct node *node,
                     ? layout->leaves[node->first_leaf].element->annotation.kind == LOGICAL_DECIMAL
                     : is_prescribed(&layout->leaves[node->first_leaf]));
     }
-    if (stored->kind != type->kind || stored->field_count != type->field_count)
+    if (stored->kind != type->kind || stored->is_variant ||
+        stored->field_count != type->field_count)
         return false;
     for (size_t i = 0; i < type->field_count; i++) {
         const struct field *field = &type->fields[i];
@@ -84,7 +88,7 @@ bool parquet_is_portable(const struct parquet_file *file)
         !arrow_hint_is_plain(footer->arrow_schema))
         return false;
     for (size_t i = 0; i < layout->leaf_count; i++)
-        if (!layout->leaves[i].node || !is_prescribed(&layout->leaves[i]))
+        if (!is_prescribed(&layout->leaves[i]))
             return false;
     for (size_t i = 0; i < footer->groups.count; i++) {
         const struct row_group *group = &footer->groups.items[i];

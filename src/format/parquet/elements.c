@@ -12,12 +12,24 @@ static void add_group(struct footer *footer, const char *name, enum repetition r
                                                     .field_id = NO_FIELD_ID});
 }
 
+/* In the order of enum variant_part. */
+static void add_variant_parts(struct footer *footer, struct element *group)
+{
+    static const char *const names[] = {"metadata", "value"};
+    group->annotation.kind = LOGICAL_VARIANT;
+    group->child_count = COUNT_OF(names);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        add_group(footer, names[i], REPETITION_REQUIRED, 0);
+        footer->elements.items[footer->elements.count - 1].physical = PHYSICAL_BYTES;
+    }
+}
+
 static int add_fields(struct footer *footer, const struct type *parent, struct error *err)
 {
     for (size_t i = 0; i < parent->field_count; i++) {
         const struct field *field = &parent->fields[i];
         const struct type *type = &field->type;
-        if (type->kind == TYPE_OPAQUE)
+        if (type->kind == TYPE_OPAQUE || type_is_geospatial(type))
             return error_set(err, ENOTSUP, "column %s: %s values cannot be written", field->name,
                              type_text(type).text);
         if (type->kind == TYPE_STRUCT && !type->field_count)
@@ -33,6 +45,8 @@ static int add_fields(struct footer *footer, const struct type *parent, struct e
             element->child_count = 1;
             add_group(footer, type->kind == TYPE_LIST ? "list" : "key_value", REPETITION_REPEATED,
                       type->field_count);
+        } else if (type->kind == TYPE_VARIANT) {
+            add_variant_parts(footer, element);
         } else if (type->kind != TYPE_STRUCT) {
             primitive_to_element(element, type);
         }

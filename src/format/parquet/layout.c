@@ -1,6 +1,7 @@
 #include "format/parquet/layout.h"
 
 #include "base/limits.h"
+#include "model/variant_column.h"
 
 struct builder {
     struct layout *layout;
@@ -68,18 +69,6 @@ static struct leaf *add_leaf(struct builder *builder, const struct element *elem
         primitive_widen_uint64(&leaf->primitive);
     layout->leaf_count++;
     return leaf;
-}
-
-/* Takes all that is below a group, giving its leaves no nodes. */
-static int pass_over(struct builder *builder, const struct element *group, struct error *err)
-{
-    for (int64_t left = group->child_count; left; left--) {
-        const struct element *element = take(builder, group, err);
-        if (!element || (is_primitive(element) && !add_leaf(builder, element, NULL, err)))
-            return -1;
-        left += element->child_count;
-    }
-    return 0;
 }
 
 static int add_children(struct builder *builder, struct node *node, struct type *type,
@@ -188,14 +177,15 @@ static int build_type(struct builder *builder, struct node *node, struct type *t
         return 0;
     }
     enum logical logical = element->annotation.kind;
-    if (logical == LOGICAL_VARIANT) {
-        *type = (struct type){.kind = TYPE_OPAQUE, .spelling = "variant"};
-        return pass_over(builder, element, err);
-    }
     if ((logical == LOGICAL_LIST || logical == LOGICAL_MAP) && element->child_count == 1 &&
         peek(builder, 0)->repetition == REPETITION_REPEATED)
         return build_collection(builder, node, type, element, err);
-    return build_children(builder, node, type, TYPE_STRUCT, element, err);
+    if (build_children(builder, node, type, TYPE_STRUCT, element, err))
+        return -1;
+    type->is_variant = logical == LOGICAL_VARIANT;
+    if (type->is_variant && !variant_is_stored_as(type))
+        *type = (struct type){.kind = TYPE_OPAQUE, .spelling = "malformed variant"};
+    return 0;
 }
 
 static int build_field(struct builder *builder, struct node *node, struct field *field,

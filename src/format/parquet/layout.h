@@ -21,7 +21,7 @@ struct node {
 /* A column that has chunks. */
 struct leaf {
     const struct element *element;
-    const struct node *node; /* NULL inside a variant */
+    const struct node *node;
     struct primitive primitive;
 };
 

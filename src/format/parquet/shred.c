@@ -1,9 +1,12 @@
 #include "format/parquet/shred.h"
 
+#include "model/variant_column.h"
+
 void shredded_free(struct shredded *shredded)
 {
     buffer_free(&shredded->repetitions);
     buffer_free(&shredded->definitions);
+    column_free(&shredded->part);
 }
 
 static uint8_t *spell_out(struct buffer *levels, size_t count, uint8_t level)
@@ -76,6 +79,12 @@ int shred(struct shredded *out, const struct column *batch, const struct node *n
         return -1;
     if (node->repeat > node->parent->repeat)
         enter_items(out, node->parent);
-    out->column = &out->column->children[node->index];
+    if (out->column->type->kind == TYPE_VARIANT) {
+        column_init(&out->part, &node->field->type);
+        variant_column_split(out->column, (enum variant_part)node->index, &out->part);
+        out->column = &out->part;
+    } else {
+        out->column = &out->column->children[node->index];
+    }
     return enter_node(out, node) ? 0 : error_set(err, EINVAL, "a required value is null");
 }

@@ -11,6 +11,7 @@ struct shredded {
     size_t count;
     struct buffer repetitions; /* a byte an entry; empty outside lists and maps */
     struct buffer definitions; /* a byte an entry; empty while every entry is fully defined */
+    struct column part;        /* `column`, for a leaf of a variant */
 };
 
 void shredded_free(struct shredded *shredded);

@@ -176,7 +176,7 @@ static inline void write_cell(struct buffer *out, const struct column *column, s
     if (kind == TYPE_STRING) {
         struct slice text = column_slice(column, row);
         write_field(out, text, csv_needs_quotes(text), guarded);
-    } else if (kind == TYPE_BINARY || type_is_nested(column->type)) {
+    } else if (type_is_byte_array(column->type) || type_is_nested(column->type)) {
         scratch->size = 0;
         write_text(scratch, column, row);
         write_field(out, buffer_slice(scratch), csv_needs_quotes(buffer_slice(scratch)), false);
