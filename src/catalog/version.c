@@ -9,8 +9,6 @@ static char *find_read_only_reason(const struct catalog *catalog, const struct v
     const struct metadata *metadata = parts->metadata;
     if (catalog->read_only_reason)
         return mem_strdup(catalog->read_only_reason);
-    if (metadata && metadata->format_version == 1)
-        return mem_strdup("the table has format v1, and bergfs commits only to v2 and v3");
     if (metadata && metadata_property(metadata, "encryption.key-id"))
         return mem_strdup("the table is encrypted, and bergfs writes only plain files");
     return parts->read_only_reason ? mem_strdup(parts->read_only_reason) : NULL;

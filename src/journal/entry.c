@@ -61,6 +61,8 @@ int entry_begin(struct entry *entry, const struct journal_append *append, struct
 {
     entry->ingest = TAKE(append->input->ingest);
     const struct metadata *metadata = append->base->metadata;
+    if (edit_check_version(metadata, err) < 0)
+        return -1;
     struct record *record = &entry->record;
     if ((entry->options = transaction_options_in_force(append->options))) {
         json_remove(entry->options, "id");

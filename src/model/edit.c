@@ -149,6 +149,15 @@ bool edit_is_empty(const struct edit *edit)
     return json_equal(view->properties, base->properties);
 }
 
+int edit_check_version(const struct metadata *metadata, struct error *err)
+{
+    if (!metadata || metadata->format_version > 1)
+        return 0;
+    return error_set(err, EROFS,
+                     "the table has format v1, which bergfs does not write; set-properties raises "
+                     "its format-version to 2 or 3");
+}
+
 /* Format v1 may leave out much that the later ones require. */
 static void complete_v1(struct edit *edit)
 {

@@ -23,6 +23,8 @@ const struct metadata *edit_base(const struct edit *edit); /* NULL when creating
 const struct metadata *edit_view(const struct edit *edit);
 bool edit_is_empty(const struct edit *edit);
 
+/* EROFS for format v1, which takes no change but its upgrade. `metadata` may be NULL. */
+int edit_check_version(const struct metadata *metadata, struct error *err);
 /* Raises the format version, and adds what the new one requires. */
 void edit_upgrade(struct edit *edit, int format_version);
 /* Notes that the row ids below this one are taken. */

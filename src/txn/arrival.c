@@ -12,6 +12,8 @@ int arrival_check_target(const struct table_version *base, const struct input *i
     const struct metadata *metadata = base->metadata;
     if (base->read_only_reason)
         return error_set(err, EROFS, "%s", base->read_only_reason);
+    if (edit_check_version(base->metadata, err) < 0)
+        return -1;
     if (input->since != NO_SNAPSHOT && !(metadata && metadata_snapshot(metadata, input->since)))
         return error_set(err, ENOENT, "there is no snapshot %s",
                          snapshot_id_text(input->since).text);

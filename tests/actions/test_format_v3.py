@@ -1,14 +1,16 @@
 """Creating and upgrading to format v3, and the types and default values that it brings."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from errno import EINVAL
+from errno import EINVAL, EROFS
+from pathlib import Path
 
 import pytest
 
 from harness.actions import action, append, create, do, document, keys_of, metadata, refused
 from harness.catalogs import CatalogLake, JavaRestServer, RestLake, rest_catalog
-from harness.lineage import MERGE_ON_READ, V3, files_of, lineage
+from harness.lineage import MERGE_ON_READ, V3, files_of, java_lineage, lineage
 from harness.mounts import act, commit, rows
 from harness.values import canonical, pyiceberg_rows
 
@@ -65,6 +67,39 @@ def test_a_catalog_that_cannot_write_v3_says_so(mount, rest_server, tmp_path):
         do(table, "set-properties", properties=V3)
     act(table, append(2))
     assert (metadata(table)["format-version"], keys_of(table)) == (2, [1, 2])
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("options", [(), ("journal",)])
+def test_a_v1_table_takes_nothing_but_its_upgrade(lake, java, version, options):
+    folder = lake.path / "t"
+    schema = {"type": "struct", "fields": [KEY | {"id": 1}]}
+    java("create", folder, schema=schema, format_version=1)
+    for key in (1, 2):
+        java("append", folder, rows=[{"id": key}])
+    newest = lake.metadata_file()
+    stored = json.loads(Path(newest).read_text())
+    optional = "table-uuid schemas current-schema-id partition-specs default-spec-id sort-orders"
+    for key in (*optional.split(), "default-sort-order-id", "last-partition-id", "refs"):
+        del stored[key]
+    Path(newest).write_text(json.dumps(stored))
+
+    table = lake.mount(*options) / "t"
+    with pytest.raises(OSError) as at_once, open(table / "commit/append", "wb", 0) as file:
+        file.write(b"3\n")
+    assert at_once.value.errno == EROFS
+    others = [action("append", rows=[{"id": 3}]), action("set-properties", properties={"a": 1})]
+    for refusal in others:
+        with refused(table, EROFS, "format-version"):
+            act(table, refusal)
+    do(table, "set-properties", properties={"format-version": version})
+    commit(table, "3\n")
+    do(table, "delete", where="id = 1")
+    assert canonical(java("rows", folder)) == canonical(rows(table))
+    assert canonical(pyiceberg_rows(lake.pyiceberg())) == canonical([{"id": 2}, {"id": 3}])
+    java("append", folder, rows=[{"id": 4}])
+    if version == 3:
+        assert len(java_lineage(java, folder)) == 3
 
 
 DEFAULTS = {

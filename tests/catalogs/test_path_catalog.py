@@ -132,13 +132,6 @@ def test_a_damaged_newest_file_is_an_error_and_not_an_older_table(lake, metadata
     assert len(rows(opened / "whole")) == 3
 
 
-@pytest.mark.parametrize("version", [1])
-def test_other_formats_say_why_they_are_read_only(mount, metadata, version):
-    rewrite(metadata / "v3.metadata.json", format_version=version)
-    opened = mount(metadata.parent)
-    assert_read_only(opened, opened.path, f"format v{version}")
-
-
 def test_a_metadata_file_is_that_version_for_good(mount, metadata):
     opened = mount(metadata / "v2.metadata.json", "refresh=0")
     assert rows(opened.path) == [{"id": 1}, {"id": 2}]

@@ -22,6 +22,9 @@ int format_version_set(struct draft *draft, const struct json *properties, struc
     if (draft->new_deletes.count)
         return error_set(err, EINVAL,
                          "raise " PROPERTY_FORMAT_VERSION " before the actions that delete rows");
+    /* A REST catalog would hold their snapshots to the rules of the new version. */
+    if (draft_must_be_first(draft, err) < 0)
+        return -1;
     edit_upgrade(draft_edit(draft), (int)version);
     const struct metadata *view = draft_view(draft);
     return view->schema ? evolution_check_lineage_names(view, view->schema, err) : 0;

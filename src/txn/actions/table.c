@@ -54,7 +54,8 @@ static const struct action actions[] = {
      .keys = {NAME, NEEDED("column", KEY_STRING), {"type", KEY_STRING}, {"params", KEY_OBJECT}}},
     {"drop-index", action_drop_index, ACTION_ON_BRANCH, .keys = {NAME}},
 
-    {"set-properties", action_set_properties, .keys = {NEEDED("properties", KEY_OBJECT)}},
+    {"set-properties", action_set_properties, ACTION_UPGRADES,
+     .keys = {NEEDED("properties", KEY_OBJECT)}},
     {"remove-properties", action_remove_properties, .keys = {NEEDED("keys", KEY_STRINGS)}},
     {"set-ref", action_set_ref,
      .keys = {NAME, {"type", KEY_STRING}, {"snapshot", KEY_SCALAR}, {"replace", KEY_BOOL}}},

@@ -72,6 +72,7 @@ void transaction_apply(struct transaction *transaction, struct attempt *attempt)
     SCOPED(strings_free) struct strings files = {0};
     int result = draft_apply(&draft, &transaction->error);
     transaction->refused = result < 0;
+    transaction->alone |= draft.needs_own_attempt;
     draft_list_written(&draft, &files);
     if (result == 0)
         result = check_still_there(&files, attempt->head->io, &transaction->error);

@@ -102,6 +102,14 @@ int draft_may_work(struct draft *draft, struct error *err)
     return error_set(err, EBUSY, "other writers keep changing the files that it needs");
 }
 
+int draft_must_be_first(struct draft *draft, struct error *err)
+{
+    if (!draft->attempt->edit)
+        return 0;
+    draft->needs_work = draft->needs_own_attempt = true;
+    return error_set(err, EBUSY, "it cannot share a metadata write with other commits");
+}
+
 void draft_mark_dry_run(struct draft *draft)
 {
     draft->dry_run = true;
@@ -176,6 +184,8 @@ static int apply_step(struct draft *draft, struct step *step, struct error *err)
         return -1;
     if (!draft_view(draft)->schema && !(action->flags & ACTION_CREATES))
         return error_set(err, ENOENT, "there is no table here yet; create it, or append rows");
+    if (!(action->flags & ACTION_UPGRADES) && edit_check_version(draft_view(draft), err) < 0)
+        return -1;
     if ((action->flags & ACTION_MAIN_ONLY) && !is_on_main(draft))
         return error_set(err, EINVAL, "schemas and specs are table-wide, and change only on main");
     if ((action->flags & ACTION_ON_BRANCH) && check_branch(draft, err) < 0)
@@ -236,6 +246,8 @@ int draft_apply(struct draft *draft, struct error *err)
         return -1;
     if (draft->is_duplicate || !draft_view(draft)->schema)
         return 0;
+    if (edit_check_version(draft_view(draft), err) < 0)
+        return -1;
     apply_properties(draft);
     if (!draft_makes_snapshot(draft)) {
         if (!draft->dry_run)

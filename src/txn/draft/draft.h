@@ -34,6 +34,7 @@ struct draft {
     bool reshaped; /* the schema, the spec, the indexes or the declared partitions changed */
     bool rolled_back, rows_changed, dry_run;
     bool may_work, needs_work; /* see draft_may_work */
+    bool needs_own_attempt;    /* see draft_must_be_first */
     bool is_duplicate;
     snapshot_id snapshot; /* the one made, or duplicated */
     int64_t rows;         /* for `results`, */
@@ -68,6 +69,8 @@ void draft_start_from(struct draft *draft, const struct snapshot *snapshot);
  * is applied outside it, and comes back with the results in its steps.
  */
 int draft_may_work(struct draft *draft, struct error *err);
+/* Fails if other drafts came earlier in the attempt; the transaction then gets one of its own. */
+int draft_must_be_first(struct draft *draft, struct error *err);
 /* Says so in the details, and leaves the id unused. */
 void draft_mark_dry_run(struct draft *draft);
 

@@ -45,6 +45,7 @@ enum action_flag {
     ACTION_ON_BRANCH = 2,  /* reads or changes the branch, which must exist */
     ACTION_MAIN_ONLY = 4,  /* changes the table-wide schema or spec */
     ACTION_KEEPS_ROWS = 8, /* whatever it does to files, the rows stay */
+    ACTION_UPGRADES = 16,  /* may raise the format version, so format v1 takes it */
 };
 
 /*
