@@ -7,6 +7,7 @@
 
 #include "fs/core/listing.h"
 #include "fs/core/mount.h"
+#include "fs/core/wait_queue.h"
 
 /*
  * Who asks. A handler runs under a cancel token that fires when the caller is interrupted for
@@ -18,6 +19,7 @@ struct request {
     gid_t gid;
     uint64_t lock_owner; /* for flush, and for write where the kernel sends it; else 0 */
     bool is_stat;        /* for getattr: asked for itself, not as part of a lookup */
+    bool is_seek;        /* for getattr: the kernel will act on the size itself, as for SEEK_END */
 };
 
 /* How long the kernel may go without asking again. */
@@ -36,6 +38,9 @@ struct attributes {
     mode_t mode;
     int64_t size, modified_ms;
     enum cache_time cache;
+    bool size_is_guess; /* so only the caller hears it, and the kernel keeps the one that it has */
+    /* For du. What is not stored counts as one block, and what has many names is counted once. */
+    bool is_rendered, has_many_names;
 };
 
 /* A kind with state of its own puts this first in a larger struct. */
@@ -60,6 +65,7 @@ struct handle {
     void *state; /* the kind's */
     /* For open and create to set. */
     bool direct_io, keep_cache;
+    bool is_stream;     /* it cannot seek */
     bool may_be_longer; /* than getattr said last */
     /* -1, or a local file with the same bytes that the kernel may read itself. All handles or none.
      */
@@ -72,7 +78,9 @@ struct read_reply {
     size_t size;
     int fd; /* -1, or one that lives as long as the handle */
     int64_t fd_offset;
-    bool past_end; /* the read starts beyond the end, not just at it */
+    bool past_end;           /* the read starts beyond the end, not just at it */
+    struct wait_ticket wait; /* if it has a queue: no answer yet, so ask again when that is woken */
+    bool fills_page_cache;   /* set by the dispatcher: the kernel reads, as for sendfile or mmap */
 };
 
 /*

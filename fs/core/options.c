@@ -111,6 +111,21 @@ static int parse_umask(void *field, const char *value, struct error *err)
     return 0;
 }
 
+static int parse_size_rule(void *field, const char *value, struct error *err)
+{
+    static const char *const uses[] = {
+        [SIZE_IGNORED] = ":stream", [SIZE_LISTED] = ":list", [SIZE_ACTED_ON] = ":exact"};
+    const char *colon = strrchr(value, ':');
+    for (enum size_use use = SIZE_IGNORED; use <= SIZE_ACTED_ON; use++) {
+        if (colon != value && text_equal(colon, uses[use]) && !strchr(value, '/')) {
+            VECTOR_PUSH((struct size_rules *)field,
+                        (struct size_rule){mem_strndup(value, (size_t)(colon - value)), use});
+            return 0;
+        }
+    }
+    return error_set(err, EINVAL, "expected a program's name, and then :stream, :list or :exact");
+}
+
 #define AT(field) offsetof(struct options, field)
 
 static const struct option_row rows[] = {
@@ -121,6 +136,8 @@ static const struct option_row rows[] = {
     {"digest", "HEX", parse_text, AT(digest), "pin, and fail unless current/digest is this"},
     {"ro", NULL, parse_flag, AT(read_only), "mount read-only"},
     {"exact_sizes", NULL, parse_flag, AT(exact_sizes), "render a file to tell its size"},
+    {"sizes", "PROGRAM:KIND", parse_size_rule, AT(size_rules),
+     "which sizes it gets: stream, list or exact; repeatable"},
     {"csv_guard", NULL, parse_flag, AT(csv_guard),
      "put ' before CSV text that looks like a formula"},
     {"refresh", "SECONDS", parse_seconds, AT(refresh_ms),
@@ -325,6 +342,9 @@ void options_free(struct options *options)
     free(options->mount_point);
     strings_free(&options->fuse);
     strings_free(&options->allowed_prefixes);
+    for (size_t i = 0; i < options->size_rules.count; i++)
+        free(options->size_rules.items[i].program);
+    free(options->size_rules.items);
 }
 
 void options_print_help(FILE *out)

@@ -7,6 +7,19 @@
 
 #include "base/buffer.h"
 
+/* What a program does with the size of a file. */
+enum size_use { SIZE_USE_UNKNOWN, SIZE_IGNORED, SIZE_LISTED, SIZE_ACTED_ON };
+
+struct size_rule {
+    char *program;
+    enum size_use use;
+};
+
+struct size_rules {
+    struct size_rule *items;
+    size_t count, capacity;
+};
+
 /* Fixed once the mount starts. A string that was not given is NULL. */
 struct options {
     bool show_help, show_version, foreground;
@@ -25,6 +38,7 @@ struct options {
     char *state_dir, *cache_dir; /* absolute, and may not exist; NULL where there is no home */
     int64_t cache_bytes, memory_bytes;
     struct strings allowed_prefixes;
+    struct size_rules size_rules;
 
     bool shared; /* allow_other or allow_root */
     int64_t uid, gid, umask;

@@ -79,8 +79,8 @@ static double cache_time_seconds(const struct node *node, enum cache_time time)
     return time == CACHE_FOREVER ? FOREVER_SECONDS : 0;
 }
 
-int describe_node(struct node *node, const struct request *request, struct stat *status,
-                  double *cache_seconds, struct error *err)
+int describe_node(struct node *node, const struct request *request, struct description *out,
+                  struct error *err)
 {
     const struct node_kind *kind = node->kind;
     const struct options *options = node->table->mount->options;
@@ -94,33 +94,39 @@ int describe_node(struct node *node, const struct request *request, struct stat 
     mode_t withheld = (mode_t)options->umask | (options->read_only ? 0222 : 0);
     int64_t seconds = floor_div(attributes.modified_ms, 1000);
     struct timespec time = {seconds, (attributes.modified_ms % 1000 + 1000) % 1000 * 1000000};
-    *status = (struct stat){
+    out->status = (struct stat){
         .st_ino = node->number,
         .st_mode = S_ISLNK(attributes.mode) ? attributes.mode : attributes.mode & ~withheld,
-        .st_nlink = 1, /* for a directory: "not counted", so that find looks inside */
+        /* For a directory, 1 is "not counted", so that find looks inside. */
+        .st_nlink = attributes.has_many_names ? 2 : 1,
         .st_uid = (uid_t)options->uid,
         .st_gid = (gid_t)options->gid,
         .st_size = attributes.size,
         .st_blksize = kind->write ? WRITE_BLOCK_SIZE : READ_BLOCK_SIZE,
-        /* With fewer blocks, cp and tar would look for holes. */
-        .st_blocks = attributes.size / 512 + (attributes.size % 512 != 0),
+        /* Never 0, which `tar --sparse` takes for a file of zeros. */
+        .st_blocks =
+            attributes.is_rendered ? 1 : attributes.size / 512 + (attributes.size % 512 != 0),
         .st_atim = time,
         .st_mtim = time,
         .st_ctim = time,
     };
-    *cache_seconds = cache_time_seconds(node, attributes.cache);
+    out->cache_seconds = cache_time_seconds(node, attributes.cache);
+    out->size_is_guess = attributes.size_is_guess;
     return 0;
 }
 
 int describe_entry(struct node *node, const struct request *request, struct fuse_entry_param *entry,
                    struct error *err)
 {
+    struct description description;
+    if (describe_node(node, request, &description, err) < 0)
+        return -1;
     *entry = (struct fuse_entry_param){
         .ino = (uintptr_t)node,
+        .attr = description.status,
+        .attr_timeout = description.cache_seconds,
         .entry_timeout = cache_time_seconds(node, node->kind->name_cache),
     };
-    if (describe_node(node, request, &entry->attr, &entry->attr_timeout, err) < 0)
-        return -1;
     node_lend(node);
     return 0;
 }

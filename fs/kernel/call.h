@@ -32,9 +32,15 @@ void call_end_with_status(struct call *call, int result);
 /* EROFS on a read-only mount, EACCES for a stranger, EPERM where the kind has no such handler. */
 int call_check_change(struct call *call, bool has_handler);
 
+struct description {
+    struct stat status;
+    double cache_seconds;
+    bool size_is_guess;
+};
+
 /* Asks the kind, and applies the mount's owner and umask. */
-int describe_node(struct node *node, const struct request *request, struct stat *status,
-                  double *cache_seconds, struct error *err);
+int describe_node(struct node *node, const struct request *request, struct description *out,
+                  struct error *err);
 /* The same as a directory entry. On success the reference has become one of the kernel's lookups.
  */
 int describe_entry(struct node *node, const struct request *request, struct fuse_entry_param *entry,
@@ -43,7 +49,10 @@ int describe_entry(struct node *node, const struct request *request, struct fuse
 /* Each fills in its part of the table. */
 void name_operations(struct fuse_lowlevel_ops *ops);
 void file_operations(struct fuse_lowlevel_ops *ops);
+void read_operations(struct fuse_lowlevel_ops *ops);
 void directory_operations(struct fuse_lowlevel_ops *ops);
+/* Of an open file. */
+struct handle *handle_of(const struct fuse_file_info *info);
 /* After the last request: closes what the kernel never did. */
 void files_release_all(void);
 void directories_release_all(void);

@@ -16,7 +16,7 @@ struct open_file {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, open_file) open_files = LIST_HEAD_INITIALIZER(open_files);
 
-static struct handle *handle_of(const struct fuse_file_info *info)
+struct handle *handle_of(const struct fuse_file_info *info)
 {
     return (struct handle *)(uintptr_t)info->fh;
 }
@@ -25,6 +25,7 @@ static void register_file(struct open_file *file, struct fuse_file_info *info)
 {
     info->fh = (uintptr_t)file;
     info->direct_io = file->handle.direct_io;
+    info->nonseekable = file->handle.is_stream;
     bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(&file->handle);
     info->keep_cache = file->handle.keep_cache && !passes_through;
 #if LIBFUSE_AT_LEAST(12)
@@ -51,6 +52,7 @@ static void release_file(struct open_file *file)
 
 void files_release_all(void)
 {
+    wait_queues_close();
     while (!LIST_EMPTY(&open_files))
         release_file(LIST_FIRST(&open_files));
 }
@@ -130,38 +132,6 @@ static void op_create(fuse_req_t req, fuse_ino_t id, const char *name, mode_t mo
     }
 }
 
-static void reply_read(fuse_req_t req, const struct read_reply *reply)
-{
-    if (reply->fd < 0 || !reply->size) {
-        fuse_reply_buf(req, reply->bytes.data, reply->bytes.size);
-        return;
-    }
-    struct fuse_bufvec data = FUSE_BUFVEC_INIT(reply->size);
-    data.buf[0].flags = FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY;
-    data.buf[0].fd = reply->fd;
-    data.buf[0].pos = reply->fd_offset;
-    fuse_reply_data(req, &data, 0);
-}
-
-static void op_read(fuse_req_t req, fuse_ino_t id, size_t size, off_t offset,
-                    struct fuse_file_info *info)
-{
-    struct call call;
-    call_begin(&call, req, id, NULL);
-    const struct node_kind *kind = call.node->kind;
-    struct read_reply reply = {.fd = -1};
-    int result = kind->read ? kind->read(handle_of(info), offset, size, &reply, &call.err) : 0;
-    /*
-     * Read-ahead, which has no lock owner, takes the first short answer for the end of the file and
-     * ignores later ones. An answer from beyond the end would leave a run of zeros before it.
-     */
-    if (reply.past_end && !info->lock_owner)
-        result = error_set(&call.err, EIO, "%s", "");
-    if (call_end(&call, result))
-        reply_read(req, &reply);
-    buffer_free(&reply.bytes);
-}
-
 static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t size, off_t offset,
                      struct fuse_file_info *info)
 {
@@ -205,7 +175,7 @@ void file_operations(struct fuse_lowlevel_ops *ops)
 {
     ops->open = op_open;
     ops->create = op_create;
-    ops->read = op_read;
+    read_operations(ops);
     ops->write = op_write;
     ops->flush = op_flush;
     ops->fsync = op_fsync;

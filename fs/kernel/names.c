@@ -17,14 +17,26 @@ static void end_with_entry(struct call *call, struct node *child)
         node_forget(child, 1);
 }
 
+/*
+ * sendfile stops at the size that the kernel holds, so a guess must not become that. The kernel
+ * passes on, but does not keep, an answer that is older than an invalidation. One of attributes
+ * alone takes no lock that a request could hold.
+ */
+static void keep_from_kernel(const struct call *call)
+{
+    const struct kernel_link *link = fuse_req_userdata(call->req);
+    fuse_lowlevel_notify_inval_inode(link->fuse, (uintptr_t)call->node, -1, 0);
+}
+
 static void end_with_attributes(struct call *call, int result)
 {
-    struct stat status;
-    double cache_seconds = 0;
+    struct description description = {0};
     if (result == 0)
-        result = describe_node(call->node, &call->request, &status, &cache_seconds, &call->err);
+        result = describe_node(call->node, &call->request, &description, &call->err);
+    if (description.size_is_guess)
+        keep_from_kernel(call);
     if (call_end(call, result))
-        fuse_reply_attr(call->req, &status, cache_seconds);
+        fuse_reply_attr(call->req, &description.status, description.cache_seconds);
 }
 
 static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
@@ -53,8 +65,8 @@ static void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 {
     struct call call;
     call_begin(&call, req, id, NULL);
-    (void)file;
     call.request.is_stat = true;
+    call.request.is_seek = file;
     end_with_attributes(&call, 0);
 }
 

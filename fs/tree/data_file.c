@@ -3,6 +3,7 @@
  * inode in all snapshots, so the kernel caches them once.
  */
 #include "fs/render/file.h"
+#include "fs/render/size_use.h"
 #include "fs/tree/snapshot.h"
 
 /* A snapshot that has the file. Any of them may expire while the kernel still uses another. */
@@ -107,8 +108,17 @@ static int open_stored(struct data_node *file, struct object **stored, struct er
     return 0;
 }
 
-/* Finds out the form where that costs one local footer, or where exact sizes are wanted. */
-static int try_to_learn_form(struct data_node *file, bool is_stat, struct error *err)
+/* A remote footer costs a request, which a listing, or a lookup, is not worth. */
+static bool is_worth_a_request(const struct node *node, const struct request *request)
+{
+    enum size_use use =
+        request->is_stat ? size_use_of(node->table->mount->options, request) : SIZE_LISTED;
+    return use == SIZE_ACTED_ON || use == SIZE_USE_UNKNOWN;
+}
+
+/* Where it does not find out, `may_pass` tells whether the file is likely to pass through. */
+static int try_to_learn_form(struct data_node *file, const struct request *request, bool *may_pass,
+                             struct error *err)
 {
     struct node *node = &file->rendered.node;
     size_t index = 0;
@@ -119,8 +129,10 @@ static int try_to_learn_form(struct data_node *file, bool is_stat, struct error 
         return -1;
     if (passing == PASSES_SURELY)
         return set_form(file, FORM_STORED, estimate.at_most, err);
-    if (!use.snapshot->is_local && !(is_stat && node->table->mount->options->exact_sizes))
+    if (!use.snapshot->is_local && !is_worth_a_request(node, request)) {
+        *may_pass = passing == PASSES_LIKELY;
         return 0;
+    }
     AUTO(object_unref) struct object *stored = NULL;
     return open_stored(file, &stored, err);
 }
@@ -129,7 +141,9 @@ static int data_getattr(struct node *node, const struct request *request, struct
                         struct error *err)
 {
     struct data_node *file = (struct data_node *)node;
-    if (file->form == FORM_UNKNOWN && try_to_learn_form(file, request->is_stat, err) < 0 &&
+    bool may_pass = false;
+    out->has_many_names = true;
+    if (file->form == FORM_UNKNOWN && try_to_learn_form(file, request, &may_pass, err) < 0 &&
         err->code == EINTR)
         return -1;
     enum data_form form = file->form;
@@ -138,10 +152,17 @@ static int data_getattr(struct node *node, const struct request *request, struct
         file->rendered.guess = 0;
         return 0;
     }
+    if (form == FORM_RENDERED)
+        return rendered_getattr(node, request, out, err);
     /* While the form is unknown, rendering could give the size of bytes that are never served. */
-    struct request asked = *request;
-    asked.is_stat &= form == FORM_RENDERED;
-    return rendered_getattr(node, &asked, out, err);
+    struct size_estimate estimate = {.at_most = UNKNOWN_SIZE, .likely = UNKNOWN_SIZE};
+    if (estimate_data(node, &estimate, err) < 0 && err->code == EINTR)
+        return -1;
+    bool is_listed = request->is_stat && !is_worth_a_request(node, request);
+    out->is_rendered = !may_pass;
+    rendered_tell_guess(&file->rendered, request, is_listed ? estimate.likely : estimate.at_most,
+                        out);
+    return 0;
 }
 
 static int data_open(struct handle *handle, const struct request *request, struct error *err)

@@ -9,6 +9,12 @@ static void write_log(struct buffer *out, const struct metadata *metadata, int32
     view_log(out, metadata);
 }
 
+static void write_graph(struct buffer *out, const struct metadata *metadata, int32_t id)
+{
+    (void)id;
+    view_graph(out, metadata);
+}
+
 static void write_metadata(struct buffer *out, const struct metadata *metadata, int32_t id)
 {
     (void)id;
@@ -28,6 +34,7 @@ static const struct table_entry {
     document_writer *document;
 } entries[] = {
     {"log", NULL, write_log},
+    {"graph", NULL, write_graph},
     {"metadata.json", NULL, write_metadata},
     {"properties.json", NULL, write_properties},
     {"snapshots", &snapshots_kind, NULL},
@@ -36,7 +43,14 @@ static const struct table_entry {
     {"indexes", &definitions_kind, NULL},
     {"refs", &refs_kind, NULL},
     {"at", &times_kind, NULL},
+    {"follow", &follow_kind, NULL},
 };
+
+/* A pinned table has no commits to come. */
+static bool is_shown(const struct node *directory, const struct table_entry *entry)
+{
+    return entry->directory != &follow_kind || !directory->table->mount->options->pinned;
+}
 
 static const char *read_only_reason(const struct table_state *state)
 {
@@ -77,7 +91,7 @@ struct node *table_lookup(struct node *directory, const char *name, struct error
         return lookup_commit(directory, name, err);
     const struct table_entry *entry = NULL;
     for (size_t i = 0; i < COUNT_OF(entries) && !entry; i++)
-        if (text_equal(name, entries[i].name))
+        if (text_equal(name, entries[i].name) && is_shown(directory, &entries[i]))
             entry = &entries[i];
     /* Prompts and editors look for names such as .git all the time. */
     if (!entry && !text_equal(name, "current"))
@@ -105,7 +119,8 @@ int table_list(struct node *directory, struct listing *listing, struct error *er
     if (state->metadata->current)
         listing_add(listing, "current", S_IFLNK);
     for (size_t i = 0; i < COUNT_OF(entries); i++)
-        listing_add(listing, entries[i].name, entries[i].directory ? S_IFDIR : S_IFREG);
+        if (is_shown(directory, &entries[i]))
+            listing_add(listing, entries[i].name, entries[i].directory ? S_IFDIR : S_IFREG);
     if (!read_only_reason(state))
         listing_add(listing, "commit", S_IFDIR);
     return 0;

@@ -14,10 +14,10 @@ struct node *tree_root(struct mount *mount, struct error *err);
 struct node *table_lookup(struct node *directory, const char *name, struct error *err);
 int table_list(struct node *directory, struct listing *listing, struct error *err);
 
-/* history.c, definitions.c, status.c */
+/* history.c, definitions.c, status.c, follow.c */
 extern const struct node_kind snapshots_kind, refs_kind, times_kind;
 extern const struct node_kind definitions_kind; /* schemas/, specs/ or indexes/, by its name */
-extern const struct node_kind status_kind;
+extern const struct node_kind status_kind, follow_kind;
 
 /*
  * history.c: what a name under since/ or follow/ stands for, and the state in which it was found.

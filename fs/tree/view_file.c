@@ -24,7 +24,32 @@ static int render_file(struct node *node, struct sink sink, struct error *err)
     return use.view ? snapshot_view_render(use.view, file_of(node), sink, err) : -1;
 }
 
-static const struct renderer kept_renderer = {.estimate = estimate_file, .render = render_file};
+static int add_up_file(struct node *node, int64_t *size, struct error *err)
+{
+    SCOPED(view_use_end) struct view_use use = view_use_begin(node, err);
+    return use.view ? snapshot_view_add_up(use.view, file_of(node), size, err) : -1;
+}
+
+static int64_t skippable_in_file(struct node *node, int64_t offset)
+{
+    struct error ignored; /* rendering will meet it again */
+    SCOPED(view_use_end) struct view_use use = view_use_begin(node, &ignored);
+    return use.view ? snapshot_view_skippable(use.view, file_of(node), offset) : 0;
+}
+
+static int render_file_from(struct node *node, int64_t offset, struct sink sink, struct error *err)
+{
+    SCOPED(view_use_end) struct view_use use = view_use_begin(node, err);
+    return use.view ? snapshot_view_render_from(use.view, file_of(node), offset, sink, err) : -1;
+}
+
+static const struct renderer kept_renderer = {
+    .estimate = estimate_file,
+    .render = render_file,
+    .add_up = add_up_file,
+    .skippable = skippable_in_file,
+    .render_from = render_file_from,
+};
 
 /* The view that is kept may be from before an expiry. */
 static struct snapshot_view *present_view(const struct node *node, struct error *err)

@@ -26,6 +26,8 @@ struct table {
     uint64_t answered_by;  /* the last load that gave an answer: `version`, or else `failure` */
     struct error *failure; /* NULL unless that load failed */
     int64_t failure_until_ms;
+    void (*listener)(void *context);
+    void *listener_context;
 };
 
 enum demand {
@@ -92,7 +94,16 @@ static void hold_version(struct table *table, const struct table_version *versio
                     version->metadata->table_uuid, old->metadata->table_uuid);
     }
     table->version = table_version_ref(version);
+    if (version && version != old && table->listener)
+        table->listener(table->listener_context);
     table_version_unref(old);
+}
+
+void table_on_new_version(struct table *table, void (*listener)(void *context), void *context)
+{
+    HOLD(&table->lock);
+    table->listener = listener;
+    table->listener_context = context;
 }
 
 static void note_failure(struct table *table, const struct error *err)

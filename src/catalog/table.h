@@ -25,6 +25,8 @@ const struct table_version *table_commit_base(struct table *table, struct error 
 enum publish_outcome table_commit(struct table *table, const struct table_version *base,
                                   const struct edit *edit, const struct strings *written,
                                   const struct table_version **committed, struct error *err);
+/* Sets the one function, or NULL, that hears of each new version. It must not use the table. */
+void table_on_new_version(struct table *table, void (*listener)(void *context), void *context);
 /* Lets go of the version held, to save memory. */
 void table_unload(struct table *table);
 

@@ -18,7 +18,7 @@ from harness.machine import BERGFS, need_root, scale, wait_until
 from harness.mounts import act, commit, head, json_lines, rows, shell, snapshot_ids
 
 TABLE_ENTRIES = {"current", "log", "metadata.json", "properties.json", "commit"}
-TABLE_ENTRIES |= {"snapshots", "schemas", "specs", "indexes", "refs", "at"}
+TABLE_ENTRIES |= {"snapshots", "schemas", "specs", "indexes", "refs", "at", "graph", "follow"}
 COMPARISONS = {"changes.jsonl", "added.csv", "removed.csv"}
 SNAPSHOT_ENTRIES = {"snapshot.json", "schema.json", "spec.json", "indexes.json", "files.jsonl"}
 SNAPSHOT_ENTRIES |= {"digest", "rows.csv", "rows.jsonl", "sample.csv", "data", "partitions"}

@@ -6,6 +6,7 @@ import mmap
 import os
 import random
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,8 @@ from harness.machine import need_program, scale, wait_until
 from harness.mounts import Mounter, commit, json_lines, shell
 
 MIB = 1024 * 1024
+# This process is then told the overestimates that others get only for large tables.
+NEVER_WAITING = f"sizes={Path(sys.executable).resolve().name}:stream"
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +59,12 @@ COPIES = {
     "tail": "for f in rows.csv data/*; do tail -c 1000000000 $f > $OUT/$f; done",
     "dd": "for f in rows.csv data/*; do dd bs=70001 if=$f of=$OUT/$f; done",
     "cp": "cp -r rows.csv data $OUT",
+    "busybox cp": "busybox cp -r rows.csv data $OUT",
+    "bash redirection": 'echo "$(< rows.csv)" > $OUT/rows.csv; cp -a data $OUT',
     "rsync": "rsync -r rows.csv data $OUT",
     "tar": "set -o pipefail; tar -c rows.csv data | tar -xC $OUT",
+    "tar --sparse": "set -o pipefail; tar -cS rows.csv data | tar -xC $OUT",
+    "busybox tar": "set -o pipefail; busybox tar -c rows.csv data | tar -xC $OUT",
 }
 
 
@@ -71,17 +78,22 @@ def test_copies_are_whole(big, mount, tmp_path, program):
     assert totals_of_parquet(out / "data") == big.totals
 
 
-@pytest.mark.parametrize("command", ["wc -c <", "wc -l <", "tail -n 3", "grep -c 00", "tac"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *["wc -c <", "wc -l <", "tail -n 3", "tac", "head -n -2", "head -c -9", "sort", "less"],
+        *["grep 00", "sed -n '$p'", "awk 'END { print }'", "cut -c 3", "jq -R length"],
+        *["busybox tail -n 3", "busybox wc -c <", "split -n 2/3"],
+    ],
+)
 def test_filters_see_the_same_as_in_a_plain_file(big, mount, command):
     done = shell(f"{command} {mount(big.source) / 'current/rows.csv'} | sha256sum")
     assert done.stdout == shell(f"{command} {big.csv} | sha256sum").stdout
 
 
-@pytest.mark.parametrize(
-    "command, option", [("diff", "ro"), ("cmp -s", "ro"), ("diff -q", "exact_sizes")]
-)
-def test_comparing_finds_no_difference(big, mount, command, option):
-    shell(f"{command} {mount(big.source, option) / 'current/rows.csv'} {big.csv}")
+@pytest.mark.parametrize("command", ["diff", "cmp -s", "diff -q"])
+def test_comparing_finds_no_difference(big, mount, command):
+    shell(f"{command} {mount(big.source) / 'current/rows.csv'} {big.csv}")
 
 
 def test_read_ahead_past_the_end_adds_no_bytes(big, mount):
@@ -122,13 +134,14 @@ def test_libraries_get_every_row(big, mount, read, options):
 
 
 def test_sizes_are_generous_until_they_are_true(big, mount):
-    fresh, size = mount(big.source), big.csv.stat().st_size
+    fresh, size = mount(big.source, NEVER_WAITING), big.csv.stat().st_size
     path = fresh / "current/rows.csv"
     assert path.stat().st_size > size
     estimates = {file: file.stat().st_size for file in (fresh / "current/data").iterdir()}
     assert fresh.metric("renders_total") == 0
     with open(path, "rb", buffering=0) as file:
-        assert os.fstat(file.fileno()).st_size == size
+        assert os.fstat(file.fileno()).st_size > size
+        assert shell(f"stat -c %s {path}").stdout == f"{size}\n"
     assert path.stat().st_size == size
     assert path.read_bytes() == big.csv.read_bytes()
     assert fresh.metric("renders_total") == 1
@@ -141,11 +154,17 @@ def test_sizes_are_generous_until_they_are_true(big, mount):
     assert {f.stat().st_size for f in (exact / "data").iterdir()} == set(true_sizes.values())
 
 
-def test_the_estimate_for_many_short_rows_is_one_that_diff_can_allocate(lake):
+def test_diff_can_allocate_the_size_of_many_short_rows(lake, tmp_path):
     content = "id,note\n" + "".join(f"{n},note {n * 7919}\n" for n in range(1_000_000))
     commit(lake.new_table(), content)
-    estimate = (lake.mount() / "t/current/rows.csv").stat().st_size
-    assert len(content) < estimate < 4096 * MIB
+    (tmp_path / "rows.csv").write_text(content)
+    shell(f"ulimit -v 500000; diff t/current/rows.csv {tmp_path}/rows.csv", lake.mount().path)
+
+
+def test_the_overestimate_covers_long_values_that_are_stored_once(lake):
+    content = "text\n" + f"{'long ' * 2000}\n" * 3000
+    commit(lake.new_table(), content)
+    assert (lake.mount(NEVER_WAITING) / "t/current/rows.csv").stat().st_size > len(content)
 
 
 def test_head_stops_the_rendering(big, mount):

@@ -1,0 +1,23 @@
+#include "fs/proc/program.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define REPLACED " (deleted)" /* what the kernel adds once an upgrade has removed the file */
+
+struct program_name program_of(pid_t thread)
+{
+    struct program_name name = {""};
+    char link[32], path[PATH_MAX];
+    snprintf(link, sizeof(link), "/proc/%d/exe", thread);
+    ssize_t size = thread > 0 ? readlink(link, path, sizeof(path) - 1) : -1;
+    if (size <= 0)
+        return name;
+    path[size] = '\0';
+    if (text_ends_with(path, REPLACED))
+        path[(size_t)size - strlen(REPLACED)] = '\0';
+    snprintf(name.text, sizeof(name.text), "%.*s", NAME_MAX, path_base_name(path));
+    return name;
+}
