@@ -8,6 +8,7 @@
 #include "fs/commit/quota.h"
 #include "fs/commit/results.h"
 #include "fs/core/content.h"
+#include "table_writer/ballast.h"
 #include "table_writer/table_writer.h"
 
 /* It lasts until commit_stop, since a table's results do. */
@@ -15,13 +16,15 @@ struct commit_area {
     struct commit_service *service;
     struct mounted_table *table;
     struct table_writer *writer;
-    struct quota *quota; /* the mount's */
+    struct quota *quota; /* the mount's, as is the next */
+    struct ballast *ballast;
     struct results *results;
     struct open_writers *open_writers;
     _Atomic int64_t journaled; /* counts the appends sent to the journal */
 
     pthread_mutex_t unsettled_lock;
     VECTOR(struct job *) unsettled; /* only `settle` removes any */
+    _Atomic int64_t unkept;         /* those among them whose input is still to be kept */
     struct background_job *settle;
 
     pthread_mutex_t staging_lock;   /* for every map of staged names */
@@ -41,9 +44,14 @@ enum work { WORK_BEGINNING, WORK_FINISHING };
 int area_enter(struct commit_area *area, enum work work, struct error *err);
 void area_leave(struct commit_area *area);
 
+/* If descriptors are scarce, has finished renderings and other tables' journals give some back. */
+void area_free_descriptors(struct commit_area *area);
+
 struct author {
     int64_t pid;
     const char *user; /* or NULL */
+    pid_t thread;     /* whose terminal hears of the outcome, if it is `uid`'s; or 0 */
+    uid_t uid;
 };
 
 /* The user's name lasts until commit_stop. */

@@ -9,6 +9,7 @@
 #include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
 #include "fs/commit/writer.h"
+#include "fs/core/recent_lines.h"
 
 #define SETTLE_PATIENCE_MS 2000
 
@@ -22,14 +23,15 @@ struct commit_node {
 
 static const struct node_kind commit_kind, once_kind;
 
-static void write_help(struct commit_area *area, struct buffer *out)
+static void write_help(struct node *directory, struct buffer *out)
 {
-    (void)area;
+    (void)directory;
     buffer_add_text(out, commit_help);
 }
 
-static void write_results(struct commit_area *area, struct buffer *out)
+static void write_results(struct node *directory, struct buffer *out)
 {
+    struct commit_area *area = area_of(directory->table);
     open_writers_await_closes(area->open_writers);
     if (job_any_unknown(area))
         background_job_run(area->settle, SETTLE_PATIENCE_MS, &(struct error){0});
@@ -39,7 +41,7 @@ static void write_results(struct commit_area *area, struct buffer *out)
 static const struct fixed_name {
     const char *name;
     const struct node_kind *directory;
-    void (*write)(struct commit_area *area, struct buffer *out);
+    lines_writer *write;
 } fixed_names[] = {
     {"failed", &failed_directory_kind, NULL},
     {"help", NULL, write_help},
@@ -146,9 +148,7 @@ static struct node *commit_lookup(struct node *directory, const struct request *
         return lookup_input(directory, request, name, err);
     if (fixed->directory)
         return node_share(node_new(fixed->directory, directory, name), NULL);
-    struct buffer content = {0};
-    fixed->write(area_of(directory->table), &content);
-    return node_of_content(directory, name, &content);
+    return node_of_recent_lines(directory, name, fixed->write);
 }
 
 static int commit_list(struct node *directory, struct listing *listing, struct error *err)

@@ -7,6 +7,8 @@
 #include "base/limits.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "fs/commit/reservation.h"
+#include "fs/proc/proc.h"
 #include "txn/actions/document_probe.h"
 #include "txn/draft/warning.h"
 
@@ -21,6 +23,7 @@ struct job *job_begin(struct commit_area *area, const struct address *address,
     job->user = author->user ? mem_strdup(author->user) : NULL;
     job->line = results_begin(area->results, job->name, job->options, author->pid);
     job->claim = -1;
+    job->terminal = terminal_find(author->thread, author->uid);
     job->result.snapshot = NO_SNAPSHOT;
     return job;
 }
@@ -37,6 +40,9 @@ static void job_free(struct job *job)
     transaction_options_free(&job->in_force);
     json_free(job->options);
     file_close(&job->claim);
+    file_close(&job->terminal);
+    reservation_release(job);
+    free(job->unkept);
     free(job->inputs.items);
     free(job->retried);
     free(job->user);
@@ -73,20 +79,63 @@ static void update_retried(const struct job *job, const struct error *failure)
         log_failure(job->retried, &err);
 }
 
-/* Returns the entry, or NULL after adding to the message why there is none. */
-static char *keep_input(const struct job *job, struct error *failure)
+static void leave_to_area(struct job *job)
 {
-    struct kept_reason reason = {job->name, !job->incomplete, failure->message, job->options,
-                                 job->strict};
-    struct error err;
-    char *entry = kept_add(&job->area->writer->state, &reason, job->inputs.items[0].spool,
-                           job->area->writer->settings->kept_bytes, &err);
-    if (!entry) {
-        struct error cause = *failure;
-        error_fill(failure, cause.code, "%s (the input could not be kept: %s)", cause.message,
-                   err.message);
+    struct commit_area *area = job->area;
+    file_close(&job->terminal);
+    pthread_mutex_lock(&area->unsettled_lock);
+    VECTOR_PUSH(&area->unsettled, job);
+    pthread_mutex_unlock(&area->unsettled_lock);
+    if (area->settle)
+        background_job_schedule(area->settle, 0);
+}
+
+/* Returns the entry, or NULL after adding to the message why there is none. */
+static char *keep_input(struct job *job, struct error *failure)
+{
+    struct error err, cause = *failure;
+    char *entry = reservation_keep_input(job, cause.message, &err);
+    if (entry)
+        return entry;
+    if (reservation_should_wait(job, &err)) {
+        job->unkept = NEW(struct error);
+        *job->unkept = cause;
+        job->area->unkept++;
+        result_line_ref(job->line);
     }
-    return entry;
+    error_fill(failure, cause.code, "%s (the input could not be kept%s: %s)", cause.message,
+               job->unkept ? " yet" : "", err.message);
+    return NULL;
+}
+
+/* Ends the job if its input can be kept now, or if this is the last try. */
+static bool try_to_keep(struct job *job, bool is_last_try)
+{
+    struct error err;
+    AUTO(free) char *entry = reservation_keep_input(job, job->unkept->message, &err);
+    if (!entry && !is_last_try)
+        return false;
+    if (entry)
+        result_line_end(job->line, &job->result, job->unkept, entry);
+    else
+        log_warning("%s: a failed input is LOST: %s", job->area->table->path, err.message);
+    job->area->unkept--;
+    result_line_unref(job->line);
+    job_free(job);
+    return true;
+}
+
+static void warn(struct job *job, const char *warning)
+{
+    log_warning("%s: %s", job->area->table->path, warning);
+    warning_add(&job->result.details, warning);
+}
+
+static void warn_of_clock(struct job *job)
+{
+    struct error err;
+    if (job->base && job->base->metadata && metadata_check_clock(job->base->metadata, &err) < 0)
+        warn(job, err.message);
 }
 
 static void warn_of_name(struct job *job)
@@ -95,10 +144,8 @@ static void warn_of_name(struct job *job)
     if (job->inputs.count != 1 || input->role != ROLE_ROWS || input->action != ROWS_APPEND)
         return;
     AUTO(free) char *warning = commit_name_warning(job->name);
-    if (!warning)
-        return;
-    log_warning("%s: %s", job->area->table->path, warning);
-    warning_add(&job->result.details, warning);
+    if (warning)
+        warn(job, warning);
 }
 
 /* Records the verdict and frees the job. An interrupt does not stop it. */
@@ -107,15 +154,23 @@ static void conclude(struct job *job, struct error *failure)
     struct cancel_token *token = cancel_enter(NULL);
     bool failed = job->result.status == COMMIT_FAILED || job->result.status == COMMIT_UNKNOWN;
     AUTO(free) char *entry = failed && job->keep_if_failed ? keep_input(job, failure) : NULL;
-    if (!failed)
+    if (!failed) {
         warn_of_name(job);
+        warn_of_clock(job);
+    }
     struct error err;
     if (job->retried && failed)
         update_retried(job, failure);
     else if (job->retried && kept_remove(&job->area->writer->state, job->retried, &err) < 0)
         log_warning("failed/%s has committed, but is still there: %s", job->retried, err.message);
     result_line_end(job->line, &job->result, failure, failed && !entry ? job->retried : entry);
-    job_free(job);
+    const char *sentence = failed ? failure->message : warning_of(job->result.details);
+    if (sentence)
+        terminal_tell(job->terminal, sentence);
+    if (job->unkept)
+        leave_to_area(job);
+    else
+        job_free(job);
     cancel_enter(token);
 }
 
@@ -252,14 +307,11 @@ static int run_in_queue(struct job *job, struct error *err)
 
 static void settle_later(struct job *job, const struct error *err)
 {
-    struct commit_area *area = job->area;
     result_line_end(job->line, &job->result, err, NULL);
     if (job->retried)
         update_retried(job, err);
-    pthread_mutex_lock(&area->unsettled_lock);
-    VECTOR_PUSH(&area->unsettled, job);
-    pthread_mutex_unlock(&area->unsettled_lock);
-    background_job_schedule(area->settle, 0);
+    terminal_tell(job->terminal, err->message);
+    leave_to_area(job);
 }
 
 int job_run(struct job *job, struct error *err)
@@ -284,6 +336,8 @@ int job_run(struct job *job, struct error *err)
 /* Ends the job if its outcome is known now. */
 static bool try_to_settle(struct job *job)
 {
+    if (job->unkept)
+        return try_to_keep(job, false);
     struct error err;
     error_fill(&err, EIO, "the commit did not reach the table");
     transaction_settle(job->transaction, &job->result, &err);
@@ -322,7 +376,7 @@ void job_give_up_unknown(struct commit_area *area)
 {
     for (size_t i = 0; i < area->unsettled.count; i++) {
         struct job *job = area->unsettled.items[i];
-        if (try_to_settle(job))
+        if (job->unkept ? try_to_keep(job, true) : try_to_settle(job))
             continue;
         struct error err;
         error_fill(&err, ETIMEDOUT,

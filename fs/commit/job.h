@@ -3,8 +3,10 @@
  *
  * 1. A job begins with its line, and ends in exactly one of job_run, job_fail and job_drop.
  * 2. It goes to the journal if it only appends and there is one; else it becomes a transaction.
- * 3. An input whose writer may not hear of a failure is kept before the line says `failed`.
- * 4. A job whose outcome is unknown lives on in its area until that is settled or the mount ends.
+ * 3. An input whose writer may not hear of a failure is kept before the line says `failed`, unless
+ *    there is no room or descriptor for that.
+ * 4. Such a job, and one whose outcome is unknown, lives on in its area until that is settled or
+ *    the mount ends.
  */
 #ifndef BERGFS_FS_COMMIT_JOB_H
 #define BERGFS_FS_COMMIT_JOB_H
@@ -25,6 +27,10 @@ struct job {
     bool incomplete;     /* for the kept input's reason */
     char *retried;       /* the kept entry that it runs again, or NULL */
     int claim;           /* on that entry, or -1 */
+    int terminal;        /* that hears of a failure or a warning, or -1 */
+    bool close_is_unheard, has_descriptors; /* these three are for reservation.h */
+    int64_t reserved_bytes;
+    struct error *unkept; /* why it failed, while its input is still to be kept */
     struct transaction *transaction;
     struct commit_result result;
 };

@@ -9,6 +9,7 @@
 struct result_line {
     TAILQ_ENTRY(result_line) link;
     struct results *results;
+    struct refcount refs;
     char *name, *progress, *error, *kept;
     struct json *options;
     int64_t pid, began_ms;
@@ -35,9 +36,16 @@ struct results *results_new(void)
     return results;
 }
 
-static void remove_line(struct results *results, struct result_line *line)
+struct result_line *result_line_ref(struct result_line *line)
 {
-    TAILQ_REMOVE(&results->lines, line, link);
+    refcount_add(&line->refs);
+    return line;
+}
+
+void result_line_unref(struct result_line *line)
+{
+    if (!line || !refcount_drop(&line->refs))
+        return;
     free(line->name);
     free(line->progress);
     free(line->error);
@@ -45,6 +53,12 @@ static void remove_line(struct results *results, struct result_line *line)
     json_free(line->options);
     json_free(line->result.details);
     free(line);
+}
+
+static void remove_line(struct results *results, struct result_line *line)
+{
+    TAILQ_REMOVE(&results->lines, line, link);
+    result_line_unref(line);
 }
 
 void results_free(struct results *results)
@@ -97,6 +111,7 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
 {
     struct results *results = line->results;
     HOLD(&results->lock);
+    bool was_finished = is_finished(line);
     json_free(line->result.details);
     line->result = *result;
     line->result.details = result->details ? json_copy(result->details) : NULL;
@@ -104,7 +119,7 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
     mem_replace_text(&line->error, went_wrong ? failure->message : NULL);
     mem_replace_text(&line->kept, kept);
     mem_replace_text(&line->progress, NULL);
-    if (is_finished(line) && ++results->finished > RESULTS_REMEMBERED)
+    if (!was_finished && is_finished(line) && ++results->finished > RESULTS_REMEMBERED)
         forget_oldest(results, line);
 }
 
@@ -144,6 +159,12 @@ static void write_line(const struct result_line *line, struct buffer *out)
         json_set(object, json_key(member), json_copy(member));
     json_write(out, object, JSON_COMPACT);
     buffer_add_char(out, '\n');
+}
+
+void result_line_write(struct result_line *line, struct buffer *out)
+{
+    HOLD(&line->results->lock);
+    write_line(line, out);
 }
 
 void results_write(struct results *results, struct buffer *out)

@@ -18,6 +18,10 @@ void result_line_progress(void *line, const char *progress);
 /* `failure` counts for `failed` and `unknown`. `kept` is the entry in failed/, or NULL. */
 void result_line_end(struct result_line *line, const struct commit_result *result,
                      const struct error *failure, const char *kept);
+/* A line with a reference outlasts its place among the results. It may be ended again. */
+struct result_line *result_line_ref(struct result_line *line);
+void result_line_unref(struct result_line *line);
+void result_line_write(struct result_line *line, struct buffer *out);
 /* For an input that turned out to be empty. */
 void result_line_drop(struct result_line *line);
 

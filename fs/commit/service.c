@@ -3,6 +3,7 @@
 
 #include <pwd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/lock.h"
@@ -10,8 +11,10 @@
 #include "fs/commit/job.h"
 #include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
+#include "fs/render/cache.h"
 
 #define SETTLE_RETRY_MS 2000
+#define MOST_RESTED 2 /* journals, for each one that wakes */
 #define PREDECESSOR_PATIENCE_MS 5000
 
 enum service_phase { SERVICE_OPEN, SERVICE_DRAINING, SERVICE_DRAINED };
@@ -24,6 +27,7 @@ struct user {
 struct commit_service {
     struct writer_settings settings;
     struct quota quota;
+    struct ballast *ballast;
 
     pthread_mutex_t lock; /* for the rest */
     pthread_cond_t went_idle;
@@ -31,6 +35,7 @@ struct commit_service {
     int closing_fd; /* tells the next mount to wait for this one */
     size_t busy;
     VECTOR(struct commit_area *) areas;
+    size_t next_to_rest;
     VECTOR(struct user) users;
 };
 
@@ -54,6 +59,7 @@ struct commit_area *area_of(struct mounted_table *table)
         area->service = service;
         area->table = table;
         area->quota = &service->quota;
+        area->ballast = service->ballast;
         area->results = results_new();
         area->writer =
             table_writer_new(table->table, &service->settings, report_rejection, area->results);
@@ -73,6 +79,7 @@ static void area_free(struct commit_area *area)
     staging_clear(area, &area->staged_once);
     background_job_cancel(area->settle);
     background_job_free(area->settle);
+    area->settle = NULL;
     job_give_up_unknown(area);
     table_writer_free(area->writer);
     results_free(area->results);
@@ -102,6 +109,32 @@ void area_leave(struct commit_area *area)
         pthread_cond_broadcast(&service->went_idle);
 }
 
+/* In turn, so that as a rule it is the one that woke first. */
+static struct journal *next_awake_journal(struct commit_service *service)
+{
+    HOLD(&service->lock);
+    for (size_t left = service->areas.count; left; left--) {
+        struct journal *journal =
+            service->areas.items[service->next_to_rest++ % service->areas.count]->writer->journal;
+        if (journal && journal_is_awake(journal))
+            return journal;
+    }
+    return NULL;
+}
+
+void area_free_descriptors(struct commit_area *area)
+{
+    if (area->writer->journal && journal_is_awake(area->writer->journal))
+        return;
+    while (descriptors_are_scarce() && render_cache_shed())
+        continue;
+    struct journal *journal;
+    for (int rested = 0; rested < MOST_RESTED && descriptors_are_scarce() &&
+                         (journal = next_awake_journal(area->service));
+         rested++)
+        journal_rest(journal);
+}
+
 static const char *known_user(struct commit_service *service, uid_t uid)
 {
     HOLD(&service->lock);
@@ -126,7 +159,8 @@ struct author area_author(struct commit_area *area, const struct request *reques
 {
     const char *user = known_user(area->service, request->uid);
     return (struct author){process_of_thread(request->pid),
-                           user ? user : learn_user(area->service, request->uid)};
+                           user ? user : learn_user(area->service, request->uid), request->pid,
+                           request->uid};
 }
 
 static void recover_table(void *context, const struct strings *name, const char *journal)
@@ -156,6 +190,7 @@ int commit_start(struct mount *mount, struct error *err)
                                                  .checkpoint_ms = options->checkpoint_ms,
                                                  .kept_bytes = LIMIT_FAILED_BYTES};
     quota_init(&service->quota);
+    service->ballast = ballast_new(options->state_dir);
     pthread_mutex_init(&service->lock, NULL);
     pthread_cond_init(&service->went_idle, NULL);
     service->closing_fd = -1;
@@ -197,6 +232,7 @@ void commit_stop(struct mount *mount)
         return;
     for (size_t i = 0; i < service->areas.count; i++)
         area_free(service->areas.items[i]);
+    ballast_free(service->ballast);
     file_close(&service->closing_fd);
     for (size_t i = 0; i < service->users.count; i++)
         free(service->users.items[i].name);

@@ -1,7 +1,7 @@
 #include "fs/commit/submission.h"
 
 #include "base/limits.h"
-#include "fs/commit/job.h"
+#include "fs/commit/reservation.h"
 #include "txn/actions/document_probe.h"
 #include "txn/arrival.h"
 
@@ -106,11 +106,12 @@ static int fail(struct submission *submission, struct error *err)
     return end(submission, job_fail(submission->job, err), err);
 }
 
-static int begin(struct submission *submission, struct error *err)
+static int begin(struct submission *submission, struct sender sender, struct error *err)
 {
-    struct author author = {submission->pid, submission->user};
+    struct author author = {submission->pid, submission->user, sender.thread, sender.uid};
     submission->phase = PHASE_PENDING;
     submission->job = job_begin(submission->area, &submission->address, &author);
+    submission->job->close_is_unheard = sender.ignores_close;
     submission->job->base = TAKE(submission->base);
     submission->input =
         job_add_input(submission->job, submission->address.name, submission->spool, err);
@@ -196,21 +197,23 @@ static int refuse_change(const struct submission *submission, struct error *err)
                      "this transaction has committed; open the name again for another");
 }
 
-int submission_write(struct submission *submission, int64_t offset, struct slice bytes,
-                     struct error *err)
+int submission_write(struct submission *submission, struct sender sender, int64_t offset,
+                     struct slice bytes, struct error *err)
 {
     /* The line end after a document may come in a write of its own. */
     if (!bytes.size || (submission->ran_in_write && !slice_trim(bytes).size))
         return 0;
     if (submission_has_ended(submission))
         return refuse_change(submission, err);
-    if ((submission->phase == PHASE_EMPTY && begin(submission, err) < 0) ||
+    if ((submission->phase == PHASE_EMPTY && begin(submission, sender, err) < 0) ||
         (offset != spool_size(submission->spool) && stop_following(submission, err) < 0) ||
         quota_write(quota_of(submission), submission->spool, offset, bytes, err) < 0)
         return fail(submission, err);
     int complete = submission->in_order ? follow(submission, bytes, err) : 0;
-    if (complete <= 0)
-        return complete < 0 ? fail(submission, err) : 0;
+    if (complete < 0 || (!complete && reservation_extend(submission->job, err) < 0))
+        return fail(submission, err);
+    if (!complete)
+        return 0;
     submission->ran_in_write = job_run(submission->job, err) == 0;
     return end(submission, submission->ran_in_write ? 0 : -1, err);
 }
@@ -221,7 +224,7 @@ int submission_resize(struct submission *submission, int64_t size, struct error 
         return submission_check(submission, err);
     if (submission_has_ended(submission))
         return refuse_change(submission, err);
-    if ((submission->phase == PHASE_EMPTY && begin(submission, err) < 0) ||
+    if ((submission->phase == PHASE_EMPTY && begin(submission, (struct sender){0}, err) < 0) ||
         stop_following(submission, err) < 0 ||
         quota_resize(quota_of(submission), submission->spool, size, err) < 0)
         return fail(submission, err);

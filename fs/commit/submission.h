@@ -13,9 +13,16 @@ struct submission *submission_open(struct commit_area *area, const struct addres
 /* It must not be pending. */
 void submission_free(struct submission *submission);
 
+/* Of a write. */
+struct sender {
+    pid_t thread;
+    uid_t uid;
+    bool ignores_close; /* or cannot be told how it went */
+};
+
 /* A failure ends the submission, and every later call repeats it. */
-int submission_write(struct submission *submission, int64_t offset, struct slice bytes,
-                     struct error *err);
+int submission_write(struct submission *submission, struct sender sender, int64_t offset,
+                     struct slice bytes, struct error *err);
 int submission_resize(struct submission *submission, int64_t size, struct error *err);
 /* What was written. Lent. */
 const struct spool *submission_input(const struct submission *submission);

@@ -15,6 +15,7 @@ struct writer {
     char *name; /* relative to commit/ */
     _Atomic int64_t size;
     struct open_writer entry;
+    atomic_int waiting_flushes;
 
     pthread_mutex_t lock;          /* for the rest; held while the transaction runs */
     size_t handles;                /* more than one after an open of /dev/stdout */
@@ -131,12 +132,14 @@ static int writer_write(struct handle *handle, const struct request *request, in
     struct writer *writer = writer_of(handle->node);
     struct commit_area *area = writer->area;
     HOLD(&writer->lock);
-    holders_note_write(&writer->holders, request->pid);
     expect_close(writer, CLOSE_NOT_DUE);
-    int result = area_enter(area, WORK_BEGINNING, err);
-    if (result == 0) {
-        result = submission_write(
-            writer->submission, handle->flags & O_APPEND ? input_size(writer) : offset, bytes, err);
+    int result = holders_note_write(&writer->holders, request->pid, err);
+    if (result == 0 && (result = area_enter(area, WORK_BEGINNING, err)) == 0) {
+        struct sender sender = {request->pid, request->uid,
+                                writer->redirected || writer->holders.hidden};
+        result =
+            submission_write(writer->submission, sender,
+                             handle->flags & O_APPEND ? input_size(writer) : offset, bytes, err);
         area_leave(area);
     } else {
         submission_abandon(writer->submission, err, true);
@@ -167,17 +170,19 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
     struct submission *submission = writer->submission;
     if (submission_has_ended(submission))
         return submission_check(submission, err);
-    struct flusher flusher = flusher_of(thread);
-    if (holders_check_ending(&writer->holders, flusher, err) < 0) {
-        bool had_begun = submission_is_pending(submission);
+    struct flusher flusher;
+    enum holding holding = HOLDING_UNKNOWN;
+    bool had_begun = submission_is_pending(submission);
+    if (holders_check_flusher(&writer->holders, thread, &flusher, err) < 0 ||
+        (had_begun && holders_after_flush(&writer->holders, flusher, &writer->waiting_flushes,
+                                          &holding, err) < 0)) {
         submission_abandon(submission, err, true);
         return had_begun ? -1 : 0;
     }
-    if (!submission_is_pending(submission)) {
+    if (!had_begun) {
         writer->redirected = true;
         return 0;
     }
-    enum holding holding = holders_after_flush(&writer->holders, flusher);
     if (holding == HOLDING_NO)
         return close_input(writer, err);
     expect_close(writer, holding == HOLDING_YES ? CLOSE_NOT_DUE : CLOSE_MAY_FOLLOW);
@@ -187,7 +192,9 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
 static int writer_flush(struct handle *handle, const struct request *request, struct error *err)
 {
     struct writer *writer = writer_of(handle->node);
+    writer->waiting_flushes++;
     HOLD(&writer->lock);
+    writer->waiting_flushes--;
     int result = decide_at_flush(writer, request->pid, err);
     publish_state(writer);
     if (result == 0 && !writer->redirected)

@@ -8,8 +8,8 @@
 #include "fs/proc/proc.h"
 
 #define LOOK_EVERY_MS 50
-/* Where the caller's signals cannot be seen, a call that is not stuck gets time to finish. */
-#define BLIND_GRACE_MS 1000
+/* Where the caller's signals cannot be seen, only a call that seems stuck is ended. */
+#define BLIND_GRACE_MS 10000
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,12 +35,13 @@ void interruptible_end(struct interruptible *call)
 
 static bool should_cancel(const struct interruptible *call)
 {
-    const uint64_t stop_signals = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) |
-                                  SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGALRM);
-    uint64_t pending;
-    if (!process_pending_signals(call->caller, &pending))
-        return clock_monotonic_ms() - call->signalled_ms >= BLIND_GRACE_MS;
-    return pending & stop_signals;
+    const uint64_t never_fatal = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) |
+                                 SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) |
+                                 SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
+    struct pending_signals signals;
+    if (!process_pending_signals(call->caller, &signals))
+        return !call->changes && clock_monotonic_ms() - call->signalled_ms >= BLIND_GRACE_MS;
+    return signals.pending & (SIGNAL_BIT(SIGINT) | ~(signals.handled | never_fatal));
 }
 
 /* False when no signalled call is left to watch. */

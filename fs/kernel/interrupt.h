@@ -1,7 +1,7 @@
 /*
  * Turns interrupts into cancellation. The kernel sends one, once, for any signal that the caller
  * handles, but a shell that gets SIGCHLD must not see its redirection fail. So a call is cancelled
- * only while its caller has a signal pending that asks it to stop.
+ * only by a signal that will end its caller, or by SIGINT, which shells and interpreters handle.
  */
 #ifndef BERGFS_FS_KERNEL_INTERRUPT_H
 #define BERGFS_FS_KERNEL_INTERRUPT_H
@@ -15,6 +15,7 @@ struct interruptible {
     LIST_ENTRY(interruptible) link;
     struct cancel_token token;
     pid_t caller;
+    atomic_bool changes;  /* it may commit, so it is never cancelled on a guess */
     int64_t signalled_ms; /* 0 until then */
 };
 

@@ -1,14 +1,23 @@
 #include "fs/proc/holders.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "fs/proc/census.h"
+#include "fs/proc/pids.h"
 #include "fs/proc/timed_call.h"
 
-#define PROC_PATIENCE_MS 500
+/* A look blocks only on a process in exec, which waits for the answer to a flush of its own. */
+#define PATIENCE_MS 30000
+/* For a flusher in exec, which hears no answer and may itself be what a look waits for. */
+#define EXEC_PATIENCE_MS 500
 /* How often a search follows the processes that started while it ran. */
-#define MOST_ROUNDS 16
+#define MOST_ROUNDS 8
+#define DEATH_POLL_US 2000
+#define MOST_DEATH_POLLS 1000
+#define SHELL_STATUS_OF(signal) (128 + (signal))
 
 /* Set once /proc has shown a writer holding its file: the ids in requests are those of /proc. */
 static atomic_bool view_is_proven;
@@ -16,97 +25,76 @@ static atomic_bool view_is_proven;
 /* A question for a helper thread, with its own copy of all that it needs. */
 struct survey {
     struct held_file file;
-    struct pid_mark opened;
-    pid_t thread, process; /* that flushes */
-    bool flusher_holds;
-    enum holding answer;
+    struct flusher flusher;
+    enum holding own, answer; /* of the flusher, and of all */
+    bool look_failed;
     size_t party_count;
     pid_t *parties; /* the opener, then the writers; they follow in the same block */
 };
 
 void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread)
 {
-    *holders = (struct holders){.file.inode = inode,
-                                .opener = process_of_thread(thread),
-                                .opened = pid_mark_now(),
-                                .hidden = thread == 0};
+    *holders = (struct holders){
+        .file.inode = inode, .opener = process_of_thread(thread), .hidden = thread == 0};
     snprintf(holders->file.name, sizeof(holders->file.name), "%s", name);
+    if (!holders->hidden)
+        holders->last_pid_at_open = census_add_file(inode, holders->opener);
 }
 
 void holders_free(struct holders *holders)
 {
-    free(TAKE(holders->writers.pids.items));
+    census_remove_file(holders->file.inode);
+    pid_list_free(&holders->writers);
 }
 
-static pid_t *find_writer(const struct holders *holders, pid_t process)
+static int refuse_blindly(struct error *err)
 {
-    for (size_t i = 0; i < holders->writers.pids.count; i++)
-        if (holders->writers.pids.items[i] == process)
-            return &holders->writers.pids.items[i];
-    return NULL;
+    return error_set(err, ENFILE,
+                     "the daemon is out of descriptors or memory, so it cannot tell whether the "
+                     "writer had finished");
 }
 
-/* Runs a survey. Its answer is unknown if /proc was slow. */
-static struct survey ask(const struct holders *holders, pid_t thread, void (*run)(void *survey))
-{
-    size_t count = 1 + holders->writers.pids.count;
-    struct survey *survey = mem_alloc(sizeof(*survey) + count * sizeof(pid_t));
-    *survey = (struct survey){.file = holders->file,
-                              .opened = holders->opened,
-                              .thread = thread,
-                              .process = process_of_thread(thread),
-                              .flusher_holds = true,
-                              .answer = HOLDING_UNKNOWN,
-                              .party_count = count,
-                              .parties = (pid_t *)(survey + 1)};
-    survey->parties[0] = holders->opener;
-    for (size_t i = 1; i < count; i++)
-        survey->parties[i] = holders->writers.pids.items[i - 1];
-    struct survey answered = *survey;
-    if (timed_call(run, survey, PROC_PATIENCE_MS)) {
-        answered = *survey;
-        free(survey);
-    }
-    return answered;
-}
-
-static void look_at_writer(void *context)
-{
-    struct survey *survey = context;
-    if (process_view_is_own())
-        survey->answer = process_holds(survey->thread, &survey->file);
-}
-
-void holders_note_write(struct holders *holders, pid_t thread)
+int holders_note_write(struct holders *holders, pid_t thread, struct error *err)
 {
     holders->hidden |= thread == 0;
     if (holders->hidden || thread == holders->last_writing_thread)
-        return;
+        return 0;
+    process_look_failed();
     holders->last_writing_thread = thread;
     pid_t process = process_of_thread(thread);
-    if (process != holders->opener && !find_writer(holders, process))
-        VECTOR_PUSH(&holders->writers.pids, process);
-    if (view_is_proven)
-        return;
-    if (ask(holders, thread, look_at_writer).answer == HOLDING_YES)
+    if (process != holders->opener)
+        pid_list_set(&holders->writers, process, true);
+    if (!view_is_proven && process_view_is_own() &&
+        process_holds(thread, &holders->file) == HOLDING_YES)
         view_is_proven = true;
-    else
-        holders->hidden = true;
+    holders->hidden = !view_is_proven;
+    return process_look_failed() ? refuse_blindly(err) : 0;
 }
 
-struct flusher flusher_of(pid_t thread)
+/* A job in the background that is told to end, or a pipe whose reader has enough, is no accident.
+ */
+static bool is_accident(struct ending how)
 {
-    return (struct flusher){thread, process_of_thread(thread),
-                            thread ? process_phase(thread) : PROCESS_UNCLEAR};
+    static const int signals[] = {-1,     SIGINT, SIGQUIT, SIGKILL, SIGSEGV, SIGBUS, SIGABRT,
+                                  SIGFPE, SIGILL, SIGSYS,  SIGTRAP, SIGXCPU, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (how.signal == signals[i])
+            return true;
+    return how.status == SHELL_STATUS_OF(SIGINT) || how.status == SHELL_STATUS_OF(SIGKILL);
 }
 
-int holders_check_ending(const struct holders *holders, struct flusher flusher, struct error *err)
+int holders_check_flusher(const struct holders *holders, pid_t thread, struct flusher *out,
+                          struct error *err)
 {
-    pid_t process = flusher.process;
+    process_look_failed();
+    pid_t process = process_of_thread(thread);
+    *out = (struct flusher){thread, process, thread ? process_phase(thread) : PROCESS_UNCLEAR};
     struct ending how;
-    if (flusher.phase != PROCESS_EXITING ||
-        (process != holders->opener && !find_writer(holders, process)) ||
-        !process_is_failing(flusher.thread, &how))
+    bool is_failing = out->phase == PROCESS_EXITING && process_is_failing(thread, &how);
+    if (process_look_failed())
+        return refuse_blindly(err);
+    if (!is_failing || (process != holders->opener && !pid_list_has(&holders->writers, process) &&
+                        !is_accident(how)))
         return 0;
     if (how.signal < 0)
         return error_set(err, ECANCELED, "process %d was killed with the file still open", process);
@@ -120,114 +108,142 @@ static enum holding either(enum holding a, enum holding b)
     return a == HOLDING_YES || b == HOLDING_NO ? a : b;
 }
 
-static enum holding search_parties(const struct survey *survey)
+/* A dying process shows no files. It is soon gone, unless it has a flush to send. */
+static enum holding look_at(const struct survey *survey, pid_t process)
 {
-    enum holding holding = HOLDING_NO;
-    for (size_t i = 0; i < survey->party_count && holding != HOLDING_YES; i++) {
-        pid_t party = survey->parties[i];
-        struct ending how;
-        if (party == survey->process)
-            continue;
-        holding = either(holding, process_holds(party, &survey->file));
-        /* A dying process shows no files, though its flush may be on the way. */
-        if (holding == HOLDING_NO && process_is_failing(party, &how))
-            holding = HOLDING_UNKNOWN;
+    enum holding holding = process_holds(process, &survey->file);
+    for (int polls = 0; holding == HOLDING_NO && process_is_failing(process, &(struct ending){0});
+         polls++) {
+        if (polls == MOST_DEATH_POLLS)
+            return HOLDING_UNKNOWN;
+        usleep(DEATH_POLL_US);
     }
     return holding;
 }
 
-/* A process that cannot be examined matters only if it could have come from the opener. */
-static enum holding look_at_newcomer(const struct survey *survey, pid_t pid)
-{
-    enum holding holding = process_holds(pid, &survey->file);
-    if (holding == HOLDING_UNKNOWN && getsid(pid) != getsid(survey->thread))
-        return HOLDING_NO;
-    return holding;
-}
-
-/* Searches the processes started since the open, and counts them. */
-static enum holding search_newcomers(const struct survey *survey, size_t *count)
-{
-    enum holding holding = HOLDING_NO;
-    struct pid_mark from = survey->opened, to = pid_mark_now();
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        struct pid_list found = {0};
-        if (!process_list_between(from, to, survey->process, &found))
-            holding = HOLDING_UNKNOWN;
-        for (size_t i = 0; i < found.pids.count && holding != HOLDING_YES; i++)
-            holding = either(holding, look_at_newcomer(survey, found.pids.items[i]));
-        free(found.pids.items);
-        *count += found.pids.count;
-        if (holding == HOLDING_YES || (!found.pids.count && !round && from.last == to.last))
-            return holding;
-        from = to;
-        to = pid_mark_now();
-        if (from.last == to.last)
-            return holding;
-    }
-    return HOLDING_UNKNOWN;
-}
-
-static enum holding search_others(const struct survey *survey)
-{
-    size_t others = survey->party_count - (survey->parties[0] == survey->process);
-    enum holding holding = search_parties(survey);
-    if (holding != HOLDING_YES)
-        holding = either(holding, search_newcomers(survey, &others));
-    if (holding != HOLDING_NO || !others)
-        return holding;
-    /* One of them may have moved its descriptor past the search. It then waits in a flush, so a
-     * second search finds it at rest. */
-    return either(search_parties(survey), search_newcomers(survey, &others));
-}
-
-static bool flusher_is_party(const struct survey *survey)
+/* The opener, the writers and the heirs found so far, but for the flusher. */
+static void list_known(const struct survey *survey, struct pid_list *out)
 {
     for (size_t i = 0; i < survey->party_count; i++)
-        if (survey->parties[i] == survey->process)
-            return true;
-    return false;
+        pid_list_set(out, survey->parties[i], true);
+    census_list_heirs(survey->file.inode, out);
+    pid_list_set(out, survey->flusher.process, false);
+}
+
+static enum holding search_known(const struct survey *survey)
+{
+    SCOPED(pid_list_free) struct pid_list known = {0};
+    list_known(survey, &known);
+    enum holding holding = HOLDING_NO;
+    for (size_t i = 0; i < known.pids.count && holding != HOLDING_YES; i++)
+        holding = either(holding, look_at(survey, known.pids.items[i]));
+    return holding;
+}
+
+/*
+ * A holder may fork and close, or move its descriptor, while it is looked at. It then waits in a
+ * flush, so the next round finds it at rest, and its child. Unrelated processes that keep starting
+ * end the search after MOST_ROUNDS: that many generations would each have to win the race.
+ */
+static enum holding search_others(struct survey *survey)
+{
+    uint64_t inode = survey->file.inode;
+    enum holding holding = search_known(survey);
+    for (int round = 0; round < MOST_ROUNDS && holding != HOLDING_YES; round++) {
+        enum census_state state = census_update(inode, survey->flusher.process);
+        if (state == CENSUS_BLIND)
+            return HOLDING_UNKNOWN;
+        survey->look_failed |= process_look_failed();
+        survey->look_failed |= !census_catch_up(inode, survey->flusher.process);
+        holding = search_known(survey);
+        if (state == CENSUS_COMPLETE || survey->look_failed)
+            break;
+    }
+    return holding;
 }
 
 static void look_for_holders(void *context)
 {
     struct survey *survey = context;
-    /* Most other flushes are a child's close-on-exec: settle those without looking at the child. */
-    if (!flusher_is_party(survey) &&
+    struct flusher flusher = survey->flusher;
+    process_look_failed();
+    /* Most flushes in exec are a child's close-on-exec: settle those without a look at the child.
+     */
+    if (flusher.phase == PROCESS_UNCLEAR && flusher.process != survey->parties[0] &&
         process_holds(survey->parties[0], &survey->file) == HOLDING_YES) {
         survey->answer = HOLDING_YES;
         return;
     }
-    enum holding own = process_holds(survey->thread, &survey->file);
-    survey->flusher_holds = own != HOLDING_NO;
-    survey->answer = own == HOLDING_YES ? own : either(own, search_others(survey));
+    if (flusher.phase != PROCESS_RUNNING)
+        survey->own = process_holds(flusher.thread, &survey->file);
+    survey->answer =
+        survey->own == HOLDING_YES ? HOLDING_YES : either(survey->own, search_others(survey));
+    survey->look_failed |= process_look_failed();
     /* The opener is done, and what holds on may be only a child on its way to exec. */
-    if (own == HOLDING_NO && survey->answer == HOLDING_YES && survey->process == survey->parties[0])
+    if (survey->own == HOLDING_NO && survey->answer == HOLDING_YES &&
+        flusher.process == survey->parties[0])
         survey->answer = HOLDING_UNKNOWN;
 }
 
-/* Whether no process but the flusher can have had the file so far. */
-static bool is_alone(const struct holders *holders, struct flusher flusher)
+/* The answer is unknown if the search blocked until another flush came, which will decide. */
+static struct survey ask(const struct holders *holders, struct flusher flusher, enum holding own,
+                         const atomic_int *waiting)
 {
-    return flusher.process == holders->opener && !holders->writers.pids.count &&
-           holders->opened.last && holders->opened.last == pid_mark_now().last;
+    size_t count = 1 + holders->writers.pids.count;
+    struct survey *survey = mem_alloc(sizeof(*survey) + count * sizeof(pid_t));
+    *survey = (struct survey){.file = holders->file,
+                              .flusher = flusher,
+                              .own = own,
+                              .answer = HOLDING_UNKNOWN,
+                              .party_count = count,
+                              .parties = (pid_t *)(survey + 1)};
+    survey->parties[0] = holders->opener;
+    for (size_t i = 1; i < count; i++)
+        survey->parties[i] = holders->writers.pids.items[i - 1];
+    struct survey answered = *survey;
+    if (timed_call(look_for_holders, survey,
+                   flusher.phase == PROCESS_UNCLEAR ? EXEC_PATIENCE_MS : PATIENCE_MS, waiting)) {
+        answered = *survey;
+        free(survey);
+    }
+    return answered;
 }
 
-enum holding holders_after_flush(struct holders *holders, struct flusher flusher)
+/* Whether no process but the flusher can have the file. Does not block. */
+static bool is_alone(const struct holders *holders, struct flusher flusher)
 {
+    if (flusher.process != holders->opener || holders->writers.pids.count)
+        return false;
+    if (holders->last_pid_at_open && holders->last_pid_at_open == pid_last())
+        return true;
+    if (census_update(holders->file.inode, flusher.process) != CENSUS_COMPLETE)
+        return false;
+    SCOPED(pid_list_free) struct pid_list heirs = {0};
+    census_list_heirs(holders->file.inode, &heirs);
+    return heirs.pids.count == pid_list_has(&heirs, flusher.process);
+}
+
+int holders_after_flush(struct holders *holders, struct flusher flusher, const atomic_int *waiting,
+                        enum holding *out, struct error *err)
+{
+    *out = HOLDING_UNKNOWN;
     if (holders->hidden || !flusher.thread)
-        return HOLDING_UNKNOWN;
-    /* A shell's own `echo`, which needs no helper. Another of its threads may fork meanwhile. */
-    if (flusher.phase == PROCESS_RUNNING && is_alone(holders, flusher)) {
-        enum holding own = process_holds(flusher.thread, &holders->file);
-        if (own == HOLDING_YES || is_alone(holders, flusher))
-            return own;
-    }
-    struct survey survey = ask(holders, flusher.thread, look_for_holders);
-    pid_t *writer = survey.flusher_holds ? NULL : find_writer(holders, survey.process);
-    if (writer) {
-        *writer = holders->writers.pids.items[--holders->writers.pids.count];
+        return 0;
+    bool runs = flusher.phase == PROCESS_RUNNING;
+    struct survey survey = {.own = runs ? process_holds(flusher.thread, &holders->file)
+                                        : HOLDING_UNKNOWN};
+    survey.answer = survey.own;
+    /* A shell's own `echo` needs no helper. */
+    if (survey.own != HOLDING_YES && !(runs && is_alone(holders, flusher)))
+        survey = ask(holders, flusher, survey.own, waiting);
+    if (process_look_failed() || survey.look_failed)
+        return refuse_blindly(err);
+    if (flusher.process != holders->opener)
+        census_set_heir(holders->file.inode, flusher.process, survey.own != HOLDING_NO);
+    if (survey.own == HOLDING_NO) {
+        pid_list_set(&holders->writers, flusher.process, false);
         holders->last_writing_thread = 0;
     }
-    return survey.answer;
+    *out = survey.answer;
+    return 0;
 }

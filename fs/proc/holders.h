@@ -11,7 +11,7 @@
 struct holders {
     struct held_file file;
     pid_t opener;
-    struct pid_mark opened;
+    pid_t last_pid_at_open;
     struct pid_list writers; /* other than the opener, until they are seen to have closed */
     pid_t last_writing_thread;
     bool hidden; /* the opener or a writer cannot be seen in /proc */
@@ -19,17 +19,30 @@ struct holders {
 
 void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread);
 void holders_free(struct holders *holders);
-void holders_note_write(struct holders *holders, pid_t thread);
+
+/*
+ * These three fail where the daemon lacks the means to look at a process that it should be able to
+ * see. Nothing is known of its writers then, so the input must not commit.
+ */
+
+int holders_note_write(struct holders *holders, pid_t thread, struct error *err);
 
 struct flusher {
     pid_t thread, process;
     enum process_phase phase;
 };
 
-struct flusher flusher_of(pid_t thread);
-/* Fails if this flush comes from the opener or a writer being killed or exiting with an error. */
-int holders_check_ending(const struct holders *holders, struct flusher flusher, struct error *err);
-/* Whether anyone still holds the file after this flush. Unknown means that the end may be near. */
-enum holding holders_after_flush(struct holders *holders, struct flusher flusher);
+/*
+ * Also fails if the flush comes from the opener or a writer being killed or exiting with an error,
+ * or from any holder that is interrupted, killed outright or crashes.
+ */
+int holders_check_flusher(const struct holders *holders, pid_t thread, struct flusher *out,
+                          struct error *err);
+/*
+ * Whether anyone still holds the file after this flush. Unknown means that the end may be near.
+ * `waiting` counts the file's other flushes that have arrived.
+ */
+int holders_after_flush(struct holders *holders, struct flusher flusher, const atomic_int *waiting,
+                        enum holding *out, struct error *err);
 
 #endif

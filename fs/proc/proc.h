@@ -3,6 +3,7 @@
 #define BERGFS_FS_PROC_PROC_H
 
 #include "fs/proc/holders.h"
+#include "fs/proc/terminal.h"
 
 /* Whether an open file lies in a bergfs mount, this one or another. False if that is unknown. */
 bool mountinfo_is_bergfs(int fd);

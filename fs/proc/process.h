@@ -8,10 +8,26 @@
 
 #include "base/memory.h"
 
+struct pid_list {
+    VECTOR(pid_t) pids;
+};
+
+void pid_list_free(struct pid_list *list);
+bool pid_list_has(const struct pid_list *list, pid_t pid);
+void pid_list_set(struct pid_list *list, pid_t pid, bool is_member);
+
+/*
+ * Whether any call below, on this thread and since this was last asked, lacked descriptors or
+ * memory. Its answer was then that of a process that cannot be seen.
+ */
+bool process_look_failed(void);
+
 /* These take no lock that a process waiting for this daemon could hold. */
 
 /* Whether /proc numbers processes as this daemon's system calls do. */
 bool process_view_is_own(void);
+/* Whether a process, and not merely a thread, has this id. */
+bool process_leads(pid_t pid);
 /* The process that a thread belongs to. */
 pid_t process_of_thread(pid_t thread);
 /* 0 if that cannot be told. */
@@ -19,8 +35,14 @@ pid_t process_parent(pid_t process);
 /* `out` gets its command name, or "". */
 void process_name(pid_t thread, char out[static 16]);
 
-/* Those that it does not block, a bit each from signal 1 on. False if they cannot be seen. */
-bool process_pending_signals(pid_t thread, uint64_t *signals);
+/* A bit each, from signal 1 on. */
+struct pending_signals {
+    uint64_t pending; /* and not blocked */
+    uint64_t handled; /* or ignored */
+};
+
+/* False if they cannot be seen. */
+bool process_pending_signals(pid_t thread, struct pending_signals *out);
 
 enum process_phase {
     PROCESS_RUNNING, /* a loaded program */
@@ -37,23 +59,7 @@ struct ending {
 /* Whether it is in the middle of being killed, or of exiting with a status other than 0. */
 bool process_is_failing(pid_t thread, struct ending *how);
 
-/* A point in the succession of process ids. */
-struct pid_mark {
-    pid_t last; /* the id given out last; 0 if that cannot be told */
-    int64_t boot_ms;
-};
-
-struct pid_mark pid_mark_now(void);
-
 /* These may block, for example on a process in exec whose flush this daemon has yet to answer. */
-
-struct pid_list {
-    VECTOR(pid_t) pids;
-};
-
-/* Adds the live processes started between two marks, and perhaps others, but never `except`. */
-bool process_list_between(struct pid_mark from, struct pid_mark to, pid_t except,
-                          struct pid_list *out);
 
 enum holding { HOLDING_NO, HOLDING_YES, HOLDING_UNKNOWN };
 
@@ -64,5 +70,12 @@ struct held_file {
 
 /* Whether it has a descriptor of the file. Does not block on a running thread that we hold up. */
 enum holding process_holds(pid_t thread, const struct held_file *file);
+
+struct inode_list {
+    VECTOR(uint64_t) inodes;
+};
+
+/* Adds those of its open files that might be a writer's. False if they cannot be seen. */
+bool process_list_files(pid_t process, struct inode_list *out);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 
 #define IDLE_MS 2000
+#define POLL_MS 50
 
 enum helper_state { HELPER_IDLE, HELPER_WORKING, HELPER_DONE, HELPER_DESERTED };
 
@@ -70,7 +71,8 @@ static struct helper *take_helper(void)
     return NULL;
 }
 
-bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms)
+bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
+                const atomic_int *give_up)
 {
     int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
     HOLD(&lock);
@@ -84,7 +86,8 @@ bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms)
     helper->state = HELPER_WORKING;
     pthread_cond_broadcast(&helper->changed);
     while (helper->state == HELPER_WORKING &&
-           lock_wait_ms(&helper->changed, &lock, deadline_ms - clock_monotonic_ms()))
+           (lock_wait_ms(&helper->changed, &lock, POLL_MS) ||
+            (*give_up <= 0 && clock_monotonic_ms() < deadline_ms)))
         continue;
     if (helper->state == HELPER_WORKING) {
         helper->state = HELPER_DESERTED;

@@ -18,10 +18,16 @@ void render_cache_set_size(int64_t bytes);
 /* A reference to the run that the file's users share. One that failed is not given out again. */
 struct render_run *render_slot_enter(struct render_slot *slot, render_function *render,
                                      struct node *node);
-/* Gives that reference back. A run that is not whole stops when its last user leaves. */
+/*
+ * Gives that reference back. A run that is not whole stops when its last user leaves, or if that
+ * one was interrupted, pauses for some seconds first.
+ */
 void render_slot_leave(struct render_slot *slot, struct render_run *run);
 /* When no user is left, nor will come. */
 void render_slot_clear(struct render_slot *slot);
+
+/* Drops a finished rendering, and so as a rule a descriptor. False if there is none. */
+bool render_cache_shed(void);
 
 /* For a run that is about to write to `fd`. Evicts as needed; false if that is not enough. */
 bool render_cache_take_room(int fd, int64_t bytes);

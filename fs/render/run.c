@@ -76,6 +76,12 @@ void render_run_unref(struct render_run *run)
     free(run);
 }
 
+void render_run_pause(struct render_run *run)
+{
+    HOLD(&run->lock);
+    run->wanted = 0;
+}
+
 static int wait_for_demand(struct render_run *run, struct error *err)
 {
     HOLD(&run->lock);

@@ -16,6 +16,9 @@ struct render_run *render_run_ref(struct render_run *run);
 /* The last reference stops the thread and waits for it. */
 void render_run_unref(struct render_run *run);
 
+/* Has it go no further ahead until somebody waits for it again. */
+void render_run_pause(struct render_run *run);
+
 /* The file's size, or -1 until the pass has ended well. */
 int64_t render_run_size(struct render_run *run);
 bool render_run_failed(struct render_run *run);

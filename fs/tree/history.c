@@ -1,6 +1,7 @@
 /* The ways to a snapshot: snapshots/, refs/ and at/. */
 #include <ctype.h>
 
+#include "base/log.h"
 #include "base/moment.h"
 #include "fs/commit/commit.h"
 #include "fs/tree/snapshot.h"
@@ -49,10 +50,12 @@ static const struct snapshot *snapshot_by_ref(const struct metadata *metadata, c
 
 static const struct snapshot *snapshot_by_time(const struct metadata *metadata, const char *name)
 {
-    struct error ignored;
+    struct error err;
     int64_t time_ms;
-    if (time_parse(slice_of(name), clock_now_ms(), &time_ms, &ignored) < 0)
+    if (time_parse(slice_of(name), clock_now_ms(), &time_ms, &err) < 0)
         return NULL;
+    if (metadata_check_clock(metadata, &err) < 0)
+        log_failure(name, &err);
     return metadata_snapshot_at(metadata, time_ms);
 }
 

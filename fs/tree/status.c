@@ -1,35 +1,33 @@
 /* .bergfs/: how the mount is doing. */
 #include "base/log.h"
 #include "base/metrics.h"
+#include "fs/core/recent_lines.h"
 #include "fs/tree/tree.h"
 
-static const struct {
-    const char *name;
-    void (*write)(struct buffer *out);
-} files[] = {
-    {"errors", log_write_recent},
-    {"metrics", metrics_write},
-};
+static void write_errors(struct node *directory, struct buffer *out)
+{
+    (void)directory;
+    log_write_recent(out);
+}
 
 static struct node *status_lookup(struct node *directory, const struct request *request,
                                   const char *name, struct error *err)
 {
     (void)request;
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (text_equal(name, files[i].name)) {
-            struct buffer content = {0};
-            files[i].write(&content);
-            return node_of_content(directory, name, &content);
-        }
-    }
-    return error_absent(err);
+    if (text_equal(name, "errors"))
+        return node_of_recent_lines(directory, name, write_errors);
+    if (!text_equal(name, "metrics"))
+        return error_absent(err);
+    struct buffer content = {0};
+    metrics_write(&content);
+    return node_of_content(directory, name, &content);
 }
 
 static int status_list(struct node *directory, struct listing *listing, struct error *err)
 {
     (void)directory, (void)err;
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        listing_add(listing, files[i].name, S_IFREG);
+    listing_add(listing, "errors", S_IFREG);
+    listing_add(listing, "metrics", S_IFREG);
     return 0;
 }
 

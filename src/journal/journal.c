@@ -5,6 +5,7 @@
 
 #include "base/background_job.h"
 #include "base/clock.h"
+#include "base/directory_lock.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -16,6 +17,9 @@
 #define CHECKPOINT_BYTES (LIMIT_JOURNAL_BYTES / 4)
 #define BRIEF_PATIENCE_MS 100 /* with a store that is down */
 #define MOST_RETRY_MS 1000
+#define RECORD_HEAD_BYTES KIB /* as a rule, at most */
+#define REST_AFTER_MS 10000
+#define REST_PATIENCE_MS 250
 #define REMEMBERED_SNAPSHOTS 1024
 /* A finished journal's mark stays this long, in case a copy of its segments turns up. */
 #define MARK_LIFETIME_S (7 * 24 * 3600)
@@ -32,8 +36,10 @@ struct journal {
     struct wal *own;                            /* the one that this daemon appends to */
     struct strings held_elsewhere;          /* directories that another daemon may yet let go of */
     int64_t records, bytes;                 /* that wait, or are being written */
+    int64_t rest_due_ms;                    /* for `own` */
     snapshot_id made[REMEMBERED_SNAPSHOTS]; /* a ring */
     size_t made_count;
+    bool closing;
 };
 
 static void count_waiting(struct journal *journal, int64_t records, int64_t bytes)
@@ -58,9 +64,32 @@ static void remove_retired_directories(struct journal *journal)
 {
     if (journal->target.retired.count)
         return;
-    for (size_t i = 0; i < journal->retired_directories.count; i++)
+    for (size_t i = 0; i < journal->retired_directories.count; i++) {
+        directory_lock_remove_file(journal->retired_directories.items[i]);
         rmdir(journal->retired_directories.items[i]);
+    }
     strings_free(&journal->retired_directories);
+}
+
+/* With the lock held and no record waiting. Only its own journal can get more. */
+static void give_back_descriptors(struct journal *journal)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < journal->sources.count; i++) {
+        struct checkpoint_source *source = journal->sources.items[i];
+        if (source->wal == journal->own) {
+            journal->sources.items[kept++] = source;
+        } else {
+            wal_close(source->wal);
+            free(source);
+        }
+    }
+    journal->sources.count = kept;
+    int64_t left_ms = journal->rest_due_ms - clock_monotonic_ms();
+    if (journal->own && left_ms <= 0)
+        wal_rest(journal->own);
+    else if (journal->own)
+        background_job_schedule(journal->checkpoints, left_ms);
 }
 
 static int checkpoint_sources(void *context, struct error *err)
@@ -79,6 +108,8 @@ static int checkpoint_sources(void *context, struct error *err)
     for (size_t i = 0; i < target->made.count; i++)
         journal->made[journal->made_count++ % REMEMBERED_SNAPSHOTS] = target->made.items[i];
     target->made.count = 0;
+    if (!journal->records && !journal->closing)
+        give_back_descriptors(journal);
     if (result < 0)
         log_warning("journaled appends wait in %s: %s", journal->options.directory, err->message);
     return result;
@@ -147,6 +178,21 @@ void journal_checkpoint_for_read(struct journal *journal)
     await_checkpoint(journal, true, &(struct error){0}); /* else the last published state shows */
 }
 
+bool journal_is_awake(struct journal *journal)
+{
+    HOLD(&journal->lock);
+    return journal->records || (journal->own && !wal_is_resting(journal->own));
+}
+
+void journal_rest(struct journal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->rest_due_ms = 0;
+    pthread_mutex_unlock(&journal->lock);
+    if (!background_job_is_failing(journal->checkpoints))
+        background_job_run(journal->checkpoints, REST_PATIENCE_MS, &(struct error){0});
+}
+
 bool journal_is_empty(struct journal *journal)
 {
     HOLD(&journal->lock);
@@ -162,11 +208,9 @@ bool journal_made_snapshot(struct journal *journal, const struct snapshot *snaps
     return false;
 }
 
-/* Counts a record as waiting, and returns the journal to write it to. */
-static struct wal *admit(struct journal *journal, const char *table_uuid, int64_t size,
-                         struct error *err)
+/* Called with the lock held, which it drops meanwhile. */
+static int await_room(struct journal *journal, int64_t size, struct error *err)
 {
-    HOLD(&journal->lock);
     while (journal->records && journal->bytes + size > LIMIT_JOURNAL_BYTES) {
         if (await_checkpoint(journal, true, err) == 0)
             continue;
@@ -174,9 +218,27 @@ static struct wal *admit(struct journal *journal, const char *table_uuid, int64_
             error_fill(err, ENOSPC,
                        "the journal holds its limit of %d MiB and cannot be published: %s",
                        (int)(LIMIT_JOURNAL_BYTES / MIB), err->message);
-        return NULL;
+        return -1;
     }
-    if (!journal->own || strcmp(wal_identity(journal->own)->table_uuid, table_uuid) != 0) {
+    return 0;
+}
+
+int journal_await_room(struct journal *journal, int64_t input_bytes, struct error *err)
+{
+    HOLD(&journal->lock);
+    return await_room(journal, MIN(input_bytes, MIB) + RECORD_HEAD_BYTES, err);
+}
+
+/* Counts a record as waiting, and returns the journal to write it to. */
+static struct wal *admit(struct journal *journal, const char *table_uuid, int64_t size,
+                         struct error *err)
+{
+    HOLD(&journal->lock);
+    if (await_room(journal, size, err) < 0)
+        return NULL;
+    journal->rest_due_ms = clock_monotonic_ms() + REST_AFTER_MS;
+    if (!journal->own || strcmp(wal_identity(journal->own)->table_uuid, table_uuid) != 0 ||
+        !wal_wake(journal->own)) {
         if (!(journal->own = wal_create(journal->options.directory, table_uuid, err)))
             return NULL;
         add_source(journal, journal->own);
@@ -198,6 +260,7 @@ static int write_record(struct journal *journal, const struct record *record,
     HOLD(&journal->lock);
     if (result < 0) {
         count_waiting(journal, -1, -(int64_t)bytes.size);
+        background_job_schedule(journal->checkpoints, REST_AFTER_MS);
         return -1;
     }
     metrics_add("bergfs_journal_appends_total", 1);
@@ -295,6 +358,9 @@ struct journal *journal_open(struct table *table, struct commit_queue *queue,
 
 void journal_close(struct journal *journal)
 {
+    pthread_mutex_lock(&journal->lock);
+    journal->closing = true;
+    pthread_mutex_unlock(&journal->lock);
     background_job_free(journal->checkpoints);
     checkpoint_sources(journal, &(struct error){0});
     if (journal->records)

@@ -34,10 +34,17 @@ bool journal_takes(const struct input *input, const struct transaction_options *
 /* Returns 0 once the record is synced (COMMIT_JOURNALED), or for COMMIT_DUPLICATE. */
 int journal_append(struct journal *journal, const struct journal_append *append,
                    struct commit_result *result, struct error *err);
+/* ENOSPC if an input of this size would find the journal at its limit, and that cannot be mended.
+ */
+int journal_await_room(struct journal *journal, int64_t input_bytes, struct error *err);
 /* Publishes all records acknowledged so far. Cheap when there are none. */
 int journal_checkpoint(struct journal *journal, struct error *err);
 /* The same before a read, but it gives up quickly while the store is down. */
 void journal_checkpoint_for_read(struct journal *journal);
+/* Whether it holds descriptors. One that has been idle for some seconds does not. */
+bool journal_is_awake(struct journal *journal);
+/* Has it publish its records and give those back, and waits a little for that. */
+void journal_rest(struct journal *journal);
 bool journal_is_empty(struct journal *journal);
 /* Whether the snapshot is a checkpoint of this journal. */
 bool journal_made_snapshot(struct journal *journal, const struct snapshot *snapshot);

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/directory_lock.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/lock.h"
@@ -18,6 +18,8 @@
 #define SEGMENT_BYTES (4 * MIB)
 /* Zeros are written ahead, so that the sync of a frame has no file size or extent to update. */
 #define GROWTH_BYTES (256 * KIB)
+/* Well short of the time after which another mount takes it for ended, and drops its mark. */
+#define LONGEST_REST_MS (24 * 3600 * 1000)
 
 struct segment {
     int64_t first_number;
@@ -38,7 +40,8 @@ struct waiters {
 
 struct wal {
     char *directory;
-    int lock_fd;
+    struct directory_lock held;
+    int64_t resting_since_ms;
     struct segment_header identity;
 
     pthread_mutex_t lock; /* guards all down to `writing` */
@@ -83,7 +86,7 @@ static void wal_free(struct wal *wal)
     free(wal->segments.items);
     free(wal->waiting.items);
     file_close(&wal->fd);
-    file_close(&wal->lock_fd);
+    directory_lock_release(&wal->held);
     free(wal->directory);
     free(wal);
 }
@@ -93,16 +96,11 @@ static struct wal *open_locked(const char *directory, struct error *err)
 {
     AUTO(wal_free) struct wal *wal = NEW(struct wal);
     *wal = (struct wal){.directory = mem_strdup(directory),
-                        .lock_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .frame_done = PTHREAD_COND_INITIALIZER,
                         .fd = -1,
                         .next_number = 1};
-    if (wal->lock_fd >= 0 && flock(wal->lock_fd, LOCK_EX | LOCK_NB) == 0)
-        return TAKE(wal);
-    errno = errno == EWOULDBLOCK ? EBUSY : errno;
-    error_fill_errno(err, "cannot lock the journal %s", directory);
-    return NULL;
+    return directory_lock_take(&wal->held, directory, false, err) < 0 ? NULL : TAKE(wal);
 }
 
 struct wal *wal_create(const char *parent, const char *table_uuid, struct error *err)
@@ -209,7 +207,7 @@ void wal_adopt_all(struct strings *directories, struct wals *out)
         struct wal *wal = adopt(all.items[i], &err);
         if (wal)
             VECTOR_PUSH(out, wal);
-        else if (err.code == EBUSY)
+        else if (err.code == EBUSY || err.code == EMFILE || err.code == ENFILE)
             strings_add(directories, all.items[i]);
         else if (err.code != ENOENT)
             log_warning("journaled appends are NOT published: %s", err.message);
@@ -258,8 +256,12 @@ static int write_zeros_past(struct wal *wal, int64_t end, struct error *err)
         return 0;
     int64_t size = (end / GROWTH_BYTES + 1) * GROWTH_BYTES - end;
     AUTO(free) char *zeros = mem_zalloc(size, 1);
-    if (file_write_at(wal->fd, "the journal", end, (struct slice){zeros, size}, err) < 0)
+    if (file_write_at(wal->fd, "the journal", end, (struct slice){zeros, size}, err) < 0) {
+        /* What room there was is needed for keeping the input. */
+        if (ftruncate(wal->fd, wal->zeros_end) < 0)
+            log_warning("cannot trim the journal %s: %s", wal->directory, strerror(errno));
         return -1;
+    }
     wal->zeros_end = end + size;
     return 0;
 }
@@ -387,13 +389,46 @@ void wal_release(struct wal *wal, int64_t last_number)
     remove_covered_segments(wal, last_number);
 }
 
+static bool remove_all_segments(struct wal *wal)
+{
+    if (wal->in_doubt)
+        start_segment(wal, &(struct error){0});
+    if (wal->records.count)
+        return false;
+    file_close(&wal->fd);
+    for (size_t i = 0; i < wal->segments.count; i++)
+        if (!remove_segment(wal, wal->segments.items[i]))
+            return false;
+    wal->segments.count = 0;
+    return true;
+}
+
+bool wal_is_resting(const struct wal *wal)
+{
+    return wal->held.file < 0;
+}
+
+bool wal_rest(struct wal *wal)
+{
+    if (wal_is_resting(wal))
+        return true;
+    if (wal->in_doubt || !remove_all_segments(wal))
+        return false;
+    directory_lock_release(&wal->held);
+    wal->resting_since_ms = clock_now_ms();
+    return true;
+}
+
+bool wal_wake(struct wal *wal)
+{
+    return !wal_is_resting(wal) ||
+           (llabs(clock_now_ms() - wal->resting_since_ms) < LONGEST_REST_MS &&
+            directory_lock_take(&wal->held, wal->directory, false, &(struct error){0}) == 0);
+}
+
 void wal_close(struct wal *wal)
 {
-    struct error ignored;
-    if (wal->in_doubt)
-        start_segment(wal, &ignored);
-    for (size_t i = 0; !wal->records.count && i < wal->segments.count; i++)
-        if (!remove_segment(wal, wal->segments.items[i]))
-            break;
+    if (remove_all_segments(wal))
+        directory_lock_remove_file(wal->directory);
     wal_free(wal);
 }

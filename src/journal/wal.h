@@ -41,6 +41,14 @@ struct wal *wal_create(const char *parent, const char *table_uuid, struct error 
 void wal_adopt_all(struct strings *directories, struct wals *out);
 /* If all records were released, deletes the segments. The empty directory stays. */
 void wal_close(struct wal *wal);
+/*
+ * For a journal with no record, and no append under way: deletes the segments and gives up the
+ * lock, so that it holds no descriptor. False if that could not be done.
+ */
+bool wal_rest(struct wal *wal);
+/* Before the next append. False if it has rested too long, or is locked: make a new one then. */
+bool wal_wake(struct wal *wal);
+bool wal_is_resting(const struct wal *wal);
 /* Whether a journal's directory has segments. */
 bool wal_exists(const char *directory);
 

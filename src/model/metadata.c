@@ -1,5 +1,6 @@
 #include "model/metadata_internal.h"
 
+#include "base/clock.h"
 #include <strings.h>
 
 const char *const metadata_key_names[METADATA_KEY_COUNT] = {
@@ -144,6 +145,19 @@ const struct ref *metadata_find_ref(const struct metadata *metadata, const char 
 const char *metadata_property(const struct metadata *metadata, const char *key)
 {
     return json_string(json_get(metadata->properties, key));
+}
+
+int metadata_check_clock(const struct metadata *metadata, struct error *err)
+{
+    const int64_t tolerance_ms = 60000; /* as in Iceberg's Java library */
+    if (metadata->last_updated_ms <= clock_now_ms() + tolerance_ms)
+        return 0;
+    SCOPED(buffer_free) struct buffer time = {0};
+    time_format(&time, metadata->last_updated_ms);
+    return error_set(err, EINVAL,
+                     "a writer's clock has dated the table %s, which is in the future; until then "
+                     "new commits get that time, so name snapshots by id",
+                     buffer_text(&time));
 }
 
 const struct snapshot *metadata_snapshot_at(const struct metadata *metadata, int64_t time_ms)

@@ -87,6 +87,8 @@ const struct ref *metadata_find_ref(const struct metadata *metadata, const char 
 const char *metadata_property(const struct metadata *metadata, const char *key);
 /* The last snapshot that was current at or before the time, by the snapshot log. */
 const struct snapshot *metadata_snapshot_at(const struct metadata *metadata, int64_t time_ms);
+/* Fails if the table is dated well after this host's clock, so that its times cannot be trusted. */
+int metadata_check_clock(const struct metadata *metadata, struct error *err);
 
 /* The schema that the snapshot names, else the current one. */
 const struct schema *metadata_schema_of(const struct metadata *metadata,

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/directory_lock.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/limits.h"
@@ -46,8 +47,8 @@ int kept_list(const struct state_folder *state, struct strings *entries, struct 
     return 0;
 }
 
-/* Makes the folders, and returns a descriptor that holds the lock on them. */
-static int lock_folder(const struct state_folder *state, struct error *err)
+static int make_and_lock_folders(const struct state_folder *state, struct directory_lock *lock,
+                                 struct error *err)
 {
     if (state_folder_create(state, err) < 0)
         return -1;
@@ -55,11 +56,7 @@ static int lock_folder(const struct state_folder *state, struct error *err)
     AUTO(free) char *reasons = path_join(state->failed, REASONS);
     if (file_make_dirs(inputs, 0700, err) < 0 || file_make_dirs(reasons, 0700, err) < 0)
         return -1;
-    int fd = open(state->failed, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (fd >= 0 && flock(fd, LOCK_EX) < 0)
-        if (errno != EINTR)
-            file_close(&fd);
-    return fd >= 0 ? fd : error_errno(err, "cannot lock %s", state->failed);
+    return directory_lock_take(lock, state->failed, true, err);
 }
 
 /* The number for a new entry of `size` bytes, if the budget has room for it. */
@@ -130,8 +127,10 @@ int kept_write_reason(const struct state_folder *state, const char *entry,
 char *kept_add(const struct state_folder *state, const struct kept_reason *reason,
                const struct spool *input, int64_t budget, struct error *err)
 {
-    SCOPED(file_close) int lock = lock_folder(state, err);
-    int64_t number = lock < 0 ? -1 : next_number(state, spool_size(input), budget, err);
+    SCOPED(directory_lock_release) struct directory_lock lock = DIRECTORY_UNLOCKED;
+    if (make_and_lock_folders(state, &lock, err) < 0)
+        return NULL;
+    int64_t number = next_number(state, spool_size(input), budget, err);
     if (number < 0)
         return NULL;
     AUTO(free)
@@ -153,25 +152,34 @@ static int no_such_entry(const char *entry, struct error *err)
     return error_set(err, ENOENT, "there is no failed/%s", entry);
 }
 
-int kept_open(const struct state_folder *state, const char *entry, struct error *err)
+static int open_input(const struct state_folder *state, const char *entry, int access,
+                      struct error *err)
 {
     if (!state->failed || !entry_number(entry))
         return no_such_entry(entry, err);
     AUTO(free) char *path = entry_path(state, INPUTS, entry);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, access | O_CLOEXEC);
     if (fd >= 0)
         return fd;
     return errno == ENOENT ? no_such_entry(entry, err) : error_errno(err, "cannot open %s", path);
 }
 
+int kept_open(const struct state_folder *state, const char *entry, struct error *err)
+{
+    return open_input(state, entry, O_RDONLY, err);
+}
+
 int kept_claim(const struct state_folder *state, const char *entry, struct error *err)
 {
-    int fd = kept_open(state, entry, err);
+    int fd = open_input(state, entry, O_RDWR, err); /* NFS locks no other */
     if (fd < 0)
         return -1;
     struct stat status;
-    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+    bool locked = flock(fd, LOCK_EX | LOCK_NB) == 0;
+    if (!locked && errno == EWOULDBLOCK)
         error_fill(err, EBUSY, "failed/%s is being retried", entry);
+    else if (!locked)
+        error_fill_errno(err, "cannot lock failed/%s", entry);
     else if (fstat(fd, &status) < 0 || status.st_nlink == 0)
         no_such_entry(entry, err); /* the claim before this one removed it */
     else

@@ -24,6 +24,8 @@ static const struct snapshot *head_at(const struct draft *draft, int64_t time_ms
 static const struct snapshot *find_by_time(const struct draft *draft, int64_t time_ms,
                                            struct error *err)
 {
+    if (metadata_check_clock(draft_view(draft), err) < 0)
+        return NULL;
     bool future = time_ms > clock_now_ms();
     const struct snapshot *snapshot = future ? NULL : head_at(draft, time_ms);
     if (!snapshot) {

@@ -28,7 +28,8 @@ struct commit_queue {
     int64_t timeout_ms;
 
     pthread_mutex_t lock;
-    struct waiter *waiters; /* oldest first; under `lock`, as are the next three */
+    struct waiter *waiters; /* oldest first; under `lock`, as are the next four */
+    size_t waiter_count;
     struct waiter *leader;
     struct cancel_token shared_token; /* of an attempt for several writers */
     int64_t not_before_ms;            /* the next attempt */
@@ -211,11 +212,17 @@ static void lead(struct commit_queue *queue, struct waiter *leader)
 }
 
 /* One writer's Ctrl-C ends a shared attempt that is slow. The others are then tried again. */
-static void watch_for_cancel(struct commit_queue *queue)
+static void watch_for_cancel(struct commit_queue *queue, const struct waiter *waiter)
 {
-    for (const struct waiter *waiter = queue->waiters; waiter; waiter = waiter->next)
-        if (waiter->in_flight && is_cancelled(waiter->transaction))
-            cancel_request(&queue->shared_token);
+    if (waiter->in_flight &&
+        (is_cancelled(waiter->transaction) || is_cancelled(queue->leader->transaction)))
+        cancel_request(&queue->shared_token);
+}
+
+/* Together, the waiters wake about once a millisecond at most. */
+static int64_t poll_ms(const struct commit_queue *queue)
+{
+    return MAX(CANCEL_POLL_MS, (int64_t)queue->waiter_count);
 }
 
 static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
@@ -228,8 +235,8 @@ static void wait_for_verdict(struct commit_queue *queue, struct waiter *waiter)
         else if (!queue->leader && pause_ms <= 0)
             lead(queue, waiter);
         else if (!lock_wait_ms(&waiter->wake, &queue->lock,
-                               queue->leader ? CANCEL_POLL_MS : MIN(pause_ms, CANCEL_POLL_MS)))
-            watch_for_cancel(queue);
+                               queue->leader ? poll_ms(queue) : MIN(pause_ms, CANCEL_POLL_MS)))
+            watch_for_cancel(queue, waiter);
     }
 }
 
@@ -248,10 +255,12 @@ void commit_queue_run(struct commit_queue *queue, struct transaction *transactio
     transaction->result.status = COMMIT_PENDING;
     HOLD(&queue->lock);
     *link_to(queue, NULL) = &waiter;
+    queue->waiter_count++;
     if (queue->leader)
         pthread_cond_signal(&queue->leader->wake);
     wait_for_verdict(queue, &waiter);
     *link_to(queue, &waiter) = waiter.next;
+    queue->waiter_count--;
     if (!queue->leader)
         wake_next_leader(queue);
     pthread_cond_destroy(&waiter.wake);

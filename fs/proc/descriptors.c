@@ -1,0 +1,95 @@
+/* The files that another process has open. */
+#include "fs/proc/process.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "fs/proc/proc_file.h"
+
+static struct reused_file reused_descriptors = {"fd", PTHREAD_MUTEX_INITIALIZER, 0, -1};
+
+/* For one file, or with `found` for all. */
+struct search {
+    const struct held_file *file;
+    struct inode_list *found;
+};
+
+static bool may_be_wanted(const struct search *search, struct slice path)
+{
+    if (search->file)
+        return memmem(path.data, path.size, search->file->name, strlen(search->file->name));
+    return path.data[0] == '/' && !slice_is(path, "/dev/null") &&
+           !slice_starts_with(path, SLICE("/dev/pts/"));
+}
+
+/* The link is far cheaper to read than fdinfo, and rules out most other files. */
+static enum holding examine_descriptor(int directory, const char *number,
+                                       const struct search *search)
+{
+    char path[PATH_MAX];
+    ssize_t size = readlinkat(directory, number, path, sizeof(path));
+    if (size > 0 && !may_be_wanted(search, (struct slice){path, size}))
+        return HOLDING_NO;
+    snprintf(path, sizeof(path), "../fdinfo/%s", number);
+    struct proc_text info;
+    errno = ENOENT;
+    if (!proc_read_at(directory, path, &info) && errno != ENOENT)
+        return HOLDING_UNKNOWN;
+    uint64_t inode = proc_number_after(&info, "\nino:");
+    if (search->file)
+        return inode == search->file->inode ? HOLDING_YES : HOLDING_NO;
+    VECTOR_PUSH(&search->found->inodes, inode);
+    return HOLDING_NO;
+}
+
+static enum holding search_directory(int directory, const struct search *search)
+{
+    if (directory < 0 || lseek(directory, 0, SEEK_SET) < 0)
+        return HOLDING_UNKNOWN;
+    _Alignas(struct dirent64) char entries[4096];
+    for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) != 0;) {
+        if (size < 0)
+            return HOLDING_UNKNOWN;
+        const struct dirent64 *entry;
+        for (ssize_t at = 0; at < size; at += entry->d_reclen) {
+            entry = (const void *)(entries + at);
+            if (entry->d_name[0] == '.')
+                continue;
+            enum holding holding = examine_descriptor(directory, entry->d_name, search);
+            if (holding != HOLDING_NO)
+                return holding;
+        }
+    }
+    return HOLDING_NO;
+}
+
+static enum holding search_process(pid_t thread, const struct search *search)
+{
+    int directory = reused_take(&reused_descriptors, thread);
+    enum holding holding = search_directory(directory, search);
+    if (holding == HOLDING_UNKNOWN) {
+        file_close(&directory);
+        directory = proc_open(thread, reused_descriptors.name);
+        if (directory < 0 && errno == EACCES) /* the right to trace opens only this one */
+            directory = proc_open(thread, "fdinfo");
+        holding = search_directory(directory, search);
+    }
+    reused_put_back(&reused_descriptors, thread, directory);
+    if (holding == HOLDING_UNKNOWN &&
+        (process_phase(thread) == PROCESS_EXITING || (kill(thread, 0) < 0 && errno == ESRCH)))
+        return HOLDING_NO;
+    return holding;
+}
+
+enum holding process_holds(pid_t thread, const struct held_file *file)
+{
+    return search_process(thread, &(struct search){.file = file});
+}
+
+bool process_list_files(pid_t process, struct inode_list *out)
+{
+    return search_process(process, &(struct search){.found = out}) != HOLDING_UNKNOWN;
+}

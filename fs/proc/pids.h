@@ -1,0 +1,23 @@
+/* Which processes have started since a moment, at a cost that older ones do not add to. */
+#ifndef BERGFS_FS_PROC_PIDS_H
+#define BERGFS_FS_PROC_PIDS_H
+
+#include "fs/proc/process.h"
+
+/* The id that was given out last; 0 if that cannot be told. */
+pid_t pid_last(void);
+
+/* A point in the succession of ids. Zero may be passed to pid_mark_move. */
+struct pid_mark {
+    pid_t last;
+    int64_t boot_ms;
+    int64_t forks, forks_ms; /* a count of all forks, taken then or a little earlier */
+};
+
+/*
+ * Moves the mark to the present. With `out`, adds the ids given out meanwhile that may still belong
+ * to a process, or to one that is being made. False if they cannot be told.
+ */
+bool pid_mark_move(struct pid_mark *mark, struct pid_list *out);
+
+#endif
