@@ -3,7 +3,7 @@
 import os
 import sys
 
-from bench import commits, journal, memory, planning, row_changes, streams
+from bench import commits, deletes, journal, memory, planning, row_changes, streams
 from bench.measure import Bench
 from harness.machine import isolate_environment
 
@@ -20,6 +20,9 @@ GROUPS = {
     "large-csv": memory.large_csv,
     "head": streams.head,
     "row-changes": row_changes.delete_and_upsert,
+    "merge-on-read": deletes.merge_on_read,
+    "equality-deletes": deletes.equality_deletes,
+    "s3-delete": deletes.remote_delete,
 }
 
 

@@ -76,6 +76,15 @@ public class JavaPeer {
             case "invent-files":
                 inventFiles(table, request.get("manifests").asInt(), request.get("files").asInt());
                 break;
+            case "time-rows":
+                long[] count = {0};
+                try (var records = org.apache.iceberg.data.IcebergGenerics.read(table).reuseContainers().build()) {
+                    records.forEach(record -> count[0]++);
+                }
+                return List.of(count[0], (System.nanoTime() - began) / 1e9);
+            case "stream-upserts":
+                streamUpserts(table, request.get("commits").asInt(), request.get("rows").asInt(), request.get("keys").asLong());
+                break;
             case "snapshots":
                 List<Long> ids = new ArrayList<>();
                 table.snapshots().forEach(snapshot -> ids.add(snapshot.snapshotId()));
@@ -189,6 +198,40 @@ public class JavaPeer {
                         .build());
             }
             append.commit();
+        }
+        transaction.commitTransaction();
+    }
+
+    /**
+     * Commits as Flink does in upsert mode: each time a data file, and an equality delete file with its
+     * keys. The table has two long columns, the key first. Keys below `keys` take turns, scattered.
+     */
+    static void streamUpserts(Table table, int commits, int rowsEach, long keys) throws IOException {
+        Schema key = new Schema(table.schema().columns().get(0));
+        Record row = GenericRecord.create(table.schema()), deleted = GenericRecord.create(key);
+        Transaction transaction = table.newTransaction();
+        for (long commit = 0; commit < commits; commit++) {
+            var data = Parquet.writeData(newFile(table))
+                    .schema(table.schema())
+                    .createWriterFunc(GenericParquetWriter::create)
+                    .withSpec(table.spec())
+                    .<Record>build();
+            var deletes = Parquet.writeDeletes(newFile(table))
+                    .withSpec(table.spec())
+                    .createWriterFunc(GenericParquetWriter::create)
+                    .rowSchema(key)
+                    .equalityFieldIds(key.columns().get(0).fieldId())
+                    .<Record>buildEqualityWriter();
+            try (data; deletes) {
+                for (long n = commit * rowsEach; n < (commit + 1) * rowsEach; n++) {
+                    row.set(0, n * 2_654_435_761L % keys);
+                    row.set(1, commit);
+                    data.write(row);
+                    deleted.set(0, row.get(0));
+                    deletes.write(deleted);
+                }
+            }
+            transaction.newRowDelta().addRows(data.toDataFile()).addDeletes(deletes.toDeleteFile()).commit();
         }
         transaction.commitTransaction();
     }

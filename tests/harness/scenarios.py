@@ -3,18 +3,23 @@
 import json
 import os
 
+from harness.lineage import MERGE_ON_READ, V3, lineage
 from harness.mounts import act, commit, rows
 from harness.values import canonical
 
 
-def make_start(table):
-    """Three snapshots of a partitioned table with a primary key."""
+def make_start(table, kind=None):
+    """Three snapshots of a partitioned table with a primary key, or more for some kinds."""
     table.mkdir()
     columns = [{"name": "id", "type": "long", "required": True}, {"name": "g", "type": "string"}]
     create = {"action": "create", "columns": columns, "primary-key": ["id"], "partition-by": ["g"]}
     act(table, create, {"action": "append", "rows": [{"id": 1, "g": "a"}, {"id": 2, "g": "a"}]})
     commit(table, "3,a\n4,b\n")
     commit(table, "5,b\n")
+    if kind in PROPERTIES:
+        act(table, {"action": "set-properties", "properties": PROPERTIES[kind]})
+        commit(table, "6,a\n7,a\n8,a\n")
+        act(table, {"action": "delete", "where": "id = 8"})
 
 
 def document(*actions):
@@ -47,6 +52,19 @@ TRANSACTIONS = {
         {"action": "drop-partition", "partition": {"g": "b"}},
         {"action": "expire-snapshots", "older-than": "0s-ago", "retain-last": 1},
     ),
+    "position-deletes": document({"action": "delete", "where": "id in (2, 7)"}),
+    "upgrade": document(
+        {"action": "set-properties", "properties": V3}, {"action": "delete", "where": "id = 7"}
+    ),
+    "vectors": lambda table: commit(table, "2,b\n7,a\n9,c\n", "upsert"),
+    "compact-vectors": document({"action": "compact"}),
+}
+# These kinds start from a table with such properties, in which a row has been deleted.
+PROPERTIES = {
+    "position-deletes": MERGE_ON_READ,
+    "upgrade": MERGE_ON_READ,
+    "vectors": V3 | MERGE_ON_READ,
+    "compact-vectors": V3 | MERGE_ON_READ,
 }
 
 
@@ -57,6 +75,6 @@ def state_of(table):
     snapshots = {
         s: canonical(rows(table, f"snapshots/{s}")) for s in os.listdir(table / "snapshots")
     }
-    return snapshots, {
-        name: os.readlink(table / "refs" / name) for name in os.listdir(table / "refs")
-    }
+    refs = {name: os.readlink(table / "refs" / name) for name in os.listdir(table / "refs")}
+    has_lineage = json.loads((table / "metadata.json").read_text())["format-version"] > 2
+    return snapshots, refs, has_lineage and lineage(table)

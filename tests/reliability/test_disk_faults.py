@@ -40,7 +40,7 @@ def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path,
     disk, transaction = FaultyDisk(interposer, tmp_path), TRANSACTIONS[kind]
     witness = lake.mount("refresh=0").folder
     victim = lake.mount("refresh=0", "commit_timeout=0.1", env=disk.env).folder
-    (witness / "start").mkdir() if kind == "create" else make_start(witness / "start")
+    (witness / "start").mkdir() if kind == "create" else make_start(witness / "start", kind)
     start = (lake.path / "start").rename(tmp_path / "start")
     names = (f"t{number}" for number in itertools.count())
 

@@ -9,7 +9,9 @@ import shutil
 
 import pytest
 
+from harness.actions import action, create
 from harness.faults import FaultyDisk
+from harness.lineage import MERGE_ON_READ, V3
 from harness.machine import scale
 from harness.mounts import act, commit, rows
 from harness.power import Disk, write_image
@@ -50,7 +52,21 @@ def journaled_commits(table):
     yield [1, 2, 3, 4, 5]
 
 
+def merge_on_read_commits(table):
+    columns = [{"name": "id", "type": "long", "required": True}, {"name": "g", "type": "string"}]
+    first = action("append", rows=[{"id": key} for key in range(1, 6)])
+    create(table, first, columns=columns, properties=MERGE_ON_READ)
+    yield [1, 2, 3, 4, 5]
+    act(table, action("delete", where="id = 1"))
+    yield [2, 3, 4, 5]
+    act(table, action("set-properties", properties=V3), action("delete", where="id = 2"))
+    yield [3, 4, 5]
+    commit(table, "3,b\n6,b\n", "upsert")
+    yield [3, 4, 5, 6]
+
+
 RUNS = {
+    "merge-on-read": (merge_on_read_commits, []),
     "direct": (direct_commits, []),
     "journal": (journaled_commits, ["journal", "checkpoint=3600"]),
 }
@@ -133,6 +149,7 @@ def test_power_loss_keeps_every_acknowledged_commit(mount, interposer, tmp_path,
     [
         ("direct", r"/metadata$"),
         ("journal", r"\.log$"),
+        *scale([], [("merge-on-read", r"\.puffin$"), ("merge-on-read", r"-deletes\.parquet$")]),
         *scale([], [("direct", r"\.parquet$"), ("direct", r"-m\d+\.avro$"), ("direct", r"/snap-")]),
         *scale(
             [], [("direct", r"/data$"), ("direct", r"/metadata/.*tmp"), ("direct", r"/lake/t$")]
