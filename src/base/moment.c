@@ -6,10 +6,13 @@ const char MOMENT_AMBIGUOUS[] =
     "it is ambiguous, as the day or the month may come first; write dates as YYYY-MM-DD";
 static const char NOT_A_MOMENT[] =
     "it is not a date or time such as 2026-01-31, 10:00:00 or 2026-01-31 10:00:00+01:00";
+const char MOMENT_SHORT_YEAR[] =
+    "it is ambiguous, as its year has two digits; write dates as YYYY-MM-DD";
 const char MOMENT_TOO_PRECISE[] = "its seconds have too many digits after the point";
 
 struct cursor {
     const char *at, *end;
+    struct moment_style style;
 };
 
 static inline char peek(const struct cursor *cursor)
@@ -99,21 +102,30 @@ static bool take_month_first(struct cursor *cursor, struct civil_date *date)
 
 /* The rest of 4 Mar 2026 or of 31/01/2026, after its first number and `mark`. */
 static const char *take_year_last(struct cursor *cursor, int first, char mark,
-                                  struct civil_date *date)
+                                  struct civil_date *date, struct moment *out)
 {
     int second;
     bool named = !take_digits(cursor, 2, &second);
-    if ((named ? !take_month_name(cursor, &second) : mark == ' ') || !take(cursor, mark) ||
-        !take_year(cursor, date))
+    if ((named ? !take_month_name(cursor, &second) : mark == ' ') || !take(cursor, mark))
         return NOT_A_MOMENT;
-    if (!named && first != second && first <= 12 && second <= 12)
-        return MOMENT_AMBIGUOUS;
-    date->day = second > 12 ? second : first;
-    date->month = second > 12 ? first : second;
+    const char *year = cursor->at;
+    if (!take_year(cursor, date))
+        return cursor->at - year == 2 ? MOMENT_SHORT_YEAR : NOT_A_MOMENT;
+    enum date_order order = second > 12 ? ORDER_MDY : ORDER_DMY;
+    if (!named && (first > 12 || second > 12)) {
+        out->shown_order = order;
+    } else if (!named && first != second) {
+        out->is_doubtful = true;
+        if (!(order = cursor->style.order))
+            return MOMENT_AMBIGUOUS;
+    }
+    date->day = order == ORDER_MDY ? second : first;
+    date->month = order == ORDER_MDY ? first : second;
     return NULL;
 }
 
-static const char *take_unusual_date(struct cursor *cursor, struct civil_date *date)
+static const char *take_unusual_date(struct cursor *cursor, struct civil_date *date,
+                                     struct moment *out)
 {
     bool negative = take(cursor, '-'), has_sign = negative || take(cursor, '+');
     int first, digits = take_digits(cursor, 9, &first);
@@ -124,7 +136,7 @@ static const char *take_unusual_date(struct cursor *cursor, struct civil_date *d
         return NOT_A_MOMENT;
     cursor->at++;
     if (digits <= 2 && !has_sign)
-        return take_year_last(cursor, first, mark, date);
+        return take_year_last(cursor, first, mark, date, out);
     date->year = negative ? -first : first;
     bool found = digits >= 4 && mark != ' ' && take_digits(cursor, 2, &date->month) &&
                  take(cursor, mark) && take_digits(cursor, 2, &date->day);
@@ -138,7 +150,7 @@ static const char *take_date(struct cursor *cursor, struct moment *out)
     if (century >= 0 && take_three_pairs(cursor, 2, '-', pairs)) {
         date = (struct civil_date){century * 100 + pairs[0], pairs[1], pairs[2]};
     } else {
-        const char *problem = take_unusual_date(cursor, &date);
+        const char *problem = take_unusual_date(cursor, &date, out);
         if (problem)
             return problem;
     }
@@ -154,8 +166,8 @@ static const char *take_fraction(struct cursor *cursor, struct moment *out)
     static const int scales[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
     int fraction, digits = take_digits(cursor, 9, &fraction);
     out->nanos = fraction * scales[digits];
-    while (take(cursor, '0'))
-        ;
+    while (peek(cursor) == '0' || (cursor->style.truncates && is_digit(peek(cursor))))
+        cursor->at++;
     return !digits ? NOT_A_MOMENT : is_digit(peek(cursor)) ? MOMENT_TOO_PRECISE : NULL;
 }
 
@@ -225,10 +237,15 @@ static const char *take_time(struct cursor *cursor, struct moment *out)
 
 const char *moment_scan(struct moment *out, struct slice text)
 {
+    return moment_scan_as(out, text, (struct moment_style){0});
+}
+
+const char *moment_scan_as(struct moment *out, struct slice text, struct moment_style style)
+{
     *out = (struct moment){0};
     if (text.size < 4)
         return NOT_A_MOMENT;
-    struct cursor cursor = {text.data, text.data + text.size};
+    struct cursor cursor = {text.data, text.data + text.size, style};
     if (text.data[1] != ':' && text.data[2] != ':') {
         const char *problem = take_date(&cursor, out);
         if (problem || cursor.at == cursor.end)
@@ -244,7 +261,7 @@ static bool parse_calendar_time(struct slice text, int64_t *time_ms)
 {
     char whole[48] = "0000-01-01T00:00:00";
     const size_t year_end = 4, date_end = 10, seconds_end = strlen(whole);
-    struct cursor cursor = {text.data, text.data + text.size};
+    struct cursor cursor = {.at = text.data, .end = text.data + text.size};
     int field;
     if (take_digits(&cursor, 4, &field) != 4)
         return false;

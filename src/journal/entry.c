@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "txn/actions/actions.h"
+#include "txn/draft/reading.h"
 
 /* Larger input is worth a data file of its own. */
 #define MOST_INLINE_BYTES MIB
@@ -14,6 +15,8 @@ bool journal_takes(const struct input *input, const struct transaction_options *
         return false;
     if (!document)
         return input->role == ROLE_ROWS && input->action == ROWS_APPEND;
+    if (options->reading.evolve || options->reading.bad_rows)
+        return false;
     JSON_EACH (action, json_get(document, "actions")) {
         const char *name = json_string(json_get(action, "action"));
         if (!text_equal(name, "append") && !text_equal(name, "add-files"))
@@ -50,9 +53,10 @@ static int prepare_rows(struct entry *entry, const struct journal_append *append
     const struct metadata *metadata = append->base->metadata;
     struct write_target target = {append->base->io, metadata->schema, metadata->spec,
                                   metadata->properties, 0};
+    struct ingest_input rows = reading_input(append->input, append->options);
     if (!entry->ingest)
-        entry->ingest = ingest_new(&target, append->input->spool, append->name);
-    if (ingest_finish(entry->ingest, &entry->files, err) < 0)
+        entry->ingest = ingest_new(&target, &rows);
+    if (ingest_finish(entry->ingest, &entry->files, &entry->report, err) < 0)
         return -1;
     return store_sync(table_io_store(target.io), &entry->files.written, err);
 }
@@ -64,15 +68,20 @@ int entry_begin(struct entry *entry, const struct journal_append *append, struct
     if (edit_check_version(metadata, err) < 0)
         return -1;
     struct record *record = &entry->record;
+    struct read_options reading = reading_input(append->input, append->options).options;
     if ((entry->options = transaction_options_in_force(append->options))) {
         json_remove(entry->options, "id");
         json_remove(entry->options, "every");
+        if (reading.bad_rows)
+            json_set_int(entry->options, "bad-rows", reading.bad_rows);
     }
     *record = (struct record){RECORD_ROWS,
                               append->name,
                               append->writer,
                               append->options->id,
                               .options = entry->options,
+                              .date_order_is_default =
+                                  reading.date_order && reading.date_order_is_default,
                               .schema_id = metadata->schema->id,
                               .spec_id = metadata->spec->id};
     if (!append->input->document)
@@ -93,7 +102,9 @@ int entry_prepare(struct entry *entry, const struct journal_append *append, stru
         return -1;
     record->input = buffer_slice(&entry->input);
     /* Exactly as the checkpoint will read them, so that it finds nothing new to object to. */
-    if (record_read_rows(record, metadata->schema, (struct batch_sink){count_rows, entry}, err) < 0)
+    if (record_read_rows(record, metadata->schema, (struct batch_sink){count_rows, entry},
+                         &entry->report, err) < 0 ||
+        reading_keep_bad_rows(append->input, &entry->report, err) < 0)
         return -1;
     for (size_t i = 0; i < entry->files.files.count; i++) {
         const struct data_file *file = entry->files.files.items[i];
@@ -111,6 +122,7 @@ void entry_free(struct entry *entry)
 {
     if (entry->ingest)
         ingest_free(entry->ingest);
+    read_report_free(&entry->report);
     json_free(entry->options);
     buffer_free(&entry->input);
     buffer_free(&entry->manifest);

@@ -14,6 +14,7 @@ struct entry {
     struct new_files files; /* written, or added in place; durable */
     struct strings paths;   /* the real paths of those files */
     int64_t rows;
+    struct read_report report;
 };
 
 /* Takes over the input's ingest, and gives the record its id and digest. */

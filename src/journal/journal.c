@@ -13,6 +13,7 @@
 #include "journal/checkpoint.h"
 #include "journal/claims.h"
 #include "journal/entry.h"
+#include "txn/draft/reading.h"
 
 #define CHECKPOINT_BYTES (LIMIT_JOURNAL_BYTES / 4)
 #define BRIEF_PATIENCE_MS 100 /* with a store that is down */
@@ -303,6 +304,8 @@ int journal_append(struct journal *journal, const struct journal_append *append,
                          : err->code == ETIMEDOUT ? COMMIT_UNKNOWN
                                                   : COMMIT_FAILED;
         result->rows = written ? entry.rows : 0;
+        if (written)
+            reading_add_to_details(&result->details, &entry.report);
     }
     if (result->status == COMMIT_FAILED || result->status == COMMIT_DUPLICATE)
         new_files_discard(&entry.files, append->base->io);

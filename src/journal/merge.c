@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "txn/draft/evolution.h"
+#include "txn/draft/retyped.h"
 
 #define MOST_LABELS 3
 
@@ -35,8 +36,9 @@ static int refuse_record(struct merger *merger)
 static int check_part(struct merger *merger, const struct merged_part *part, size_t end,
                       struct error *err)
 {
-    if (evolution_check_files(part->schema, merger->version->metadata->schema, &part->files.files,
-                              err) == 0)
+    const struct metadata *metadata = merger->version->metadata;
+    if (evolution_check_files(part->schema, metadata->schema, &part->files.files, err) == 0 &&
+        retyped_check_files(metadata, part->schema, &part->files.files, err) == 0)
         return 0;
     err->code = EINVAL;
     return refuse(merger, part->first_record, end);
@@ -85,7 +87,9 @@ static int merge_rows(struct merger *merger, const struct record *record, struct
         if (!(merger->writer = data_writer_new(&target, err)))
             return err->code == EINVAL || err->code == ENOTSUP ? refuse_record(merger) : -1;
     }
-    if (record_read_rows(record, part->schema, (struct batch_sink){take_batch, merger}, err) == 0)
+    SCOPED(read_report_free) struct read_report report = {0};
+    if (record_read_rows(record, part->schema, (struct batch_sink){take_batch, merger}, &report,
+                         err) == 0)
         return 0;
     return err->code == EINVAL && !merger->store_failed ? refuse_record(merger) : -1;
 }
@@ -159,6 +163,9 @@ static int merge_record(struct merger *merger, const struct wal_record *stored, 
                    "the table no longer has the schema or spec that it was written for");
         return refuse_record(merger);
     }
+    /* The rows are still text, so they can follow a column that has changed its type. */
+    if (!record.manifest.size && retyped_any(metadata, metadata_schema(metadata, record.schema_id)))
+        record.schema_id = metadata->schema->id;
     int duplicate = record.id ? check_id(merger, &record, err) : 0;
     if (duplicate)
         return MIN(duplicate, 0);

@@ -4,6 +4,7 @@
 
 #include "format/manifest/manifest.h"
 #include "txn/actions/actions.h"
+#include "txn/draft/reading.h"
 
 static const char *const kind_names[] = {"rows", "document", "files"};
 
@@ -29,6 +30,8 @@ void record_write(struct buffer *out, const struct record *record)
         json_write(out, record->options, JSON_COMPACT);
     else
         buffer_add_text(out, "{}");
+    if (record->date_order_is_default)
+        buffer_add_text(out, ",\"date-order-is-default\":true");
     buffer_add_text(out, record->needs_name_mapping ? ",\"needs-name-mapping\":true}\n" : "}\n");
     buffer_add_slice(out, record->input);
     buffer_add_slice(out, record->manifest);
@@ -39,14 +42,15 @@ int record_read(struct record *record, struct slice bytes, struct error *err)
     const char *line_end = bytes.size ? memchr(bytes.data, '\n', bytes.size) : NULL;
     size_t line_size = line_end ? (size_t)(line_end - bytes.data) + 1 : 0;
     struct json *json = json_parse((struct slice){bytes.data, line_size}, err);
-    *record =
-        (struct record){.name = json_string(json_get(json, "name")),
-                        .writer = json_string(json_get(json, "writer")),
-                        .id = json_string(json_get(json, "id")),
-                        .options = json_get(json, "options"),
-                        .needs_name_mapping = json_is_true(json_get(json, "needs-name-mapping")),
-                        .input = bytes,
-                        .json = json};
+    *record = (struct record){
+        .name = json_string(json_get(json, "name")),
+        .writer = json_string(json_get(json, "writer")),
+        .id = json_string(json_get(json, "id")),
+        .options = json_get(json, "options"),
+        .needs_name_mapping = json_is_true(json_get(json, "needs-name-mapping")),
+        .date_order_is_default = json_is_true(json_get(json, "date-order-is-default")),
+        .input = bytes,
+        .json = json};
     const char *digest = json_string(json_get(json, "digest"));
     snprintf(record->digest.text, sizeof(record->digest.text), "%s", digest ? digest : "");
 
@@ -74,7 +78,7 @@ void record_free(struct record *record)
 }
 
 int record_read_rows(const struct record *record, const struct schema *schema,
-                     struct batch_sink sink, struct error *err)
+                     struct batch_sink sink, struct read_report *report, struct error *err)
 {
     if (record->kind == RECORD_FILES)
         return 0;
@@ -83,7 +87,11 @@ int record_read_rows(const struct record *record, const struct schema *schema,
         return -1;
     if (record->kind == RECORD_ROWS) {
         AUTO(spool_unref) struct spool *input = spool_of(record->input);
-        return ingest_read(input, record->name, schema, sink, err);
+        struct ingest_input rows = {input, record->name, options.reading};
+        rows.options.date_order_is_default = record->date_order_is_default;
+        /* 1.0.0 has acknowledged a line of bare separators as a row. */
+        rows.options.keep_empty_rows |= record->json && !record->options;
+        return ingest_read(&rows, schema, sink, report, err);
     }
     AUTO(json_free) struct json *document = json_parse(record->input, err);
     if (!document)
@@ -91,8 +99,11 @@ int record_read_rows(const struct record *record, const struct schema *schema,
     JSON_EACH (action, json_get(document, "actions")) {
         if (!json_get(action, "rows"))
             continue;
-        AUTO(spool_unref) struct spool *rows = document_rows(action, err);
-        if (!rows || ingest_read(rows, DOCUMENT_ROWS_NAME, schema, sink, err) < 0)
+        AUTO(spool_unref) struct spool *spool = document_rows(action, err);
+        struct ingest_input rows =
+            reading_input(&(struct input){.role = ROLE_DOCUMENT, .spool = spool}, &options);
+        rows.options.date_order_is_default = record->date_order_is_default;
+        if (!spool || ingest_read(&rows, schema, sink, report, err) < 0)
             return error_wrap(err, "the rows of an append");
     }
     return 0;

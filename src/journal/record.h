@@ -19,6 +19,7 @@ struct record {
     struct sha256_text digest;      /* of the input, where there is an id */
     int32_t schema_id, spec_id;     /* current when it was acknowledged */
     bool needs_name_mapping;        /* as in struct new_files */
+    bool date_order_is_default;     /* as in struct read_options */
     struct slice input, manifest;
     struct json *json; /* after record_read: backs the strings */
 };
@@ -28,9 +29,9 @@ void record_write(struct buffer *out, const struct record *record);
 int record_read(struct record *record, struct slice bytes, struct error *err);
 void record_free(struct record *record);
 
-/* Sends the rows that stand in the input itself. */
+/* Sends the rows that stand in the input itself. The report starts empty. */
 int record_read_rows(const struct record *record, const struct schema *schema,
-                     struct batch_sink sink, struct error *err);
+                     struct batch_sink sink, struct read_report *report, struct error *err);
 /* Has the record name the files; `manifest` backs it. */
 int record_set_files(struct record *record, struct buffer *manifest,
                      const struct metadata *metadata, const struct new_files *files,

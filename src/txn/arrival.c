@@ -1,7 +1,7 @@
 #include "txn/arrival.h"
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "txn/draft/reading.h"
 
 /* How much of a new table's input is checked before its end. */
 #define START_BYTES (16 * KIB)
@@ -37,13 +37,13 @@ void arrival_follow(const struct table_version *base, struct input *input,
                                   .schema = metadata->schema,
                                   .spec = metadata->spec,
                                   .properties = metadata->properties};
-    input->ingest = ingest_new(&target, input->spool, path_base_name(input->name));
+    struct ingest_input rows = reading_input(input, options);
+    input->ingest = ingest_new(&target, &rows);
 }
 
 int arrival_check_start(const struct input *input, size_t added,
                         const struct transaction_options *options, struct error *err)
 {
-    (void)options;
     int64_t size = spool_size(input->spool);
     if (size - (int64_t)added >= START_BYTES)
         return 0;
@@ -51,5 +51,6 @@ int arrival_check_start(const struct input *input, size_t added,
     struct slice head = {start, MIN(size, START_BYTES)};
     if (spool_read(input->spool, 0, start, head.size, err) < 0)
         return -1;
-    return ingest_check_start(head, path_base_name(input->name), err);
+    struct ingest_input rows = reading_input(input, options);
+    return ingest_check_start(&rows, head, err);
 }

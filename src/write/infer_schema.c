@@ -1,20 +1,19 @@
-/* The schema of a new table, from Parquet and text inputs together. */
-#include "format/text/reader.h"
+/* The columns of Parquet and text inputs: for a new table, and for one that evolves. */
+#include "format/text/infer.h"
 #include "write/ingest.h"
 #include "write/parquet_input.h"
+#include "write/typed_rows.h"
 
 struct union_of_inputs {
     struct arena arena;
     struct type root;
-    VECTOR(struct spool *) texts;
-    VECTOR(const char *) text_names;
+    VECTOR(struct text_input) texts;
 };
 
 static void union_free(struct union_of_inputs *all)
 {
     arena_free(&all->arena);
     free(all->texts.items);
-    free(all->text_names.items);
 }
 
 /* Where the types disagree the first stays, and each value of the other must then fit it. */
@@ -48,8 +47,15 @@ static void merge_type(struct type *type, const struct type *other, bool widens,
 }
 
 /* Nanoseconds become microseconds; a value that would lose digits fails when it is read. */
-static int fit_format_v2(struct type *type, struct error *err)
+int type_fit_new_column(struct type *type, struct arena *arena, struct error *err)
 {
+    if (type->kind == TYPE_STRUCT && !type->field_count) {
+        /* Parquet has no empty struct, but {} is also a map. */
+        *type = (struct type){.kind = TYPE_MAP, .field_count = 2};
+        type->fields = ARENA_NEW(arena, struct field, 2);
+        type->fields[0] = (struct field){.name = "key", .type.kind = TYPE_STRING};
+        type->fields[1] = (struct field){.name = "value", .type.kind = TYPE_STRING};
+    }
     if (type->kind == TYPE_OPAQUE)
         return error_set(err, ENOTSUP, "a table cannot hold the type %s", type_text(type).text);
     if (type->kind == TYPE_UNKNOWN)
@@ -61,53 +67,96 @@ static int fit_format_v2(struct type *type, struct error *err)
     for (size_t i = 0; i < type->field_count; i++) {
         struct field *field = &type->fields[i];
         field->required = type->kind == TYPE_MAP && i == 0;
-        if (fit_format_v2(&field->type, err) < 0)
+        if (type_fit_new_column(&field->type, arena, err) < 0)
             return error_wrap(err, "column %.100s", field->name);
     }
     return 0;
 }
 
-static int add_input(struct union_of_inputs *all, struct spool *input, const char *name,
-                     struct error *err)
+/* 1 after setting `out` to the columns of a file that states them; 0 for text. */
+static int read_stated_type(struct type *out, const struct ingest_input *input,
+                            const struct type *known, struct arena *arena,
+                            struct read_report *report, struct error *err)
 {
     enum input_kind kind;
-    if (input_kind_of_spool(input, true, &kind, err) < 0)
+    if (input_kind_of_spool(input->spool, true, &kind, err) < 0)
         return -1;
-    if (kind == INPUT_TEXT) {
-        VECTOR_PUSH(&all->texts, input);
-        VECTOR_PUSH(&all->text_names, name);
+    if (kind == INPUT_TEXT)
         return 0;
-    }
     SCOPED(parquet_input_close) struct parquet_input parquet = {0};
-    if (parquet_input_open(&parquet, input, kind, err) < 0)
+    if (parquet_input_open(&parquet, input->spool, kind, err) < 0)
         return -1;
-    merge_type(&all->root, parquet_type(parquet.file), true, &all->arena);
+    *out = type_with_distinct_names(parquet_type(parquet.file), known, arena, report);
+    return 1;
+}
+
+static int add_texts(struct union_of_inputs *all, const struct read_options *options,
+                     struct read_report *report, struct error *err)
+{
+    struct type guessed;
+    struct inference_request request = {all->texts.items, all->texts.count, options, NULL};
+    int has_rows = text_infer(&guessed, &request, &all->arena, report, err);
+    if (has_rows < 0)
+        return -1;
+    if (!has_rows || !guessed.field_count)
+        return error_set(err, EINVAL,
+                         "the input has no %s to infer a new table's schema from; send a header "
+                         "and rows, or a create action",
+                         has_rows ? "columns" : "rows");
+    merge_type(&all->root, &guessed, false, &all->arena);
     return 0;
 }
 
-struct schema *ingest_infer_schema(struct spool *const *inputs, const char *const *names,
-                                   size_t count, struct error *err)
+struct schema *ingest_infer_schema(const struct ingest_input *inputs, size_t count,
+                                   struct read_report *report, struct error *err)
 {
     SCOPED(union_free) struct union_of_inputs all = {.root.kind = TYPE_STRUCT};
     for (size_t i = 0; i < count; i++) {
-        const char *name = names ? names[i] : NULL;
-        if (add_input(&all, inputs[i], name, err) < 0) {
-            if (name && count > 1)
-                error_prepend(err, "%s", name);
+        struct type stated;
+        int is_stated = read_stated_type(&stated, &inputs[i], NULL, &all.arena, report, err);
+        if (is_stated < 0) {
+            if (inputs[i].name && count > 1)
+                error_prepend(err, "%s", inputs[i].name);
             return NULL;
         }
+        if (is_stated)
+            merge_type(&all.root, &stated, true, &all.arena);
+        else
+            VECTOR_PUSH(&all.texts, (struct text_input){inputs[i].spool, inputs[i].name});
     }
-    if (all.texts.count || !all.root.field_count) {
-        AUTO(schema_unref)
-        struct schema *guessed =
-            text_infer_schema(all.texts.items, all.text_names.items, all.texts.count, err);
-        if (!guessed)
-            return NULL;
-        merge_type(&all.root, &guessed->root, false, &all.arena);
-    }
-    if (fit_format_v2(&all.root, err) < 0)
+    if (((all.texts.count || !all.root.field_count) &&
+         add_texts(&all, &inputs->options, report, err) < 0) ||
+        type_fit_new_column(&all.root, &all.arena, err) < 0)
         return NULL;
     type_assign_ids(&all.root, &(int32_t){0});
     AUTO(schema_unref) struct schema *schema = schema_new(&all.root);
     return schema_check(schema, err) < 0 ? NULL : TAKE(schema);
+}
+
+int ingest_check_start(const struct ingest_input *input, struct slice head, struct error *err)
+{
+    return input_kind_of(head, false) == INPUT_TEXT
+               ? text_check_start(head, input->name, &input->options, err)
+               : 0;
+}
+
+int ingest_survey(struct input_survey *survey, const struct ingest_input *input,
+                  const struct schema *schema, struct error *err)
+{
+    int is_stated = read_stated_type(&survey->columns, input, &schema->root, &survey->arena,
+                                     &survey->report, err);
+    if (is_stated)
+        return MIN(is_stated, 0);
+    survey->is_text = true;
+    struct text_input text = {input->spool, input->name};
+    struct inference_request request = {&text, 1, &input->options, &schema->root};
+    return text_infer(&survey->columns, &request, &survey->arena, &survey->report, err) < 0 ? -1
+                                                                                            : 0;
+}
+
+void input_survey_free(struct input_survey *survey)
+{
+    arena_free(&survey->arena);
+    read_report_free(&survey->report);
+    *survey = (struct input_survey){0};
 }

@@ -4,10 +4,12 @@
 #include "base/limits.h"
 #include "format/text/reader.h"
 #include "write/parquet_input.h"
+#include "write/schema_growth.h"
 
 struct ingest {
     struct write_target target; /* a copy */
-    struct spool *input;
+    struct ingest_input input;  /* owns what it points to */
+    struct read_report report;
     enum input_kind kind;
     struct text_reader *reader;
     int64_t fed;                /* bytes of the input that the reader has had */
@@ -22,13 +24,20 @@ static int write_batch(void *context, const struct column *batch, struct error *
     return data_writer_add(ingest->writer, batch, err);
 }
 
-struct ingest *ingest_new(const struct write_target *target, struct spool *input, const char *name)
+static struct read_request request_of(struct ingest *ingest)
+{
+    return (struct read_request){ingest->target.schema, ingest->input.name, &ingest->input.options,
+                                 &ingest->report, (struct batch_sink){write_batch, ingest}};
+}
+
+struct ingest *ingest_new(const struct write_target *target, const struct ingest_input *input)
 {
     struct ingest *ingest = NEW(struct ingest);
     ingest->target = write_target_copy(target);
-    ingest->input = spool_ref(input);
-    ingest->reader =
-        text_reader_new(target->schema, name, (struct batch_sink){write_batch, ingest});
+    ingest->input =
+        (struct ingest_input){spool_ref(input->spool), input->name ? mem_strdup(input->name) : NULL,
+                              read_options_copy(&input->options)};
+    ingest->reader = text_reader_new(request_of(ingest));
     return ingest;
 }
 
@@ -38,22 +47,26 @@ void ingest_free(struct ingest *ingest)
         return;
     data_writer_free(ingest->writer);
     text_reader_free(ingest->reader);
-    spool_unref(ingest->input);
+    read_report_free(&ingest->report);
+    spool_unref(ingest->input.spool);
+    free((char *)ingest->input.name);
+    read_options_free(&ingest->input.options);
     write_target_free(&ingest->target);
     free(ingest);
 }
 
-/* Feeds the reader from the spool, up to `end`. */
-static int feed_spooled(struct text_reader *reader, const struct spool *input, int64_t *fed,
-                        int64_t end, struct error *err)
+/* Feeds the reader what it has not had of the spool. */
+static int feed_spooled(struct ingest *ingest, struct error *err)
 {
-    AUTO(free) char *piece = *fed < end ? mem_alloc(MIN(end - *fed, MIB)) : NULL;
-    while (*fed < end) {
-        size_t size = MIN(end - *fed, MIB);
-        if (cancel_check(err) < 0 || spool_read(input, *fed, piece, size, err) < 0 ||
-            text_reader_feed(reader, (struct slice){piece, size}, err) < 0)
+    int64_t end = spool_size(ingest->input.spool);
+    AUTO(free) char *piece = ingest->fed < end ? mem_alloc(MIN(end - ingest->fed, MIB)) : NULL;
+    while (ingest->fed < end) {
+        size_t size = MIN(end - ingest->fed, MIB);
+        if (cancel_check(err) < 0 ||
+            spool_read(ingest->input.spool, ingest->fed, piece, size, err) < 0 ||
+            text_reader_feed(ingest->reader, (struct slice){piece, size}, err) < 0)
             return -1;
-        *fed += (int64_t)size;
+        ingest->fed += (int64_t)size;
     }
     return 0;
 }
@@ -62,71 +75,86 @@ static int decide_kind(struct ingest *ingest, bool complete, struct error *err)
 {
     if (ingest->kind != INPUT_UNDECIDED)
         return 0;
-    return input_kind_of_spool(ingest->input, complete, &ingest->kind, err);
+    return input_kind_of_spool(ingest->input.spool, complete, &ingest->kind, err);
+}
+
+/* So that `echo` still hears of a line that no change of the schema would let in. */
+static int check_lone_line(struct ingest *ingest, struct slice bytes, struct error *err)
+{
+    if (spool_size(ingest->input.spool) != (int64_t)bytes.size ||
+        memchr(bytes.data, '\n', bytes.size) != bytes.data + bytes.size - 1)
+        return 0;
+    SCOPED(read_report_free) struct read_report report = {0};
+    struct read_request request = request_of(ingest);
+    request.report = &report;
+    AUTO(text_reader_free) struct text_reader *reader = text_reader_new(request);
+    text_reader_see_first_write(reader, bytes);
+    return text_reader_feed(reader, bytes, err) == 0 ||
+                   schema_is_likely_to_grow(request.schema, &ingest->input)
+               ? 0
+               : -1;
 }
 
 int ingest_feed(struct ingest *ingest, struct slice bytes, struct error *err)
 {
     if (decide_kind(ingest, false, err) < 0)
         return -1;
-    if (ingest->kind != INPUT_TEXT)
+    if (ingest->kind != INPUT_TEXT || !bytes.size)
         return 0;
-    int64_t end = spool_size(ingest->input);
+    if (ingest->input.options.evolve)
+        return check_lone_line(ingest, bytes, err);
+    int64_t end = spool_size(ingest->input.spool);
     if (ingest->fed + (int64_t)bytes.size != end)
-        return feed_spooled(ingest->reader, ingest->input, &ingest->fed, end, err);
+        return feed_spooled(ingest, err);
     if (!ingest->fed)
         text_reader_see_first_write(ingest->reader, bytes);
     ingest->fed = end;
     return text_reader_feed(ingest->reader, bytes, err);
 }
 
-static int finish_text(struct text_reader *reader, const struct spool *input, int64_t fed,
-                       struct error *err)
+static int finish_text(struct ingest *ingest, struct error *err)
 {
-    if (feed_spooled(reader, input, &fed, spool_size(input), err) < 0)
-        return -1;
-    return text_reader_finish(reader, err);
+    int again;
+    while ((again = feed_spooled(ingest, err) < 0 ? -1 : text_reader_finish(ingest->reader, err)) >
+           0) {
+        data_writer_free(TAKE(ingest->writer));
+        ingest->fed = 0;
+    }
+    return again;
 }
 
 static int finish_parquet(struct ingest *ingest, struct new_files *out, struct error *err)
 {
     SCOPED(parquet_input_close) struct parquet_input input = {0};
-    if (parquet_input_open(&input, ingest->input, ingest->kind, err) < 0)
+    if (parquet_input_open(&input, ingest->input.spool, ingest->kind, err) < 0)
         return -1;
     int stored = parquet_input_store(&input, &ingest->target, out, err);
-    if (stored)
-        return MIN(stored, 0);
-    return parquet_input_read(&input, ingest->target.schema,
-                              (struct batch_sink){write_batch, ingest}, err);
+    return stored ? MIN(stored, 0) : parquet_input_read(&input, request_of(ingest), err);
 }
 
-int ingest_finish(struct ingest *ingest, struct new_files *out, struct error *err)
+int ingest_finish(struct ingest *ingest, struct new_files *out, struct read_report *report,
+                  struct error *err)
 {
-    if (decide_kind(ingest, true, err) < 0)
+    if (decide_kind(ingest, true, err) < 0 ||
+        (ingest->kind == INPUT_TEXT ? finish_text(ingest, err) : finish_parquet(ingest, out, err)) <
+            0)
         return -1;
-    if ((ingest->kind == INPUT_TEXT ? finish_text(ingest->reader, ingest->input, ingest->fed, err)
-                                    : finish_parquet(ingest, out, err)) < 0)
-        return -1;
+    *report = ingest->report;
+    ingest->report = (struct read_report){0};
     return ingest->writer ? data_writer_finish(ingest->writer, out, err) : 0;
 }
 
-int ingest_read(struct spool *input, const char *name, const struct schema *schema,
-                struct batch_sink sink, struct error *err)
+int ingest_read(const struct ingest_input *input, const struct schema *schema,
+                struct batch_sink sink, struct read_report *report, struct error *err)
 {
+    struct read_request request = {schema, input->name, &input->options, report, sink};
     enum input_kind kind;
-    if (input_kind_of_spool(input, true, &kind, err) < 0)
+    if (input_kind_of_spool(input->spool, true, &kind, err) < 0)
         return -1;
-    if (kind == INPUT_TEXT) {
-        AUTO(text_reader_free) struct text_reader *reader = text_reader_new(schema, name, sink);
-        return finish_text(reader, input, 0, err);
-    }
+    if (kind == INPUT_TEXT)
+        return text_read(input->spool, request, err);
     SCOPED(parquet_input_close) struct parquet_input parquet = {0};
-    if (parquet_input_open(&parquet, input, kind, err) < 0)
+    if (parquet_input_open(&parquet, input->spool, kind, err) < 0)
         return -1;
-    return parquet_input_read(&parquet, schema, sink, err);
-}
-
-int ingest_check_start(struct slice head, const char *name, struct error *err)
-{
-    return input_kind_of(head, false) == INPUT_TEXT ? text_check_start(head, name, err) : 0;
+    return parquet_input_read(&parquet, request, err);
 }

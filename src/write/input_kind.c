@@ -1,11 +1,11 @@
 #include "write/input_kind.h"
 
-#include "base/compress.h"
 #include "base/limits.h"
-#include "format/text/gunzip.h"
+#include "format/text/unpacker.h"
 
 #define MAGIC_BYTES 4
-#define HEAD_BYTES ((size_t)(128 * KIB)) /* more than the header of any real gzip file */
+/* More than the header of any real gzip file, and than a block of zstd. */
+#define HEAD_BYTES ((size_t)(132 * KIB))
 
 static enum input_kind kind_of_plain(struct slice head, bool complete)
 {
@@ -36,16 +36,16 @@ enum input_kind input_kind_of(struct slice head, bool complete)
         head.size = HEAD_BYTES;
         complete = true;
     }
-    if (head.size == 1 && head.data[0] == '\x1f' && !complete)
-        return INPUT_UNDECIDED;
-    if (!codec_is_gzip(head))
-        return kind_of_plain(head, complete);
+    enum packing packing = packing_of(head, complete);
+    if (packing == PACKING_UNDECIDED || packing == PACKING_NONE)
+        return packing == PACKING_NONE ? kind_of_plain(head, complete) : INPUT_UNDECIDED;
     SCOPED(buffer_free) struct buffer start = {0};
-    AUTO(gunzip_free) struct gunzip *gunzip = gunzip_new((struct sink){keep_start, &start});
+    AUTO(unpacker_free)
+    struct unpacker *unpacker = unpacker_new(packing, (struct sink){keep_start, &start});
     struct error ignored; /* the text reader will report damage */
-    complete |= gunzip_feed(gunzip, head, &ignored) < 0;
+    complete |= unpacker_feed(unpacker, head, &ignored) < 0;
     enum input_kind kind = kind_of_plain(buffer_slice(&start), complete);
-    return kind == INPUT_PARQUET ? INPUT_GZIPPED_PARQUET : kind;
+    return kind == INPUT_PARQUET ? INPUT_PACKED_PARQUET : kind;
 }
 
 int input_kind_of_spool(const struct spool *input, bool complete, enum input_kind *kind,

@@ -4,7 +4,7 @@
 
 #include "base/spool.h"
 
-enum input_kind { INPUT_UNDECIDED, INPUT_TEXT, INPUT_PARQUET, INPUT_GZIPPED_PARQUET };
+enum input_kind { INPUT_UNDECIDED, INPUT_TEXT, INPUT_PARQUET, INPUT_PACKED_PARQUET };
 
 /* By its first bytes. Only an input that is not `complete` can be undecided. */
 enum input_kind input_kind_of(struct slice head, bool complete);

@@ -3,12 +3,12 @@
 #include "base/cancel.h"
 #include "base/digest.h"
 #include "base/limits.h"
-#include "format/text/gunzip.h"
+#include "format/text/unpacker.h"
 #include "model/metadata.h"
 #include "model/name_mapping.h"
-#include "model/projection.h"
 #include "write/open_files.h"
 #include "write/partitioner.h"
+#include "write/typed_rows.h"
 
 #define SEAM "PAR1PAR1"
 #define SEAM_BYTES (sizeof SEAM - 1)
@@ -27,17 +27,22 @@ static int append_to_spool(void *spool, struct slice bytes, struct error *err)
     return spool_write(spool, spool_size(spool), bytes, err);
 }
 
-static int feed_gunzip(void *gunzip, struct slice bytes, struct error *err)
+static int feed_unpacker(void *unpacker, struct slice bytes, struct error *err)
 {
-    return gunzip_feed(gunzip, bytes, err);
+    return unpacker_feed(unpacker, bytes, err);
 }
 
 static int unpack(const struct spool *packed, struct spool *out, struct error *err)
 {
-    AUTO(gunzip_free) struct gunzip *gunzip = gunzip_new((struct sink){append_to_spool, out});
-    if (spool_send(packed, (struct sink){feed_gunzip, gunzip}, err) < 0)
+    char magic[4];
+    if (spool_read(packed, 0, magic, sizeof magic, err) < 0)
         return -1;
-    return gunzip_finish(gunzip, err);
+    AUTO(unpacker_free)
+    struct unpacker *unpacker = unpacker_new(packing_of((struct slice){magic, sizeof magic}, true),
+                                             (struct sink){append_to_spool, out});
+    if (spool_send(packed, (struct sink){feed_unpacker, unpacker}, err) < 0)
+        return -1;
+    return unpacker_finish(unpacker, err);
 }
 
 /* Whether a footer and its length come just before `offset`. */
@@ -75,7 +80,7 @@ static int refuse_joined_files(const struct spool *bytes, struct error *err)
 int parquet_input_open(struct parquet_input *input, struct spool *spool, enum input_kind kind,
                        struct error *err)
 {
-    bool packed = kind == INPUT_GZIPPED_PARQUET;
+    bool packed = kind == INPUT_PACKED_PARQUET;
     input->bytes = packed ? spool_new() : spool_ref(spool);
     if ((packed && unpack(spool, input->bytes, err) < 0) ||
         refuse_joined_files(input->bytes, err) < 0)
@@ -93,37 +98,33 @@ void parquet_input_close(struct parquet_input *input)
 }
 
 /* A file that is to be stored `as_it_is` must also suit stricter readers. */
-static int read_rows(const struct parquet_file *file, const struct schema *schema, bool as_it_is,
-                     struct batch_sink sink, struct error *err)
+static int read_rows(const struct parquet_file *file, struct read_request request, bool as_it_is,
+                     struct error *err)
 {
-    AUTO(projection_free)
-    struct projection *projection =
-        projection_new(parquet_type(file), &schema->root, MATCH_BY_NAME, NULL, 0, err);
-    if (!projection)
+    AUTO(typed_rows_free)
+    struct typed_rows *rows = typed_rows_new(parquet_type(file), request, err);
+    if (!rows)
         return -1;
     AUTO(parquet_reader_free)
     struct parquet_reader *reader = parquet_read(file, NULL, 0, parquet_group_count(file), err);
     if (!reader)
         return blame_input(err);
-    parquet_reader_refuse_loss(reader);
+    if (!request.options->truncate_times)
+        parquet_reader_refuse_loss(reader);
     if (!as_it_is)
         parquet_reader_allow_padding(reader);
-    SCOPED(column_free) struct column rows;
-    column_init(&rows, &schema->root);
     struct column *batch;
     int more;
-    for (int64_t done = 0; (more = parquet_reader_next(reader, &batch, err)) > 0;
-         done += (int64_t)rows.length)
-        if (cancel_check(err) < 0 || projection_apply(projection, batch, done, &rows, err) < 0 ||
-            sink.take(sink.context, &rows, err) < 0)
+    while ((more = parquet_reader_next(reader, &batch, err)) > 0)
+        if (cancel_check(err) < 0 || typed_rows_add(rows, batch, err) < 0)
             return -1;
     return more < 0 ? blame_input(err) : 0;
 }
 
-int parquet_input_read(const struct parquet_input *input, const struct schema *schema,
-                       struct batch_sink sink, struct error *err)
+int parquet_input_read(const struct parquet_input *input, struct read_request request,
+                       struct error *err)
 {
-    return read_rows(input->file, schema, false, sink, err);
+    return read_rows(input->file, request, false, err);
 }
 
 /* Fails, to end the reading, as soon as there is a second partition. */
@@ -218,7 +219,10 @@ int parquet_input_store(const struct parquet_input *input, const struct write_ta
     struct batch_sink watcher = {watch_partitions, &partitioner};
     if (partitioner_init(&partitioner, target->spec, target->schema, err) < 0)
         return -1;
-    if (read_rows(parquet, target->schema, true, watcher, err) < 0)
+    SCOPED(read_report_free) struct read_report report = {0};
+    struct read_request request = {target->schema, NULL, &(struct read_options){0}, &report,
+                                   watcher};
+    if (read_rows(parquet, request, true, err) < 0)
         return cancel_check(err); /* a real fault shows again in the rewriting */
 
     struct data_file *file = data_file_new(&scratch);

@@ -10,6 +10,8 @@
 struct rewriter {
     struct progress progress;
     const struct schema *columns; /* the outputs', and any lineage */
+    const struct schema *read;    /* the same, unless there is a change */
+    const struct row_change *change;
     struct scan *scan;
     const struct rewrite *rewrites;
     size_t count, file_count;
@@ -21,12 +23,18 @@ static int copy_rows(const struct rewriter *rewriter, const struct rewrite *rewr
                      struct scan_source *source, struct data_writer *writer, struct error *err)
 {
     SCOPED(column_free) struct column batch;
-    column_init(&batch, &rewriter->columns->root);
+    SCOPED(column_free) struct column changed;
+    column_init(&batch, &rewriter->read->root);
+    column_init(&changed, &rewriter->columns->root);
+    const struct row_change *change = rewriter->change;
     int more;
-    while ((more = scan_source_next(source, &batch, err)) > 0)
+    while ((more = scan_source_next(source, &batch, err)) > 0) {
+        column_truncate(&changed, 0);
         if ((rewrite->amend && rewrite->amend(rewrite->context, &batch, err) < 0) ||
-            data_writer_add(writer, &batch, err) < 0)
+            (change && change->convert(change->context, &batch, &changed, err) < 0) ||
+            data_writer_add(writer, change ? &changed : &batch, err) < 0)
             return -1;
+    }
     return more;
 }
 
@@ -64,19 +72,34 @@ static int work(void *context, size_t worker, struct error *err)
     return 0;
 }
 
+static const struct schema *with_any_lineage(const struct plan *plan, const struct schema *schema)
+{
+    return metadata_has_lineage(plan->version->metadata) ? schema_with_lineage(schema)
+                                                         : schema_ref(schema);
+}
+
 int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t count,
                 struct progress progress, const char *verb, struct error *err)
+{
+    return rewrite_all_changed(plan, rewrites, count, NULL, progress, verb, err);
+}
+
+int rewrite_all_changed(const struct plan *plan, const struct rewrite *rewrites, size_t count,
+                        const struct row_change *change, struct progress progress, const char *verb,
+                        struct error *err)
 {
     if (!count)
         return 0;
     const struct schema *schema = rewrites->output->target.schema;
     AUTO(schema_unref)
-    const struct schema *columns = metadata_has_lineage(plan->version->metadata)
-                                       ? schema_with_lineage(schema)
-                                       : schema_ref(schema);
-    AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = columns});
+    const struct schema *columns = with_any_lineage(plan, schema);
+    AUTO(schema_unref)
+    const struct schema *read = change ? with_any_lineage(plan, change->from) : schema_ref(columns);
+    AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = read});
     struct rewriter rewriter = {.progress = progress,
                                 .columns = columns,
+                                .read = read,
+                                .change = change,
                                 .scan = scan,
                                 .rewrites = rewrites,
                                 .count = count,

@@ -22,4 +22,16 @@ struct rewrite {
 int rewrite_all(const struct plan *plan, const struct rewrite *rewrites, size_t count,
                 struct progress progress, const char *verb, struct error *err);
 
+/* Rows that are read with another schema than they are written with. */
+struct row_change {
+    const struct schema *from;
+    /* Fills the empty batch `out`. Both have any lineage columns at their end. */
+    int (*convert)(void *context, const struct column *in, struct column *out, struct error *err);
+    void *context;
+};
+
+int rewrite_all_changed(const struct plan *plan, const struct rewrite *rewrites, size_t count,
+                        const struct row_change *change, struct progress progress, const char *verb,
+                        struct error *err);
+
 #endif

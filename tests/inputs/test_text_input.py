@@ -86,7 +86,10 @@ def test_ambiguous_input_names_line_column_and_fix(orders):
     for content, words in [
         (CLEAN.replace("2026-12-24T", "03/04/2026 "), ["line 3, column 4", "03/04", "YYYY-MM-DD"]),
         (CLEAN.encode("cp1252"), ["line 2, column 2", "Caf\\xe9", "iconv"]),
-        (EUROPEAN.replace("1.234,5", "1.234"), ["line 2, column 3", "1.234", "thousands"]),
+        (
+            EUROPEAN.replace("1.234,5", "1.234").replace("-0,25", ""),
+            ["line 2, column 3", "1.234", "thousands"],
+        ),
     ]:
         with pytest.raises(OSError) as caught:
             commit(orders, content)
@@ -98,12 +101,12 @@ def test_ambiguous_input_names_line_column_and_fix(orders):
 def test_ambiguous_dates_stay_text_in_a_new_table(lake):
     mount = lake.mount()
     (mount / "t").mkdir()
-    commit(mount / "t", "day\n31/01/2026\n03/04/2026\n")
-    assert rows(mount / "t") == [{"day": "31/01/2026"}, {"day": "03/04/2026"}]
-    assert 'line 3, column "day": a date is ambiguous' in mount.errors()
+    commit(mount / "t", "day\n01/01/2026\n03/04/2026\n")
+    assert rows(mount / "t") == [{"day": "01/01/2026"}, {"day": "03/04/2026"}]
+    assert 'line 3, column "day": a date is ambiguous' in results(mount / "t")[-1]["warning"]
     (mount / "u").mkdir()
     commit(mount / "u", [{"paid": None}, {"paid": "03/04/2026"}])
-    assert 'row 2, column "paid": a date is ambiguous' in mount.errors()
+    assert 'line 2, column "paid": a date is ambiguous' in results(mount / "u")[-1]["warning"]
 
 
 @pytest.mark.parametrize("program", ["bash", "dash", "busybox"])

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "format/text/reader.h"
 #include "format/text/render.h"
+#include "write/ingest.h"
 
 #define ORDERS "id long!/name string/price double"
 #define CLEAN "id,name,price\n1,Café,1234.5\n2,\"a, b\",0.25\n"
@@ -48,15 +49,17 @@ static struct schema *schema_of(const char *description)
     return schema;
 }
 
-struct output {
+struct rendering {
     enum row_format format;
     struct buffer text;
 };
 
+static struct read_options options; /* none, unless a test sets them for a while */
+
 static int render_batch(void *context, const struct column *batch, struct error *err)
 {
     (void)err;
-    struct output *output = context;
+    struct rendering *output = context;
     render_rows(&output->text, output->format, batch);
     return 0;
 }
@@ -65,16 +68,21 @@ static int render_batch(void *context, const struct column *batch, struct error 
 static char *read_in_pieces(const struct schema *schema, struct slice input, size_t piece,
                             enum row_format format, struct error *err)
 {
-    struct output output = {.format = format};
-    render_header(&output.text, format, &schema->root);
-    AUTO(text_reader_free)
-    struct text_reader *reader =
-        text_reader_new(schema, NULL, (struct batch_sink){render_batch, &output});
-    int result = 0;
-    for (size_t at = 0; at < input.size && result == 0; at += piece)
-        result = text_reader_feed(
-            reader, (struct slice){input.data + at, MIN(piece, input.size - at)}, err);
-    if (result == 0 && text_reader_finish(reader, err) == 0)
+    struct rendering output = {.format = format};
+    SCOPED(read_report_free) struct read_report report = {0};
+    struct read_request request = {schema, NULL, &options, &report, {render_batch, &output}};
+    AUTO(text_reader_free) struct text_reader *reader = text_reader_new(request);
+    int result = 1;
+    while (result > 0) {
+        output.text.size = 0;
+        render_header(&output.text, format, &schema->root);
+        result = 0;
+        for (size_t at = 0; at < input.size && result == 0; at += piece)
+            result = text_reader_feed(
+                reader, (struct slice){input.data + at, MIN(piece, input.size - at)}, err);
+        result = result < 0 ? -1 : text_reader_finish(reader, err);
+    }
+    if (result == 0)
         return buffer_take(&output.text);
     buffer_free(&output.text);
     return NULL;
@@ -194,10 +202,11 @@ static void bad_input_is_refused_with_its_place_and_cause(void **state)
         {ORDERS, "id,name\n1,a\n2,caf\xe9\n", "line 3, column 2: \"caf\\xe9\" is not UTF-8"},
         {ORDERS, "oops\n1,a,2\n", "line 1, column 2: \"oops\" has 1 field"},
         {ORDERS, "x,a,2\nid,name,price\n", "line 1, column 1 (id): \"x\" is not a valid long"},
-        {ORDERS, "id;price\n1;1.234\n2;0,5\n", "line 2, column 2: \"1.234\" is ambiguous"},
-        {ORDERS, "id;price\n1;0,5\n2;1.234\n", "line 3, column 2: \"1.234\" is ambiguous"},
-        {ORDERS, "id;price\n1;1.234\n", "line 2, column 2: \"1.234\" is ambiguous"},
-        {ORDERS, "id\tprice\n1\t1,234\n", "line 2, column 2: \"1,234\" is ambiguous"},
+        {ORDERS, "id;price\n1;1.234\n2;0,5\n3;0.5\n", "line 2, column 2 (price): \"1.234\""},
+        {ORDERS, "id;price\n1;1.234\n",
+         "(price): \"1.234\" is not a valid double: it is ambiguous"},
+        {ORDERS, "id\tprice\n1\t1,234\n",
+         "(price): \"1,234\" is not a valid double: it is ambiguous"},
         {ORDERS, "id;price\n1.000;2\n", "decimals or thousands"},
         {ORDERS, "id,price\n1,\"1,234\"\n", "thousands separators"},
         {ORDERS, "1\t\\N\t2\n", "line 1, column 2: \\N is ambiguous"},
@@ -240,8 +249,10 @@ static void a_bad_row_fails_the_feed_that_completes_it(void **state)
     AUTO(schema_unref) struct schema *schema = schema_of(ORDERS);
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct error err;
+        SCOPED(read_report_free) struct read_report report = {0};
         AUTO(text_reader_free)
-        struct text_reader *reader = text_reader_new(schema, NULL, (struct batch_sink){0});
+        struct text_reader *reader =
+            text_reader_new((struct read_request){schema, .options = &options, .report = &report});
         assert_error(text_reader_feed(reader, slice_of(lines[i]), &err) < 0, err, EINVAL, "line 1");
     }
 }
@@ -253,16 +264,18 @@ static void unusual_but_clear_input_is_read(void **state)
         {"n int", "\n1\n\n2\n", "n\n\n1\n\n2\n"},
         {"s string", "s\na;b\n\n \nS\ns\n5\" disk\n", "s\na;b\n\n \n\"S\"\n\"5\"\" disk\"\n"},
         {"s string/n int", "bob,\nal,\nx,3\n", "s,n\nbob,\nal,\nx,3\n"},
-        {"s string/n int", "s,n\n\"\",\"\"\n,\n", "s,n\n\"\",\n,\n"},
+        {"s string/n int", "s,n\n\"\",\"\"\n,\n", "s,n\n\"\",\n"},
         {"a int/A int", "A,a\n1,2\n", "a,A\n2,1\n"},
         {"s string/n int", "Sales, March\ns,n\na,1\n", "s,n\na,1\n"},
         {"s string/n int", "Bob, 3\nAl, 4\n", "s,n\nBob,3\nAl,4\n"},
-        {"s string/n int", "Top,\n,\ns,n\nTop,\n,\na,1\nTop,\n", "s,n\nTop,\n,\na,1\nTop,\n"},
+        {"s string/n int", "Top,\n,\ns,n\nTop,\n,\na,1\nTop,\n", "s,n\nTop,\na,1\nTop,\n"},
         {"s string/n int", "s\tn\n\"\\N\"\t1\n", "s,n\n\\N,1\n"},
         {"n int", "Numbers\n\nn\n1\n", "n\n1\n"},
         {"t time", "1:30\xe2\x80\xafPM\n", "t\n13:30:00.000000\n"},
         {ORDERS, "id\n7\n", "id,name,price\n7,,\n"},
         {ORDERS, "id;price\n1;1.234\n2;2.5\n", "id,name,price\n1,,1.234\n2,,2.5\n"},
+        {ORDERS, "id;price\n1;1.234\n2;0,5\n", "id,name,price\n1,,1234.0\n2,,0.5\n"},
+        {ORDERS, "id;price\n1;0,5\n2;1.234\n", "id,name,price\n1,,0.5\n2,,1234.0\n"},
         {ORDERS, "id;price\n1;1,234\n", "id,name,price\n1,,1.234\n"},
         {ORDERS, "{\"id\":1,\"price\":-Infinity,\"name\":1.50}",
          "id,name,price\n1,1.50,-Infinity\n"},
@@ -313,7 +326,9 @@ static void what_is_rendered_reads_back(void **state)
         AUTO(free) char *json = with_double_quotes(cases[i][1]);
         AUTO(free) char *csv = read_as(schema, slice_of(json), ROWS_CSV, &err);
         assert_ok(csv, err);
+        options.replaces_rows = true;
         AUTO(free) char *back = read_as(schema, slice_of(csv), ROWS_JSONL, &err);
+        options.replaces_rows = false;
         assert_ok(back, err);
         assert_string_equal(back, json);
     }
@@ -337,8 +352,10 @@ static char *infer(const char *first, const char *second, struct error *err)
     const char *texts[] = {first, second ? second : ""};
     AUTO(spool_unref) struct spool *one = spool_of(slice_of(texts[0]));
     AUTO(spool_unref) struct spool *two = spool_of(slice_of(texts[1]));
+    SCOPED(read_report_free) struct read_report report = {0};
     AUTO(schema_unref)
-    struct schema *schema = text_infer_schema((struct spool *[]){one, two}, NULL, 2, err);
+    struct schema *schema = ingest_infer_schema(
+        (struct ingest_input[]){{.spool = one}, {.spool = two}}, 2, &report, err);
     if (!schema)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -376,6 +393,8 @@ static void inference_keeps_every_value(void **state)
         {"name string", "name\nalice\nbob\n"},
         {"column1 long/a string", ",a,\n0,x,\n"},
         {"land string/2024 long/2025 long", "land,2024,2025\nfr,1,2\n"},
+        {"a long/a_2 long", "a,a\n1,2\n"},
+        {"a string", "{\"a\":1}\n{\"a\":[]}"},
         {"[id] long", "[id]\n1\n"},
         {"id double/a string/B long", "id,a\n1,x\n", "B\tID\n1\t2.5\n"},
     };
@@ -417,15 +436,16 @@ static void inference_refuses_what_it_cannot_know(void **state)
         {"name,\nAl,\nBo,late\nCy,away\n", "may be a title or the header"},
         {"Report,Orders,\n,,\nid,name,n\n1,a,2\n", "headings above it"},
         {"{}", "no columns"},
-        {"a,a\n1,2\n", "given twice"},
         {"a,b\n1,2\n3\n", "line 3"},
-        {"{\"a\":1}\n{\"a\":[]}", "line 2, column 6: a: this is an array"},
     };
     struct error err;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_error(!infer(cases[i][0], NULL, &err), err, EINVAL, cases[i][1]);
-    assert_error(text_check_start(SLICE("4,eu\n"), NULL, &err) < 0, err, EINVAL, "needs a header");
-    assert_ok(text_check_start(SLICE("Title\nid,name\n1,\"a"), NULL, &err) == 0, err);
+    assert_error(ingest_check_start(&(struct ingest_input){0}, SLICE("4,eu\n"), &err) < 0, err,
+                 EINVAL, "needs a header");
+    assert_ok(ingest_check_start(&(struct ingest_input){0}, SLICE("Title\nid,name\n1,\"a"), &err) ==
+                  0,
+              err);
 }
 
 static char *repeated(const char *start, const char *piece, size_t count)

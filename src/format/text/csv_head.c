@@ -3,27 +3,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "format/text/column_names.h"
 #include "format/text/csv_cell.h"
 #include "format/text/csv_search.h"
-
-struct csv_spare_name csv_spare_name(size_t index)
-{
-    struct csv_spare_name name;
-    snprintf(name.text, sizeof name.text, "column%zu", index + 1);
-    return name;
-}
-
-int csv_match_name(const struct type *columns, struct slice name, size_t index, struct error *err)
-{
-    if (index < columns->field_count && slice_is(name, columns->fields[index].name))
-        return (int)index;
-    int found = type_match_name(columns, name, err);
-    if (found < 0 && !slice_trim(name).size)
-        return type_index_of_name(columns, csv_spare_name(index).text);
-    return found;
-}
 
 struct name_count {
     size_t known, unknown;
@@ -36,7 +19,7 @@ static struct name_count count_names(const struct csv_search *search, bool quick
     struct error ignored;
     for (size_t i = 0; i < search->record.fields.count && !(quick && count.unknown); i++) {
         struct slice name = search->record.fields.items[i].text;
-        if (csv_match_name(search->columns, name, i, &ignored) >= 0)
+        if (column_name_match(search->columns, name, i, &ignored) >= 0)
             count.known++;
         else
             count.unknown += slice_trim(name).size > 0;
@@ -53,7 +36,7 @@ static int try_header(struct csv_search *search, struct slice text, struct csv_d
             return NEED_MORE;
         struct name_count count = scanned ? count_names(search, true) : (struct name_count){0};
         if (count.known && !count.unknown) {
-            *dialect = (struct csv_dialect){*separator, csv_is_spaced(&search->record)};
+            *dialect = csv_dialect_of(search, *separator, csv_is_spaced(&search->record));
             return YES;
         }
     }
@@ -71,46 +54,57 @@ static bool has_typed_column(const struct type *columns)
     return false;
 }
 
-static bool record_fits(const struct csv_search *search, char separator)
+/* A row that passes only as `NA` or `03/04/2026` do counts when no other reading is left. */
+enum fit { FITS_NOT, FITS_LOOSELY, FITS };
+
+static enum fit record_fit(const struct csv_search *search, char separator)
 {
-    SCOPED(cell_reader_free) struct cell_reader cells = {.separator = separator};
-    for (size_t i = 0; i < search->record.fields.count; i++) {
+    const struct read_options *options = search->options;
+    size_t count = search->record.fields.count, width = search->columns->field_count;
+    if (count > width || (count < width && !options->short_rows))
+        return FITS_NOT;
+    SCOPED(cell_reader_free)
+    struct cell_reader cells = {.options = options, .separator = separator};
+    for (size_t i = 0; i < count; i++) {
         const struct type *type = &search->columns->fields[i].type;
         const struct csv_field *field = &search->record.fields.items[i];
         struct value value;
         struct error ignored;
         if (!type_is_nested(type) && !cell_is_null(type, field) &&
-            cell_read(&cells, &value, type, field->text, (struct cell_place){0}, &ignored) < 0)
-            return false;
+            !cell_is_stated_null(options, type, field) &&
+            cell_read(&cells, &(struct column_habits){0}, &value, type, field->text, &ignored) < 0)
+            return FITS_NOT;
     }
-    return true;
+    return cells.was_open_to_doubt || count < width ? FITS_LOOSELY : FITS;
 }
 
 /* How well a line reads as a row of all the columns. */
 struct row_fit {
     struct csv_dialect dialect; /* the best */
-    size_t fitting;             /* separators that give a valid row */
+    enum fit fit;
+    size_t ties; /* other separators that give as good a row */
 };
 
-static int try_row(struct csv_search *search, struct slice text, struct row_fit *fit)
+static int try_row(struct csv_search *search, struct slice text, struct row_fit *best)
 {
-    size_t best = 0, width = search->columns->field_count;
+    size_t best_score = 0, width = search->columns->field_count;
     for (const char *separator = search->separators; *separator; separator++) {
         int scanned = csv_try_scan(search, text, *separator);
         if (scanned == NEED_MORE)
             return NEED_MORE;
         size_t count = search->record.fields.count;
-        bool fits = scanned && count == width && record_fits(search, *separator);
-        size_t score = fits ? SIZE_MAX : count == width ? SIZE_MAX - 1 : count + !scanned;
-        if (score > best) {
-            best = score;
-            fit->dialect = (struct csv_dialect){*separator, csv_is_spaced(&search->record)};
+        enum fit fit = scanned ? record_fit(search, *separator) : FITS_NOT;
+        size_t score = count == width ? SIZE_MAX - FITS + fit : count + !scanned;
+        best->ties += fit && score == best_score && count > 1;
+        if (score > best_score) {
+            best_score = score;
+            *best = (struct row_fit){
+                csv_dialect_of(search, *separator, csv_is_spaced(&search->record)), fit, 0};
         }
-        fit->fitting += fits;
-        if (width == 1 || (fits && search->trusts_first && separator == search->separators))
+        if (width == 1 || (fit == FITS && search->trusts_first && separator == search->separators))
             break;
     }
-    return fit->fitting ? YES : NO;
+    return best->fit == FITS ? YES : NO;
 }
 
 /* Whether the line has any column's name. Its separator gives the most, or else the most fields. */
@@ -125,7 +119,7 @@ static bool resembles_header(struct csv_search *search, struct slice text,
         if (count.known > best.known ||
             (count.known == best.known && count.unknown > best.unknown)) {
             best = count;
-            *dialect = (struct csv_dialect){*separator, csv_is_spaced(&search->record)};
+            *dialect = csv_dialect_of(search, *separator, csv_is_spaced(&search->record));
         }
     }
     return best.known;
@@ -141,20 +135,22 @@ static int find_without_header(struct csv_head *head, struct csv_search *search,
 {
     struct csv_position first = start;
     bool has_line = csv_find_filled_line(search, &first) == YES;
-    bool allowed = has_typed_column(search->columns), is_single = search->columns->field_count == 1;
+    enum header_choice stated = search->options->header;
+    bool allowed = stated ? stated == HEADER_NO : has_typed_column(search->columns);
+    bool is_single = search->columns->field_count == 1;
     if (!has_line && !(allowed && is_single && start.rest.size))
         return error_set(err, EINVAL, "the input has neither a header nor rows");
     struct row_fit fit = {.dialect = head->dialect};
     if (allowed && has_line && try_row(search, first.rest, &fit) == NEED_MORE)
         return 0;
-    if (fit.fitting > 1)
+    if (fit.ties)
         return error_set(err, EINVAL,
                          "line %" PRId64 ": %s is ambiguous, as it reads with more than one "
-                         "separator; put a header above it",
+                         "separator; put a header above it, or give separator=",
                          first.number, excerpt_of(first.line).text);
     const struct csv_position *header = stop->rest.size && !is_single ? stop : &first;
-    if (has_line && !fit.fitting &&
-        (resembles_header(search, header->rest, &head->dialect) || !allowed))
+    bool is_row = stated == HEADER_NO || fit.fit == FITS;
+    if (has_line && !is_row && (resembles_header(search, header->rest, &head->dialect) || !allowed))
         return csv_settle(head, header, true);
     head->dialect = fit.dialect;
     return csv_settle(head, &start, false);
@@ -169,7 +165,7 @@ static int try_title(struct csv_search *search, const struct csv_position *at, b
     size_t width = search->columns->field_count;
     if (is_alone && at->line.data[0] != '#')
         return NO;
-    if (width > 1 && csv_is_title(at->line, width))
+    if (width > 1 && csv_may_be_title(search, at->line, width))
         return YES;
     if (is_alone || !csv_is_title(at->line, 0))
         return NO;
@@ -186,6 +182,8 @@ static int find_for_table(struct csv_head *head, struct csv_search *search,
     struct csv_position at = start;
     int found;
     for (; (found = csv_find_filled_line(search, &at)) == YES; csv_pass_line(&at)) {
+        if (search->options->header == HEADER_NO)
+            break;
         if ((found = try_header(search, at.rest, &head->dialect)) == YES)
             return csv_settle(head, &at, true);
         if (found == NEED_MORE || !titles_left-- ||
@@ -215,27 +213,32 @@ static bool is_type_line(struct slice line)
 }
 
 int csv_head_find(struct csv_head *head, const struct row_target *target, struct slice text,
-                  bool last, struct error *err)
+                  int64_t line, bool last, struct error *err)
 {
     SCOPED(csv_search_free)
-    struct csv_search search = {
-        .columns = target->columns, .last = last, .trusts_first = target->prefers_tabs};
+    struct csv_search search = {.columns = target->columns,
+                                .options = target->options,
+                                .last = last,
+                                .trusts_first = target->prefers_tabs};
     stpcpy(search.separators, target->prefers_tabs ? "\t,;|" : ",\t;|");
-    struct csv_position start = {.rest = text, .number = 1};
+    struct csv_position start = {.rest = text, .number = line};
     if (csv_find_line(&search, &start) == NEED_MORE)
         return 0;
-    if (slice_starts_with(start.line, SLICE("```")) || slice_starts_with(start.line, SLICE("//")))
-        return error_set(err, EINVAL, "line 1: %s is a code fence or a comment; remove it",
-                         excerpt_of(start.line).text);
+    if (!target->options->header &&
+        (slice_starts_with(start.line, SLICE("```")) || slice_starts_with(start.line, SLICE("//"))))
+        return error_set(err, EINVAL,
+                         "line %" PRId64
+                         ": %s is a code fence or a comment; remove it, or give skip=%" PRId64,
+                         line, excerpt_of(start.line).text, line);
     *head = (struct csv_head){0};
     char declared = declared_separator(start.line);
-    if (declared) {
-        search.separators[0] = declared;
+    if (declared || target->options->separator) {
+        search.separators[0] = target->options->separator ? target->options->separator : declared;
         search.separators[1] = '\0';
     }
     if (declared || is_type_line(start.line))
         csv_pass_line(&start);
-    head->dialect.separator = search.separators[0];
+    head->dialect = csv_dialect_of(&search, search.separators[0], false);
     if (!target->columns)
         return csv_guess_head(head, &search, start, err);
     return find_for_table(head, &search, start, target->first_line_is_alone, err);

@@ -13,17 +13,8 @@ struct csv_head {
     int64_t line;      /* where that is */
 };
 
-/* Returns 1, or 0 when more text is needed. `head` borrows from `text`. */
+/* `text` starts at `line`. Returns 1, or 0 when more text is needed. `head` borrows from it. */
 int csv_head_find(struct csv_head *head, const struct row_target *target, struct slice text,
-                  bool last, struct error *err);
-
-/* What a header's empty field at `index` is called. */
-struct csv_spare_name {
-    char text[32];
-};
-
-struct csv_spare_name csv_spare_name(size_t index);
-/* The column that a header's field names, as type_match_name gives it. */
-int csv_match_name(const struct type *columns, struct slice name, size_t index, struct error *err);
+                  int64_t line, bool last, struct error *err);
 
 #endif

@@ -18,6 +18,11 @@ struct csv_rows {
     int64_t titled_head_lines;
     uint64_t header_signature;
     bool header_has_cr;
+
+    bool has_rows;           /* other than lines of bare separators, */
+    int64_t empty_rows;      /* of which this many were passed over, */
+    int64_t kept_empty_rows; /* and this many kept only because the rows replace the table's */
+    int64_t first_empty_line;
 };
 
 void csv_rows_free(struct csv_rows *rows);

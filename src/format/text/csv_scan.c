@@ -93,6 +93,90 @@ static int make_room(struct csv_record *record, struct error *err)
     return 0;
 }
 
+int csv_record_pad(struct csv_record *record, struct error *err)
+{
+    if (record->fields.count == record->fields.capacity && make_room(record, err) < 0)
+        return -1;
+    record->fields.items[record->fields.count++] = (struct csv_field){.text = SLICE("")};
+    return 0;
+}
+
+/* `at` is where a field in quotes should have ended. */
+static int refuse_quote(struct csv_record *record, struct slice text, const char *at,
+                        struct error *err)
+{
+    record->size = at - text.data;
+    if (record->size == text.size)
+        return error_set(err, EINVAL,
+                         "a quote is never closed; if quotes are ordinary characters "
+                         "here, give quote=none");
+    return error_set(err, EINVAL,
+                     "text follows a closing quote; inside quotes, write \" as \"\", or give "
+                     "escape=backslash or quote=none");
+}
+
+/* The escapes of PostgreSQL and MySQL. Any other character stands for itself. */
+static char escaped_byte(char letter)
+{
+    static const char letters[] = "0bfnrtvZ", bytes[] = "\0\b\f\n\r\t\v\x1a";
+    const char *found = letter ? strchr(letters, letter) : NULL;
+    return found ? bytes[found - letters] : letter;
+}
+
+/* Copies a field's text to `unescaped`. Returns its closing quote or what else ends it. */
+static const char *copy_field(struct csv_record *record, struct csv_dialect dialect, bool quoted,
+                              const char *at, const char *end)
+{
+    for (; at < end; at++) {
+        bool is_escape = dialect.has_escapes && *at == '\\' && at + 1 < end;
+        if (is_escape || (quoted && *at == '"' && at + 1 < end && at[1] == '"'))
+            at++;
+        else if (quoted ? *at == '"' : *at == dialect.separator || *at == '\n' || *at == '\r')
+            break;
+        record->line_count += *at == '\r' || (*at == '\n' && at[-1] != '\r');
+        buffer_add_char(&record->unescaped, is_escape ? escaped_byte(*at) : *at);
+    }
+    return at;
+}
+
+/* csv_scan, a byte at a time, for the dialects that only an option asks for. */
+static int scan_unusual(struct csv_record *record, struct csv_dialect dialect, struct slice text,
+                        bool last, struct error *err)
+{
+    const char *at = text.data, *end = at + text.size;
+    bool has_padding = dialect.separator != ' ';
+    record->unescaped.size = 0;
+    for (;; at++) {
+        const char *start = has_padding ? skip_spaces(at, end) : at;
+        struct csv_field field = {.quoted = !dialect.has_no_quotes && start < end && *start == '"'};
+        if (!field.quoted && !dialect.skips_spaces)
+            start = at;
+        field.padded = start != at;
+        size_t before = record->unescaped.size;
+        at = copy_field(record, dialect, field.quoted, start + field.quoted, end);
+        if (field.quoted) {
+            if (at == end)
+                return last ? refuse_quote(record, text, at, err) : 0;
+            at = has_padding ? skip_spaces(at + 1, end) : at + 1;
+            if (at < end && *at != dialect.separator && *at != '\n' && *at != '\r')
+                return refuse_quote(record, text, at, err);
+        } else if (dialect.has_escapes && slice_is((struct slice){start, at - start}, "\\N")) {
+            record->unescaped.size = before;
+        }
+        field.text.size = record->unescaped.size - before;
+        if (csv_record_pad(record, err) < 0)
+            return -1;
+        record->fields.items[record->fields.count - 1] = field;
+        if (at == end || *at != dialect.separator)
+            break;
+    }
+    const char *copied = buffer_text(&record->unescaped);
+    for (size_t i = 0; i < record->fields.count; copied += record->fields.items[i++].text.size)
+        record->fields.items[i].text.data = copied;
+    record->unescaped.size = 0;
+    return end_record(record, text, at, last);
+}
+
 int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice text, bool last,
              struct error *err)
 {
@@ -101,6 +185,8 @@ int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice
     bool escaped = false;
     record->fields.count = 0;
     record->line_count = 1;
+    if (dialect.has_no_quotes || dialect.has_escapes || separator == ' ')
+        return scan_unusual(record, dialect, text, last, err);
     for (;; at++) {
         if (record->fields.count == record->fields.capacity && make_room(record, err) < 0)
             return -1;
@@ -113,12 +199,11 @@ int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice
         if (field->quoted) {
             at = find_closing_quote(record, ++start, end, &escaped);
             if (at == end)
-                return last ? error_set(err, EINVAL, "a quote is never closed") : 0;
+                return last ? refuse_quote(record, text, at, err) : 0;
             field->text = (struct slice){start, at - start};
             at = skip_spaces(at + 1, end);
             if (at < end && *at != separator && *at != '\n' && *at != '\r')
-                return error_set(err, EINVAL,
-                                 "text follows a closing quote; inside quotes, write \" as \"\"");
+                return refuse_quote(record, text, at, err);
         } else {
             at = find_break(start, end, separator, separator);
             field->text = (struct slice){start, at - start};

@@ -9,6 +9,7 @@
 struct csv_dialect {
     char separator;
     bool skips_spaces; /* before a field */
+    bool has_no_quotes, has_escapes;
 };
 
 struct csv_field {
@@ -36,10 +37,13 @@ static inline bool csv_record_is_blank(const struct csv_record *record)
 /*
  * Reads the record at the start of `text`, which is not empty. A line ends in LF, CRLF or CR, or
  * with the text if that is the `last` of the input. Returns 1, or 0 when more text is needed. After
- * a failure, `fields` holds those before the bad one.
+ * a failure, `fields` holds those before the bad one, and `size` reaches to the fault.
  */
 int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice text, bool last,
              struct error *err);
+
+/* Adds an empty field. */
+int csv_record_pad(struct csv_record *record, struct error *err);
 
 /* Puts "line L, column C (name): " before the message, and returns -1. `name` may be NULL. */
 int csv_locate(int64_t line, size_t index, const char *name, struct error *err);

@@ -35,10 +35,16 @@ int csv_find_filled_line(const struct csv_search *search, struct csv_position *a
     return found;
 }
 
+struct csv_dialect csv_dialect_of(const struct csv_search *search, char separator, bool is_spaced)
+{
+    return (struct csv_dialect){separator, is_spaced, search->options->quote == QUOTE_NONE,
+                                search->options->escape == ESCAPE_BACKSLASH};
+}
+
 int csv_try_scan(struct csv_search *search, struct slice text, char separator)
 {
     struct error ignored;
-    int result = csv_scan(&search->record, (struct csv_dialect){separator, true}, text,
+    int result = csv_scan(&search->record, csv_dialect_of(search, separator, true), text,
                           search->last, &ignored);
     return result < 0 ? NO : result ? YES : NEED_MORE;
 }
@@ -90,6 +96,15 @@ bool csv_is_title(struct slice line, size_t width)
     bool is_as_wide =
         width > 1 && (commas + 1 == width || semicolons + 1 == width || bars + 1 == width);
     return has_words && !quoted && !is_as_wide;
+}
+
+bool csv_may_be_title(const struct csv_search *search, struct slice line, size_t width)
+{
+    char separator = search->separators[0];
+    size_t fields = 1;
+    for (size_t i = 0; !is_separator(separator) && i < line.size; i++)
+        fields += line.data[i] == separator;
+    return (fields == 1 || fields != width) && csv_is_title(line, width);
 }
 
 int csv_settle(struct csv_head *head, const struct csv_position *at, bool has_header)

@@ -18,6 +18,7 @@ struct csv_position {
 
 struct csv_search {
     const struct type *columns;
+    const struct read_options *options;
     bool last;
     char separators[5]; /* the candidates, the likeliest first */
     bool trusts_first;  /* it wins a tie */
@@ -31,6 +32,8 @@ int csv_find_line(const struct csv_search *search, struct csv_position *at);
 /* The same, after any blank lines. */
 int csv_find_filled_line(const struct csv_search *search, struct csv_position *at);
 void csv_pass_line(struct csv_position *at);
+/* With what the options state. */
+struct csv_dialect csv_dialect_of(const struct csv_search *search, char separator, bool is_spaced);
 /* Fills in the search's record. NO if the text is malformed with this separator. */
 int csv_try_scan(struct csv_search *search, struct slice text, char separator);
 
@@ -43,6 +46,8 @@ bool csv_line_is_bare(struct slice line);
  * it the `width` of a row. A bare line counts too.
  */
 bool csv_is_title(struct slice line, size_t width);
+/* The same, where the separator may be a stated one. */
+bool csv_may_be_title(const struct csv_search *search, struct slice line, size_t width);
 /* Ends the search at this line, and returns 1. */
 int csv_settle(struct csv_head *head, const struct csv_position *at, bool has_header);
 

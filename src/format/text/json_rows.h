@@ -9,6 +9,7 @@
 struct json_rows {
     const struct row_target *target;
     int64_t line, column; /* before the text that is not taken yet: from 1, and from 0 */
+    const char *counted;  /* during a call: where in the text those two are */
     enum { JSON_OUTSIDE, JSON_ARRAY_OPENED, JSON_AFTER_ITEM } state;
 };
 
@@ -27,5 +28,7 @@ struct json_token {
  * counts as cut off. NaN and Infinity, which Python writes, are numbers.
  */
 int json_token_read(struct json_scan *scan, struct json_token *token, struct error *err);
+/* Checks and passes over one value, whose numbers may be such too. */
+int json_value_skip(struct json_scan *scan, struct error *err);
 
 #endif

@@ -1,25 +1,26 @@
 #include "format/text/reader.h"
 
-#include "format/text/csv_cell.h"
-#include "format/text/csv_head.h"
+#include "format/text/column_names.h"
 #include "format/text/slot.h"
 #include "format/text/source.h"
 
 #define BATCH_WEIGHT ((size_t)(4 * MIB))
 
 struct text_reader {
+    struct read_request request;
     struct text_source *source;
-    struct batch_sink sink;
+    bool holds_back; /* the sink gets nothing before the values are settled, */
+    bool has_held_back;
     struct column batch;
     struct field root_field;
     struct slot root;
     struct slot_work work;
 
     /* For CSV. */
+    struct buffer absent;          /* as in struct read_report, for one row */
     struct slot **targets;         /* for each field of a row; NULL under an empty name */
     VECTOR(struct slot *) missing; /* the columns that the header lacks */
     bool first_might_be_header;
-    struct cell_reader cells;
 
     /* A failure of the sink is no fault of the row at hand, so it is told without its place. */
     bool sink_failed;
@@ -28,12 +29,18 @@ struct text_reader {
 
 static int flush(struct text_reader *reader, struct error *err)
 {
-    if (reader->batch.length && reader->sink.take(reader->sink.context, &reader->batch, err) < 0) {
+    struct batch_sink sink = reader->request.sink;
+    const struct cell_reader *cells = &reader->work.cells;
+    bool is_void = cells->has_stand_ins || (reader->holds_back && !cells->is_settled);
+    reader->has_held_back |= is_void;
+    if (reader->batch.length && !is_void && sink.take(sink.context, &reader->batch, err) < 0) {
         reader->sink_failed = true;
         reader->sink_error = *err;
+        err->code = ECANCELED;
         return -1;
     }
     column_truncate(&reader->batch, 0);
+    reader->request.report->absent.size = 0;
     reader->work.weight = 0;
     return 0;
 }
@@ -46,91 +53,98 @@ static int end_row(struct text_reader *reader, size_t text_size, struct error *e
     return flush(reader, err);
 }
 
-static int refuse_name(const struct text_reader *reader, struct error *err)
+static int map_header(struct text_reader *reader, const struct csv_start *start, struct error *err)
 {
     const struct type *columns = reader->batch.type;
-    SCOPED(buffer_free) struct buffer names = {0};
-    for (size_t i = 0; i < columns->field_count && names.size < 400; i++)
-        buffer_printf(&names, "%s%.100s", i ? ", " : "", columns->fields[i].name);
-    struct error cause = *err;
-    return error_set(err, EINVAL, "%s; the header must name the table's columns (%s%s)",
-                     cause.message, buffer_text(&names), names.size < 400 ? "" : "...");
-}
-
-static int map_header(struct text_reader *reader, const struct csv_record *header, bool *named,
-                      int64_t line, struct error *err)
-{
-    for (size_t i = 0; i < header->fields.count; i++) {
-        struct slice name = header->fields.items[i].text;
-        int index = csv_match_name(reader->batch.type, name, i, err);
-        if (index < 0 && !slice_trim(name).size)
-            continue;
-        if (index < 0)
-            refuse_name(reader, err);
-        else if (named[index])
-            error_fill(err, EINVAL, "the column %s is given twice", excerpt_of(name).text);
-        if (index < 0 || named[index])
-            return csv_locate(line, i, NULL, err);
-        named[index] = true;
-        reader->targets[i] = &reader->root.children[index];
+    SCOPED(arena_free) struct arena scratch = {0};
+    SCOPED(strings_free) struct strings unknown = {0};
+    const struct column_name *names = column_names_of_header(start->header, &scratch);
+    char *absent = reader->absent.data;
+    size_t first_unknown = 0;
+    for (size_t i = 0; i < start->width; i++) {
+        struct slice name = start->header->fields.items[i].text;
+        int index = column_name_match(columns, name, i, err);
+        bool is_nameless = !slice_trim(name).size, is_repeat = index >= 0 && !absent[index];
+        if (is_repeat || (index < 0 && is_nameless))
+            index = column_name_match(columns, names[i].distinct, i, err);
+        if (index >= 0 && absent[index]) {
+            absent[index] = false;
+            reader->targets[i] = &reader->root.children[index];
+        } else if (is_repeat && !is_nameless) {
+            error_fill(err, EINVAL, "the column %s is given twice%s", excerpt_of(name).text,
+                       index < 0 ? "; evolve adds a column for the second" : "");
+            return csv_locate(start->line, i, NULL, err);
+        } else if (!is_nameless) {
+            if (!column_name_is_unknown(err))
+                return csv_locate(start->line, i, NULL, err);
+            first_unknown = unknown.count ? first_unknown : i;
+            strings_add_owned(&unknown, mem_strndup(name.data, name.size));
+        }
     }
-    return 0;
+    if (!unknown.count)
+        return 0;
+    column_names_refuse(&unknown, columns, err);
+    return csv_locate(start->line, first_unknown, NULL, err);
 }
 
-static int start_csv(void *context, const struct csv_record *header, char separator, int64_t line,
-                     struct error *err)
+static int start_csv(void *context, const struct csv_start *start, struct error *err)
 {
     struct text_reader *reader = context;
     size_t count = reader->batch.child_count;
-    reader->cells.separator = separator;
-    reader->first_might_be_header = !header;
-    reader->targets = mem_zalloc(header ? header->fields.count : count, sizeof(struct slot *));
-    AUTO(free) bool *named = mem_zalloc(count, sizeof *named);
-    if (header && map_header(reader, header, named, line, err) < 0)
+    reader->work.cells.separator = start->separator;
+    reader->first_might_be_header = !start->header && !reader->request.options->header;
+    reader->targets = mem_zalloc(start->width, sizeof(struct slot *));
+    memset(buffer_extend(&reader->absent, count), start->header != NULL, count);
+    if (start->header && map_header(reader, start, err) < 0)
         return -1;
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &reader->root.children[i];
-        if (!header) {
+        if (!start->header)
             reader->targets[i] = slot;
-        } else if (!named[i]) {
-            /* A trial, so that the header fails and not the first row. */
-            if (slot_add_missing(slot, err) < 0)
-                return csv_locate(line, header->fields.count, NULL, err);
-            column_truncate(slot->column, 0);
-            VECTOR_PUSH(&reader->missing, slot);
-        }
+        if (!reader->absent.data[i])
+            continue;
+        /* A trial, so that the header fails and not the first row. */
+        if (!reader->request.options->marks_absent && slot_add_missing(slot, err) < 0)
+            return csv_locate(start->line, start->width, NULL, err);
+        column_truncate(slot->column, 0);
+        VECTOR_PUSH(&reader->missing, slot);
     }
     return 0;
 }
 
-/* Whether the field means what it would in any other file: decimal marks are a file's own. */
-static inline bool is_plain(const struct text_reader *reader, const struct slot *slot,
-                            struct slice text)
+static int add_cell(struct text_reader *reader, size_t index, const struct csv_field *field,
+                    struct error *err)
 {
-    return text.size && (reader->cells.separator == ',' || !type_is_number(slot->column->type) ||
-                         !memchr(text.data, '.', text.size));
+    struct slot *slot = reader->targets[index];
+    if (slot)
+        return slot_add_field(slot, field, &reader->work, err) < 0
+                   ? -1
+                   : slot_check_keys(&reader->work, err);
+    if (!slice_trim(field->text).size)
+        return 0;
+    return error_set(err, EINVAL,
+                     "%s stands under an empty column name; %sevolve adds a column for it",
+                     excerpt_of(field->text).text,
+                     index ? "" : "leave row numbers out, as with index=False in pandas, or ");
 }
 
-static int add_cell(struct text_reader *reader, struct slot *slot, const struct csv_field *field,
-                    struct cell_place place, struct error *err)
+static void begin_row(struct text_reader *reader, int64_t line)
 {
-    if (!slot) {
-        if (!slice_trim(field->text).size)
-            return 0;
-        return error_set(
-            err, EINVAL, "%s stands under an empty column name%s", excerpt_of(field->text).text,
-            place.column == 1 ? "; leave row numbers out, as with index=False in pandas" : "");
-    }
-    const struct type *type = slot->column->type;
-    if (cell_is_null(type, field))
-        return slot_add_null(slot, err);
-    if (type_is_nested(type))
-        return slot_add_json_text(slot, field->text, &reader->work, err);
-    struct value value;
-    if (cell_read(&reader->cells, &value, type, field->text, place, err) < 0)
-        return -1;
-    column_append_value(slot->column, &value);
-    return 0;
+    reader->work.line = line;
+    reader->work.cells.cannot_wait =
+        line == 1 && row_cannot_wait(text_source_target(reader->source), line);
+}
+
+/* Takes back what a row has added, so that the next can follow. Gives -1. */
+static int drop_row(struct text_reader *reader, size_t length, size_t weight)
+{
+    struct buffer *absent = &reader->request.report->absent;
+    column_truncate(&reader->batch, length);
+    absent->size = MIN(absent->size, length * reader->batch.child_count);
+    reader->work.weight = weight;
+    strings_free(&reader->work.unknown);
+    reader->work.unknown = (struct strings){0};
+    return -1;
 }
 
 static int refuse_cell(const struct text_reader *reader, int64_t line, size_t index,
@@ -145,53 +159,84 @@ static int refuse_cell(const struct text_reader *reader, int64_t line, size_t in
     return csv_locate(line, index, slot ? slot->field->name : NULL, err);
 }
 
-static int add_csv_row(void *context, const struct csv_record *record, int64_t line,
-                       struct error *err)
+static int add_cells(struct text_reader *reader, const struct csv_record *record, int64_t line,
+                     struct error *err)
 {
-    struct text_reader *reader = context;
+    const struct read_options *options = reader->request.options;
+    bool is_quick = !options->nulls.count;
     if (slot_work_add(&reader->work, reader->root.weight, err) < 0)
         return csv_locate(line, 0, NULL, err);
     for (size_t i = 0; i < record->fields.count; i++) {
         struct slot *slot = reader->targets[i];
         const struct csv_field *field = &record->fields.items[i];
-        if (!(slot && is_plain(reader, slot, field->text) && slot_add_quickly(slot, field->text)) &&
-            add_cell(reader, slot, field, (struct cell_place){line, i + 1}, err) < 0)
+        if (!(slot && is_quick && field->text.size && slot_add_quickly(slot, field->text)) &&
+            add_cell(reader, i, field, err) < 0)
             return refuse_cell(reader, line, i, err);
     }
-    for (size_t i = 0; i < reader->missing.count; i++)
-        if (slot_add_missing(reader->missing.items[i], err) < 0)
+    for (size_t i = 0; i < reader->missing.count; i++) {
+        if (options->marks_absent)
+            column_append_nulls(reader->missing.items[i]->column, 1);
+        else if (slot_add_missing(reader->missing.items[i], err) < 0)
             return -1;
-    if (reader->cells.separator != ',' && cell_reader_check(&reader->cells, false, err) < 0)
-        return -1;
+    }
+    if (options->marks_absent)
+        buffer_add_slice(&reader->request.report->absent, buffer_slice(&reader->absent));
+    return 0;
+}
+
+static int add_csv_row(void *context, const struct csv_record *record, int64_t line,
+                       struct error *err)
+{
+    struct text_reader *reader = context;
+    size_t weight = reader->work.weight;
+    begin_row(reader, line);
+    int result = add_cells(reader, record, line, err);
     reader->first_might_be_header = false;
+    if (result < 0)
+        return drop_row(reader, reader->batch.length, weight);
     column_count_row(&reader->batch);
     return end_row(reader, record->size, err);
 }
 
-static int add_json_row(void *context, struct json_scan *scan, struct error *err)
+static int add_json_row(void *context, struct json_scan *scan, int64_t line, struct error *err)
 {
     struct text_reader *reader = context;
     const char *start = scan->at;
-    size_t weight = reader->work.weight;
+    size_t length = reader->batch.length, weight = reader->work.weight;
+    begin_row(reader, line);
     if (slot_work_add(&reader->work, reader->root.weight, err) < 0 ||
-        slot_add_json(&reader->root, scan, &reader->work, err) < 0) {
-        column_truncate(&reader->batch, reader->batch.length);
-        reader->work.weight = weight;
-        return -1;
+        slot_add_json(&reader->root, scan, &reader->work, err) < 0)
+        return drop_row(reader, length, weight);
+    if (slot_check_keys(&reader->work, err) < 0) {
+        scan->at = start;
+        return drop_row(reader, length, weight);
     }
     return end_row(reader, scan->at - start, err);
 }
 
-struct text_reader *text_reader_new(const struct schema *schema, const char *name,
-                                    struct batch_sink sink)
+static void begin_reading(struct text_reader *reader)
 {
     static const struct row_handler handler = {start_csv, add_csv_row, add_json_row};
+    const struct read_request *request = &reader->request;
+    reader->source = text_source_new((struct row_target){.handler = &handler,
+                                                         .context = reader,
+                                                         .columns = &request->schema->root,
+                                                         .options = request->options,
+                                                         .report = request->report},
+                                     request->name);
+}
+
+struct text_reader *text_reader_new(struct read_request request)
+{
     struct text_reader *reader = NEW(struct text_reader);
-    reader->source = text_source_new(&handler, reader, &schema->root, name);
-    reader->sink = sink;
+    reader->request = request;
     reader->root_field = (struct field){.name = "", .required = true};
-    column_init(&reader->batch, &schema->root);
+    column_init(&reader->batch, &request.schema->root);
     slot_init(&reader->root, &reader->root_field, &reader->batch);
+    reader->work = (struct slot_work){.cells = {.options = request.options, .separator = ','},
+                                      .report = request.report,
+                                      .root = &reader->root};
+    begin_reading(reader);
     return reader;
 }
 
@@ -202,8 +247,8 @@ void text_reader_free(struct text_reader *reader)
     text_source_free(reader->source);
     slot_free(&reader->root);
     column_free(&reader->batch);
-    buffer_free(&reader->work.scratch);
-    cell_reader_free(&reader->cells);
+    slot_work_free(&reader->work);
+    buffer_free(&reader->absent);
     free(reader->targets);
     free(reader->missing.items);
     free(reader);
@@ -226,10 +271,43 @@ int text_reader_feed(struct text_reader *reader, struct slice bytes, struct erro
     return text_source_feed(reader->source, bytes, err) < 0 ? fail(reader, err) : 0;
 }
 
+static void start_again(struct text_reader *reader)
+{
+    text_source_free(reader->source);
+    free(TAKE(reader->targets));
+    reader->missing.count = reader->absent.size = 0;
+    reader->work.cells.has_stand_ins = false;
+    drop_row(reader, 0, 0);
+    slot_settle(&reader->root);
+    read_report_free(reader->request.report);
+    begin_reading(reader);
+}
+
+/* The source is at its end. */
+static int conclude(struct text_reader *reader, struct error *err)
+{
+    struct cell_reader *cells = &reader->work.cells;
+    bool stands = cells->is_settled || (!cells->has_stand_ins && !reader->has_held_back &&
+                                        slot_habits_held(&reader->root, cells));
+    cells->is_settled = true;
+    if (stands)
+        return flush(reader, err) < 0 ? fail(reader, err) : 0;
+    start_again(reader);
+    return 1;
+}
+
 int text_reader_finish(struct text_reader *reader, struct error *err)
 {
-    if (text_source_finish(reader->source, err) < 0 ||
-        cell_reader_check(&reader->cells, true, err) < 0)
-        return fail(reader, err);
-    return flush(reader, err);
+    return text_source_finish(reader->source, err) < 0 ? fail(reader, err) : conclude(reader, err);
+}
+
+int text_read(const struct spool *input, struct read_request request, struct error *err)
+{
+    AUTO(text_reader_free) struct text_reader *reader = text_reader_new(request);
+    reader->holds_back = true;
+    int result = 1;
+    while (result > 0)
+        result = text_source_read(reader->source, input, err) < 0 ? fail(reader, err)
+                                                                  : conclude(reader, err);
+    return result;
 }

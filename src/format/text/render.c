@@ -43,6 +43,11 @@ static inline void write_text(struct buffer *out, const struct column *column, s
     }
 }
 
+void render_value(struct buffer *out, const struct column *column, size_t row)
+{
+    write_text(out, column, row);
+}
+
 static void write_json_struct(struct buffer *out, const struct column *column, size_t row)
 {
     buffer_add_char(out, '{');

@@ -13,5 +13,7 @@ enum row_format {
 /* Appends the header line, for the formats that have one. */
 void render_header(struct buffer *out, enum row_format format, const struct type *root);
 void render_rows(struct buffer *out, enum row_format format, const struct column *batch);
+/* A value that is not null, as it stands in a CSV field before any quoting. */
+void render_value(struct buffer *out, const struct column *column, size_t row);
 
 #endif

@@ -1,10 +1,14 @@
 #include "format/text/slot.h"
 
+#include <inttypes.h>
+
+#include "format/text/column_names.h"
 #include "format/text/json_rows.h"
 #include "model/default_value.h"
 #include "model/value_text.h"
 
 #define MOST_WEIGHT (4 * LIMIT_LINE_BYTES)
+#define MOST_UNKNOWN 1000
 
 void slot_init(struct slot *slot, const struct field *field, struct column *column)
 {
@@ -27,6 +31,37 @@ void slot_free(struct slot *slot)
     free(slot->children);
     map_free(&slot->by_name);
     column_free(&slot->fallback);
+}
+
+void slot_work_free(struct slot_work *work)
+{
+    buffer_free(&work->scratch);
+    cell_reader_free(&work->cells);
+    strings_free(&work->unknown);
+}
+
+bool slot_habits_held(const struct slot *slot, const struct cell_reader *cells)
+{
+    for (size_t i = 0; i < slot->column->child_count; i++)
+        if (!slot_habits_held(&slot->children[i], cells))
+            return false;
+    return cell_habits_held(cells, &slot->habits, slot->column->type);
+}
+
+void slot_settle(struct slot *slot)
+{
+    slot->has_warned = false;
+    for (size_t i = 0; i < slot->column->child_count; i++)
+        slot_settle(&slot->children[i]);
+}
+
+int slot_check_keys(struct slot_work *work, struct error *err)
+{
+    if (!work->unknown.count)
+        return 0;
+    SCOPED(strings_free) struct strings unknown = work->unknown;
+    work->unknown = (struct strings){0};
+    return column_names_refuse(&unknown, work->root->column->type, err);
 }
 
 int slot_work_add(struct slot_work *work, size_t weight, struct error *err)
@@ -75,8 +110,53 @@ static struct slot *find_child(struct slot *slot, struct slice key, size_t expec
     struct slot *child = map_get(&slot->by_name, key);
     if (child)
         return child;
-    int index = type_match_name(slot->column->type, key, err);
+    int index = type_match_name(slot->column->type, key.size ? key : SLICE(NAME_OF_EMPTY_KEY), err);
     return index < 0 ? NULL : &slot->children[index];
+}
+
+/* Puts the dotted name of `wanted`, and a dot, in `out`. */
+static bool find_path(const struct slot *slot, const struct slot *wanted, struct buffer *out)
+{
+    size_t start = out->size;
+    for (size_t i = 0; slot != wanted && i < slot->column->child_count; i++) {
+        buffer_printf(out, "%s.", slot->children[i].field->name);
+        if (find_path(&slot->children[i], wanted, out))
+            return true;
+        out->size = start;
+    }
+    return slot == wanted;
+}
+
+static int pass_unknown(const struct slot *slot, struct slice key, struct json_scan *scan,
+                        struct slot_work *work, struct error *err)
+{
+    if (!column_name_is_unknown(err))
+        return -1;
+    SCOPED(buffer_free) struct buffer path = {0};
+    if (work->unknown.count < MOST_UNKNOWN && find_path(work->root, slot, &path)) {
+        buffer_add_slice(&path, utf8_truncate(key, 100));
+        if (!strings_contain(&work->unknown, buffer_text(&path)))
+            strings_add(&work->unknown, buffer_text(&path));
+    }
+    return json_value_skip(scan, err);
+}
+
+static int add_missing_members(struct slot *slot, size_t row, struct slot_work *work,
+                               struct error *err)
+{
+    bool marks = slot == work->root && work->cells.options->marks_absent;
+    for (size_t i = 0; i < slot->column->child_count; i++) {
+        struct slot *child = &slot->children[i];
+        bool is_absent = child->column->length == row;
+        if (marks)
+            buffer_add_char(&work->report->absent, (char)is_absent);
+        /* A misspelt key is the likelier fault. */
+        if (is_absent && (marks || work->unknown.count))
+            column_append_nulls(child->column, 1);
+        else if (is_absent && slot_add_missing(child, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int add_members(struct slot *slot, struct json_scan *scan, struct slot_work *work,
@@ -87,18 +167,17 @@ static int add_members(struct slot *slot, struct json_scan *scan, struct slot_wo
     int more;
     while ((more = json_scan_member(scan, &key, err)) > 0) {
         struct slot *child = find_child(slot, key, expected, err);
-        if (!child)
+        if (!child && pass_unknown(slot, key, scan, work, err) < 0)
             return -1;
+        if (!child)
+            continue;
         if (child->column->length > row)
             return error_set(err, EINVAL, "the column %s is given twice", excerpt_of(key).text);
         if (slot_add_json(child, scan, work, err) < 0)
             return error_wrap(err, "%.100s", child->field->name);
         expected = child - slot->children + 1;
     }
-    for (size_t i = 0; more == 0 && i < slot->column->child_count; i++)
-        if (slot->children[i].column->length == row)
-            more = slot_add_missing(&slot->children[i], err);
-    return more;
+    return more < 0 ? -1 : add_missing_members(slot, row, work, err);
 }
 
 static int add_items(struct slot *element, struct json_scan *scan, struct slot_work *work,
@@ -117,10 +196,79 @@ static int add_text(struct slot *slot, struct slice text, struct slot_work *work
     if (slot_add_quickly(slot, text))
         return 0;
     struct value value;
-    if (value_parse(&value, slot->column->type, text, &work->scratch, err) < 0)
+    if (cell_read(&work->cells, &slot->habits, &value, slot->column->type, text, err) < 0)
         return -1;
+    if (value.is_null)
+        return slot_add_null(slot, err);
     column_append_value(slot->column, &value);
     return 0;
+}
+
+int slot_add_field(struct slot *slot, const struct csv_field *field, struct slot_work *work,
+                   struct error *err)
+{
+    const struct type *type = slot->column->type;
+    if (cell_is_null(type, field) || cell_is_stated_null(work->cells.options, type, field))
+        return slot_add_null(slot, err);
+    return (type_is_nested(type) ? slot_add_json_text : add_text)(slot, field->text, work, err);
+}
+
+/* A bare number has one meaning, whatever the strings of its column look like. */
+static int add_number(struct slot *slot, struct slice text, struct slot_work *work,
+                      struct error *err)
+{
+    struct value value;
+    if (slot_add_quickly(slot, text))
+        return 0;
+    if (value_try_parse(&value, slot->column->type, text, &work->scratch))
+        return add_text(slot, text, work, err);
+    column_append_value(slot->column, &value);
+    return 0;
+}
+
+/* Adds the object or array at the cursor to a column of strings, without its white space. */
+static int add_as_json_text(struct slot *slot, struct json_scan *scan, struct slot_work *work,
+                            struct error *err)
+{
+    bool is_meant = text_equal(slot->field->doc, JSON_TEXT_DOC);
+    if (!is_meant && !work->cells.options->evolve)
+        return error_set(err, EINVAL,
+                         "%s is not a valid string; with evolve, or in a column whose doc is "
+                         "\"" JSON_TEXT_DOC "\", it is kept as its text",
+                         json_kind_name(*scan->at == '[' ? JSON_ARRAY : JSON_OBJECT));
+    const char *at = scan->at;
+    if (json_value_skip(scan, err) < 0)
+        return -1;
+    if (!is_meant && !slot->has_warned)
+        read_report_warn(work->report,
+                         "line %" PRId64
+                         ", column %s: objects and arrays are kept there as JSON text",
+                         work->line, excerpt_of(slot->name).text);
+    slot->has_warned = true;
+    work->scratch.size = 0;
+    for (bool quoted = false; at < scan->at; at++) {
+        quoted ^= *at == '"';
+        if (*at == '\\')
+            buffer_add_char(&work->scratch, *at++);
+        if (quoted || (uint8_t)*at > ' ')
+            buffer_add_char(&work->scratch, *at);
+    }
+    return add_text(slot, buffer_slice(&work->scratch), work, err);
+}
+
+static int add_scalar(struct slot *slot, const struct json_token *token, struct slot_work *work,
+                      struct error *err)
+{
+    const struct read_options *options = work->cells.options;
+    if (token->kind == JSON_NULL ||
+        (options->nulls.count && read_options_is_null(options, token->text)))
+        return slot_add_null(slot, err);
+    /* pandas writes NaN for a missing value of any type. */
+    bool is_nan = token->kind == JSON_NUMBER && token->text.data[0] == 'N';
+    if (!(is_nan && type_is_moment(slot->column->type)) &&
+        value_check_json_kind(slot->column->type, token->kind, err) < 0)
+        return -1;
+    return (token->kind == JSON_NUMBER ? add_number : add_text)(slot, token->text, work, err);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -175,13 +323,16 @@ int slot_add_json(struct slot *slot, struct json_scan *scan, struct slot_work *w
     struct json_token token;
     if (json_token_read(scan, &token, err) < 0)
         return -1;
-    int result = token.kind == JSON_NULL ? slot_add_null(slot, err)
-                                         : value_check_json_kind(type, token.kind, err);
-    if (result == 0 && token.kind != JSON_NULL && !type_is_nested(type))
-        result = add_text(slot, token.text, work, err);
+    bool is_nested = token.kind == JSON_ARRAY || token.kind == JSON_OBJECT;
+    if (is_nested && type->kind == TYPE_STRING) {
+        scan->at = token.start;
+        return add_as_json_text(slot, scan, work, err);
+    }
+    int result = is_nested ? value_check_json_kind(type, token.kind, err)
+                           : add_scalar(slot, &token, work, err);
     if (result < 0)
         scan->at = token.start;
-    if (result < 0 || token.kind == JSON_NULL || !type_is_nested(type))
+    if (result < 0 || !is_nested)
         return result;
 
     if (type->kind == TYPE_STRUCT)

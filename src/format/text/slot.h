@@ -3,18 +3,24 @@
 #define BERGFS_FORMAT_TEXT_SLOT_H
 
 #include "base/map.h"
+#include "format/text/csv_cell.h"
+#include "format/text/read_report.h"
 #include "model/column.h"
 #include "model/number_parse.h"
-#include "model/value_text.h"
+
+/* The doc of a string column that takes objects and arrays too, as their text. */
+#define JSON_TEXT_DOC "JSON text"
 
 struct slot {
     const struct field *field;
     struct column *column;
     struct slice name;
-    size_t width;           /* type_width */
-    size_t weight;          /* about the bytes that a row takes even when it is null */
-    struct slot *children;  /* one for each of the column's */
-    struct map by_name;     /* the children; filled when keys come out of order */
+    size_t width;          /* type_width */
+    size_t weight;         /* about the bytes that a row takes even when it is null */
+    struct slot *children; /* one for each of the column's */
+    struct map by_name;    /* the children; filled when keys come out of order */
+    struct column_habits habits;
+    bool has_warned;        /* of JSON text */
     struct column fallback; /* one row, the field's default; made when first needed */
 };
 
@@ -26,9 +32,25 @@ void slot_free(struct slot *slot);
 int slot_add_null(struct slot *slot, struct error *err);
 int slot_add_missing(struct slot *slot, struct error *err);
 
+/* Up to 18 digits, after a minus sign or none. */
+static inline bool parse_digits(struct slice text, int64_t *out)
+{
+    bool negative = text.size > 1 && text.data[0] == '-';
+    if (!text.size || text.size >= NUMERAL_SHORT_DIGITS)
+        return false;
+    int64_t sum = 0;
+    for (size_t i = negative; i < text.size; i++) {
+        if (!is_digit(text.data[i]))
+            return false;
+        sum = sum * 10 + (text.data[i] - '0');
+    }
+    *out = negative ? -sum : sum;
+    return true;
+}
+
 /*
  * The short way for the usual types: appends the value in valid UTF-8 text and returns true, or
- * leaves it to value_parse, which also knows the cause if it does not fit.
+ * leaves it to cell_read, which also knows the cause if it does not fit, and notes what it shows.
  */
 static inline bool slot_add_quickly(struct slot *slot, struct slice text)
 {
@@ -40,20 +62,31 @@ static inline bool slot_add_quickly(struct slot *slot, struct slice text)
         buffer_add(&column->offsets, &(uint32_t){column->values.size}, sizeof(uint32_t));
         break;
     case TYPE_LONG:
-        if (parse_integer(text, &value.integer))
+    case TYPE_INT:
+        if (!parse_digits(text, &value.integer) ||
+            (slot->width == sizeof(int32_t) && value.integer != (int32_t)value.integer))
             return false;
-        buffer_add(&column->values, &value.integer, sizeof(int64_t));
+        memcpy(buffer_reserve(&column->values, sizeof(int64_t)), &value.integer, sizeof(int64_t));
+        column->values.size += slot->width;
         break;
     case TYPE_DOUBLE:
-        if (parse_real(text, false, &value.real))
+        if (!slot->habits.takes_points || parse_real(text, false, &value.real))
             return false;
         buffer_add(&column->values, &value.real, sizeof(double));
         break;
-    case TYPE_BOOLEAN:
-    case TYPE_INT:
+    case TYPE_DECIMAL:
+        if (!slot->habits.takes_points ||
+            parse_decimal(text, column->type->precision, column->type->scale, &value.decimal))
+            return false;
+        buffer_add(&column->values, &value.decimal, sizeof(int128));
+        break;
     case TYPE_DATE:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
+        if (text.size < sizeof "2026-01-31" - 1 || text.data[4] != '-' || text.data[7] != '-')
+            return false;
+        /* fall through */
+    case TYPE_BOOLEAN:
         if (value_try_parse(&value, column->type, text, NULL))
             return false;
         /* The low bytes come first. */
@@ -71,9 +104,25 @@ static inline bool slot_add_quickly(struct slot *slot, struct slice text)
 struct slot_work {
     size_t weight; /* of the batch: a little input can stand for many nulls */
     struct buffer scratch;
+    struct cell_reader cells;
+    struct read_report *report;
+    int64_t line;
+    const struct slot *root; /* of the batch */
+    struct strings unknown;  /* the keys of the row at hand that are no columns, with their paths */
 };
 
-/* Appends the JSON value at the cursor. A failure may leave half a row in the column. */
+void slot_work_free(struct slot_work *work);
+
+/* Appends what a CSV field holds. */
+int slot_add_field(struct slot *slot, const struct csv_field *field, struct slot_work *work,
+                   struct error *err);
+/* As cell_habits_held, for it and all below it. */
+bool slot_habits_held(const struct slot *slot, const struct cell_reader *cells);
+/* Readies them for the second reading. */
+void slot_settle(struct slot *slot);
+/* Fails if there were unknown keys, and forgets them. */
+int slot_check_keys(struct slot_work *work, struct error *err);
+/* Appends the JSON value at the cursor, but for unknown keys. A failure may leave half a row. */
 int slot_add_json(struct slot *slot, struct json_scan *scan, struct slot_work *work,
                   struct error *err);
 /* The same for a whole JSON text. */

@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/cancel.h"
 #include "base/limits.h"
 #include "format/text/csv_rows.h"
+#include "format/text/csv_search.h"
 #include "format/text/decoder.h"
 #include "format/text/json_rows.h"
 
@@ -36,10 +38,22 @@ static enum syntax find_syntax(struct slice text, bool last)
     return isalpha((unsigned char)text.data[1]) ? SYNTAX_CSV : SYNTAX_JSON;
 }
 
+/* Drops the lines of `skip=`. False while some are still to come. */
+static bool skip_lines(struct text_source *source, struct slice *text, bool last)
+{
+    struct csv_position at = {.rest = *text, .number = source->csv.line};
+    int64_t skip = source->target.options->skip;
+    while (at.number <= skip && csv_find_line(&(struct csv_search){.last = last}, &at) == YES)
+        csv_pass_line(&at);
+    *text = at.rest;
+    source->csv.line = source->json.line = at.number;
+    return at.number > skip || last;
+}
+
 /* Takes the whole rows from the front of `text`. */
 static int take_rows(struct text_source *source, struct slice *text, bool last, struct error *err)
 {
-    if (source->syntax == SYNTAX_UNDECIDED)
+    if (source->syntax == SYNTAX_UNDECIDED && skip_lines(source, text, last))
         source->syntax = find_syntax(*text, last);
     if (source->syntax == SYNTAX_CSV && csv_rows_take(&source->csv, text, last, err) < 0)
         return -1;
@@ -73,15 +87,12 @@ static int take_text(void *context, struct slice text, struct error *err)
     return 0;
 }
 
-struct text_source *text_source_new(const struct row_handler *handler, void *context,
-                                    const struct type *columns, const char *name)
+struct text_source *text_source_new(struct row_target target, const char *name)
 {
     struct text_source *source = NEW(struct text_source);
-    source->target = (struct row_target){.handler = handler,
-                                         .context = context,
-                                         .columns = columns,
-                                         .prefers_tabs = name && strcasestr(name, ".tsv")};
-    source->decoder = text_decoder_new((struct sink){take_text, source});
+    source->target = target;
+    source->target.prefers_tabs = name && strcasestr(name, ".tsv");
+    source->decoder = text_decoder_new(target.options->encoding, (struct sink){take_text, source});
     source->csv = (struct csv_rows){.target = &source->target, .line = 1};
     source->json = (struct json_rows){.target = &source->target, .line = 1};
     return source;
@@ -103,6 +114,11 @@ void text_source_see_first_write(struct text_source *source, struct slice bytes)
         bytes.size && memchr(bytes.data, '\n', bytes.size) == bytes.data + bytes.size - 1;
 }
 
+const struct row_target *text_source_target(const struct text_source *source)
+{
+    return &source->target;
+}
+
 int text_source_feed(struct text_source *source, struct slice bytes, struct error *err)
 {
     source->has_bytes |= bytes.size > 0;
@@ -117,4 +133,16 @@ int text_source_finish(struct text_source *source, struct error *err)
         return -1;
     struct slice text = {buffer_text(&source->pending), source->pending.size};
     return take_rows(source, &text, true, err);
+}
+
+static int feed_source(void *source, struct slice bytes, struct error *err)
+{
+    return cancel_check(err) < 0 ? -1 : text_source_feed(source, bytes, err);
+}
+
+int text_source_read(struct text_source *source, const struct spool *input, struct error *err)
+{
+    if (spool_send(input, (struct sink){feed_source, source}, err) < 0)
+        return -1;
+    return text_source_finish(source, err);
 }

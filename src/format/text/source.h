@@ -4,13 +4,15 @@
 
 #include "format/text/handler.h"
 
-/* `columns` and `name` may be NULL; see struct row_target. */
-struct text_source *text_source_new(const struct row_handler *handler, void *context,
-                                    const struct type *columns, const char *name);
+/* Borrows what the target points to. `name`, which may be NULL, is a hint at the separator. */
+struct text_source *text_source_new(struct row_target target, const char *name);
 /* Optional, before those bytes are fed: one line alone is then no title, but for a comment. */
 void text_source_see_first_write(struct text_source *source, struct slice bytes);
+const struct row_target *text_source_target(const struct text_source *source);
 int text_source_feed(struct text_source *source, struct slice bytes, struct error *err);
 int text_source_finish(struct text_source *source, struct error *err);
+/* Feeds a whole input, and finishes. */
+int text_source_read(struct text_source *source, const struct spool *input, struct error *err);
 void text_source_free(struct text_source *source);
 DEFINE_AUTO(text_source_free)
 

@@ -2,6 +2,7 @@
 #ifndef BERGFS_TXN_ACTIONS_ACTIONS_H
 #define BERGFS_TXN_ACTIONS_ACTIONS_H
 
+#include "txn/actions/evolve.h"
 #include "txn/draft/draft.h"
 
 /* One that documents may name, or NULL. */
@@ -53,8 +54,13 @@ struct ingested {
     struct output *output;
     const struct schema *refused_by; /* with this error, so that bad input is read only once */
     struct error refusal;
+    struct read_report report;    /* of the reading that made `output` */
+    struct read_report inference; /* if the rows made the table */
+    struct evolve evolve;
 };
 
+/* How the step's rows are read. */
+struct ingest_input step_input(const struct draft *draft, const struct step *step);
 void ingested_free(void *ingested);
 int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
                     struct error *err);

@@ -132,6 +132,38 @@ int action_rename_column(struct draft *draft, struct step *step, struct error *e
     return draft_change_schema(draft, place.schema, err);
 }
 
+/* `wanted` takes the place of the field, under a new id. */
+static int rewrite_column(struct draft *draft, struct step *step, const struct place *place,
+                          struct field wanted, struct error *err)
+{
+    struct column_rewrite *state = step_state(step, sizeof *state, column_rewrite_free);
+    struct schema *schema = place->schema;
+    int32_t old_id = place->field->id, last_id = draft_view(draft)->last_column_id;
+    const char *branch;
+    if (check_in_struct(place, err) < 0)
+        return error_wrap(err, "give the whole column's type");
+    int is_used = branches_use_field(state, draft, old_id, &branch, err);
+    if (is_used)
+        return is_used < 0 ? -1
+                           : error_set(err, EINVAL,
+                                       "branch '%s' has values in column '%s' too, which it would "
+                                       "lose; drop that branch first",
+                                       branch, wanted.name);
+    bool required = wanted.required;
+    const char *write_default = wanted.write_default;
+    wanted.required = false;
+    wanted.write_default = wanted.initial_default = NULL;
+    if (field_introduce(&wanted, &last_id, err) < 0)
+        return -1;
+    wanted.required = required;
+    wanted.write_default = write_default;
+    *place->field = wanted;
+    for (size_t i = 0; i < schema->identifier_count; i++)
+        if (schema->identifier_ids[i] == old_id)
+            schema->identifier_ids[i] = wanted.id;
+    return draft_rewrite_columns(state, draft, schema, &old_id, 1, err);
+}
+
 int action_alter_column(struct draft *draft, struct step *step, struct error *err)
 {
     SCOPED(place_free) struct place place = {.schema = schema_copy(draft_view(draft)->schema)};
@@ -152,12 +184,20 @@ int action_alter_column(struct draft *draft, struct step *step, struct error *er
     if (argument(step, "required"))
         wanted.required = argument_is_true(step, "required");
     int32_t last_id = draft_view(draft)->last_column_id;
-    if (field_reconcile(&wanted, place.field, &last_id, arena, err) < 0)
+    struct field promoted = field_copy(&wanted, arena);
+    bool rewrites = field_reconcile(&promoted, place.field, &last_id, arena, err) < 0;
+    if (rewrites && !argument_is_true(step, "rewrite"))
         return -1;
+    if (!rewrites)
+        wanted = promoted;
+    else if (wanted.write_default && !new_default)
+        return error_set(err, EINVAL, "give the \"default\" of the new type, or null for none");
     if (new_default &&
         (check_in_struct(&place, err) < 0 ||
          default_from_user(&wanted.write_default, &wanted.type, new_default, arena, err) < 0))
         return -1;
+    if (rewrites)
+        return rewrite_column(draft, step, &place, wanted, err);
     *place.field = wanted;
     return draft_change_schema(draft, place.schema, err);
 }

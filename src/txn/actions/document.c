@@ -112,7 +112,8 @@ struct spool *document_rows(const struct json *action, struct error *err)
 }
 
 /* Takes over the document. */
-static int add_document(struct intent *intent, struct json *document, struct error *err)
+static int add_document(struct intent *intent, struct json *document, struct bad_row_keeper keeper,
+                        struct error *err)
 {
     VECTOR_PUSH(&intent->inputs, (struct input){.document = document});
     if (document_check(document, err) < 0 ||
@@ -126,6 +127,9 @@ static int add_document(struct intent *intent, struct json *document, struct err
             if (!step.rows.spool)
                 return -1;
             step.rows.name = mem_strdup(DOCUMENT_ROWS_NAME);
+            step.rows.role = ROLE_DOCUMENT;
+            step.rows.action = text_equal(step.action->name, "upsert") ? ROWS_UPSERT : ROWS_APPEND;
+            step.rows.keeper = keeper;
         }
         VECTOR_PUSH(&intent->steps, step);
     }
@@ -154,13 +158,13 @@ static int add_rollback(struct intent *intent, const struct spool *input, struct
     if (spool_size(input) > LIMIT_ROLLBACK_BYTES || memchr(line.data, '\n', line.size))
         return error_set(err, EINVAL, "rollback takes one line: a snapshot id, a ref or a time");
     struct json *document = rollback_document(line, err);
-    return document ? add_document(intent, document, err) : -1;
+    return document ? add_document(intent, document, (struct bad_row_keeper){0}, err) : -1;
 }
 
 int intent_add_input(struct intent *intent, struct input *input, struct error *err)
 {
     if (input->role == ROLE_DOCUMENT)
-        return add_document(intent, json_copy(input->document), err);
+        return add_document(intent, json_copy(input->document), input->keeper, err);
     if (input->role == ROLE_ROLLBACK)
         return add_rollback(intent, input->spool, err);
     if (input->action == ROWS_DELETE)

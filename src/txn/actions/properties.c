@@ -51,6 +51,8 @@ int properties_set_all(struct draft *draft, const struct json *properties, struc
                              excerpt_of(slice_of(key)).text, json_kind_name(json_kind(property)));
         if (text_equal(key, PROPERTY_NAME_MAPPING) && check_mapping(value, err) < 0)
             return -1;
+        if (transaction_options_check_property(key, value, err) < 0)
+            return -1;
         if (!text_equal(value, metadata_property(draft_view(draft), key)))
             edit_set_property(draft_edit(draft), key, value);
     }

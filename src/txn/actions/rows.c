@@ -1,40 +1,64 @@
 /* append, overwrite and truncate. */
 #include "txn/actions/actions.h"
 #include "txn/draft/evolution.h"
+#include "txn/draft/reading.h"
+
+static const char *const order_names[] = {[ORDER_DMY] = "dmy", [ORDER_MDY] = "mdy"};
+
+struct ingest_input step_input(const struct draft *draft, const struct step *step)
+{
+    struct ingest_input input = reading_input(&step->rows, &draft->intent->options);
+    /* An earlier step may have made the table, and so shown its order. */
+    const char *order = metadata_property(draft_view(draft), PROPERTY_DATE_ORDER);
+    for (enum date_order known = ORDER_DMY; known <= ORDER_MDY; known++)
+        if (!input.options.date_order && text_equal(order, order_names[known]))
+            input.options.date_order = known;
+    return input;
+}
 
 /* From this step's rows and those of the steps straight after it. */
-static struct schema *infer_schema(const struct intent *intent, const struct step *first,
-                                   struct error *err)
+static struct schema *infer_schema(const struct draft *draft, const struct step *first,
+                                   struct read_report *report, struct error *err)
 {
+    const struct intent *intent = draft->intent;
     const struct step *end = intent->steps.items + intent->steps.count;
-    AUTO(free) struct spool **inputs = mem_zalloc(end - first, sizeof *inputs);
-    AUTO(free) const char **names = mem_zalloc(end - first, sizeof *names);
+    AUTO(free) struct ingest_input *inputs = mem_zalloc(end - first, sizeof *inputs);
     size_t count = 0;
-    for (const struct step *step = first; step < end && step->rows.spool; step++) {
-        if (spool_size(step->rows.spool)) {
-            inputs[count] = step->rows.spool;
-            names[count++] = step->rows.name;
-        }
-    }
+    for (const struct step *step = first; step < end && step->rows.spool; step++)
+        if (spool_size(step->rows.spool))
+            inputs[count++] = step_input(draft, step);
+    read_report_free(report);
     if (count)
-        return ingest_infer_schema(inputs, names, count, err);
+        return ingest_infer_schema(inputs, count, report, err);
     error_fill(err, EINVAL, "there is no table here yet, and no rows to infer its columns from");
     return NULL;
 }
 
-static int create_for_rows(const struct ingested *ingested, struct draft *draft,
-                           const struct step *step, struct error *err)
+static int create_inferred(struct draft *draft, const struct schema *schema,
+                           const struct read_report *inference, struct error *err)
+{
+    if (draft_create_table(draft, schema, NULL, err) < 0)
+        return -1;
+    if (inference->date_order)
+        edit_set_property(draft_edit(draft), PROPERTY_DATE_ORDER,
+                          order_names[inference->date_order]);
+    reading_add_to_details(&draft->details, inference);
+    return 0;
+}
+
+static int create_for_rows(struct ingested *ingested, struct draft *draft, const struct step *step,
+                           struct error *err)
 {
     if (ingested->refused_by) {
         *err = ingested->refusal;
         return -1;
     }
     if (ingested->output)
-        return draft_create_table(draft, ingested->output->target.schema, NULL, err);
+        return create_inferred(draft, ingested->output->target.schema, &ingested->inference, err);
     if (draft_may_work(draft, err) < 0)
         return -1;
-    AUTO(schema_unref) struct schema *schema = infer_schema(draft->intent, step, err);
-    return schema ? draft_create_table(draft, schema, NULL, err) : -1;
+    AUTO(schema_unref) struct schema *schema = infer_schema(draft, step, &ingested->inference, err);
+    return schema ? create_inferred(draft, schema, &ingested->inference, err) : -1;
 }
 
 /* The ingest that followed the writer has the schema and spec of the base. */
@@ -46,31 +70,51 @@ static bool can_finish_ingest(const struct draft *draft, const struct step *step
 }
 
 static int ingest_rows(struct draft *draft, struct step *step, struct output *output,
-                       struct error *err)
+                       struct read_report *report, struct error *err)
 {
+    read_report_free(report);
     if (!can_finish_ingest(draft, step)) {
         if (step->rows.ingest)
             ingest_free(TAKE(step->rows.ingest));
         if (!spool_size(step->rows.spool))
             return 0;
-        step->rows.ingest = ingest_new(&output->target, step->rows.spool, step->rows.name);
+        struct ingest_input input = step_input(draft, step);
+        step->rows.ingest = ingest_new(&output->target, &input);
     }
     AUTO(ingest_free) struct ingest *ingest = TAKE(step->rows.ingest);
-    return ingest_finish(ingest, &output->files, err);
-}
-
-void ingested_free(void *ingested)
-{
-    schema_unref(((struct ingested *)ingested)->refused_by);
-}
-
-int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
-                    struct error *err)
-{
-    if (!draft_view(draft)->schema && create_for_rows(ingested, draft, step, err) < 0)
+    if (ingest_finish(ingest, &output->files, report, err) < 0)
         return -1;
-    if (ingested->output && draft_can_reuse(draft, ingested->output))
+    return reading_keep_bad_rows(&step->rows, report, err);
+}
+
+void ingested_free(void *state)
+{
+    struct ingested *ingested = state;
+    schema_unref(ingested->refused_by);
+    read_report_free(&ingested->report);
+    read_report_free(&ingested->inference);
+    evolve_free(&ingested->evolve);
+}
+
+/* Makes the table, or with `evolve` room in it. */
+static int prepare_schema(struct ingested *ingested, struct draft *draft, const struct step *step,
+                          struct error *err)
+{
+    if (!draft_view(draft)->schema)
+        return create_for_rows(ingested, draft, step, err);
+    if (!draft->intent->options.reading.evolve || !spool_size(step->rows.spool))
         return 0;
+    struct ingest_input input = step_input(draft, step);
+    int grew = draft_evolve(&ingested->evolve, draft, &input, NULL, err);
+    if (grew > 0 && ingested->output &&
+        !schema_same(ingested->output->target.schema, draft_view(draft)->schema))
+        ingested->output = NULL;
+    return MIN(grew, 0);
+}
+
+static int write_rows(struct ingested *ingested, struct draft *draft, struct step *step,
+                      struct error *err)
+{
     const struct schema *schema = draft_view(draft)->schema;
     if (ingested->refused_by && schema_same(ingested->refused_by, schema)) {
         *err = ingested->refusal;
@@ -79,7 +123,8 @@ int ingested_update(struct ingested *ingested, struct draft *draft, struct step 
     if (draft_may_work(draft, err) < 0)
         return -1;
     struct output *output = draft_new_output(draft);
-    if (ingest_rows(draft, step, output, err) == 0) {
+    ingested->output = NULL;
+    if (ingest_rows(draft, step, output, &ingested->report, err) == 0) {
         ingested->output = output;
         return 0;
     }
@@ -87,6 +132,18 @@ int ingested_update(struct ingested *ingested, struct draft *draft, struct step 
     ingested->refused_by = schema_ref(schema);
     ingested->refusal = *err;
     return -1;
+}
+
+int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
+                    struct error *err)
+{
+    if (prepare_schema(ingested, draft, step, err) < 0)
+        return -1;
+    bool stands = ingested->output && draft_can_reuse(draft, ingested->output);
+    if (!stands && write_rows(ingested, draft, step, err) < 0)
+        return -1;
+    reading_add_to_details(&draft->details, &ingested->report);
+    return 0;
 }
 
 int action_append(struct draft *draft, struct step *step, struct error *err)

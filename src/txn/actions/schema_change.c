@@ -57,7 +57,8 @@ int field_reconcile(struct field *wanted, const struct field *old, int32_t *last
                : old->type.kind != TYPE_UNKNOWN && !type_promotes_to(&old->type, &wanted->type))
         return error_set(err, EINVAL,
                          "column '%s' cannot change from %s to %s; only int to long, float to "
-                         "double and a decimal's precision widen",
+                         "double and a decimal's precision widen, and alter-column needs "
+                         "\"rewrite\": true for the rest",
                          old->name, type_text(&old->type).text, type_text(&wanted->type).text);
     if (old->type.kind == TYPE_MAP &&
         !same_shape(&old->type.fields[0].type, &wanted->type.fields[0].type))

@@ -40,7 +40,7 @@ static const struct action actions[] = {
     {"rename-column", action_rename_column, ON_MAIN, .keys = {NAME, NEEDED("to", KEY_STRING)}},
     {"alter-column", action_alter_column, ON_MAIN,
      .keys = {NAME, {"type", TYPE}, {"doc", KEY_STRING | KEY_NULL}, {"required", KEY_BOOL},
-              DEFAULT}},
+              DEFAULT, {"rewrite", KEY_BOOL}}},
     {"set-schema", action_set_schema, ON_MAIN | ACTION_CREATES,
      .keys = {NEEDED("columns", KEY_ARRAY), {"primary-key", KEY_STRINGS}}},
     {"primary-key", action_primary_key, ON_MAIN, .keys = {NEEDED("columns", KEY_STRINGS)}},

@@ -1,5 +1,7 @@
 #include "txn/draft/column_properties.h"
 
+#include "txn/draft/retyped.h"
+
 static const char *const prefixes[] = {
     "write.metadata.metrics.column.",         "write.parquet.bloom-filter-enabled.column.",
     "write.parquet.bloom-filter-fpp.column.", "write.parquet.bloom-filter-ndv.column.",
@@ -20,7 +22,7 @@ static void follow_prefix(struct draft *draft, const struct schema *schema, cons
             continue;
         AUTO(free) char *old_name = schema_name_of(view->schema, field->id);
         AUTO(free) char *name = schema_name_of(schema, field->id);
-        if (text_equal(old_name, name))
+        if (text_equal(old_name, name) || (!name && retyped_is_recorded(view, field->id)))
             continue;
         strings_add(&gone, json_key(property));
         AUTO(free) char *key = name ? mem_printf("%s%s", prefix, name) : NULL;

@@ -4,6 +4,7 @@
 #include "model/lineage.h"
 #include "model/name_mapping.h"
 #include "txn/draft/column_properties.h"
+#include "txn/draft/retyped.h"
 
 static const struct {
     const char *key, *value;
@@ -73,7 +74,8 @@ int draft_check_snapshot_fits(struct draft *draft, const struct snapshot *snapsh
     const struct plan *plan = draft_plan_of(draft, snapshot, WITH_METRICS, err);
     if (!plan)
         return -1;
-    if (evolution_check_files(written, schema, &plan->data, err) < 0)
+    if (evolution_check_files(written, schema, &plan->data, err) < 0 ||
+        retyped_check_files(draft_view(draft), written, &plan->data, err) < 0)
         return error_wrap(err, "snapshot %s does not fit the table's schema",
                           snapshot_id_text(snapshot->id).text);
     return 0;
@@ -250,6 +252,24 @@ static int check_sort_order(const struct draft *draft, const struct schema *sche
         }
     }
     return 0;
+}
+
+bool draft_depends_on_field(const struct draft *draft, int32_t id)
+{
+    const struct metadata *view = draft_view(draft);
+    AUTO(schema_unref) struct schema *without = schema_copy(view->schema);
+    struct field *field = (struct field *)schema_find_id(without, id);
+    *field = (struct field){.id = NO_FIELD_ID, .name = field->name};
+    for (size_t i = 0; i < view->specs.count; i++) {
+        const struct spec *spec = view->specs.items[i];
+        for (size_t j = 0; j < spec->field_count; j++)
+            if (schema_find_id(view->schema, spec->fields[j].source_id) &&
+                !schema_find_id(without, spec->fields[j].source_id))
+                return true;
+    }
+    struct error ignored;
+    return check_indexes(draft, without, &ignored) < 0 ||
+           check_sort_order(draft, without, &ignored) < 0;
 }
 
 /* `*mapping` stays NULL where the table has none. */

@@ -34,5 +34,7 @@ int draft_create_table(struct draft *draft, const struct schema *schema, const s
                        struct error *err);
 /* Has the name mapping give files without field ids, and with these names, these ids. */
 int draft_map_names(struct draft *draft, const struct schema *written, struct error *err);
+/* Whether a spec, an index or the sort order names this field of its schema, or one inside it. */
+bool draft_depends_on_field(const struct draft *draft, int32_t id);
 
 #endif

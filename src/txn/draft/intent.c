@@ -75,7 +75,8 @@ int intent_settle_options(struct intent *intent, struct error *err)
         return -1;
     /* A faulty default must not stop the transaction that mends it. */
     for (size_t i = 0; i < intent->steps.count; i++)
-        if (intent->steps.items[i].rows.spool)
+        if (intent->steps.items[i].rows.spool ||
+            json_get(intent->steps.items[i].arguments, "rewrite"))
             return transaction_options_add_defaults(&intent->options, intent->base->metadata, err);
     return 0;
 }

@@ -1,5 +1,8 @@
 /* The kinds of value that an option can have. */
+#include <ctype.h>
+
 #include "base/clock.h"
+#include "format/text/decoder.h"
 #include "model/value_text.h"
 #include "txn/draft/options.h"
 
@@ -118,6 +121,31 @@ int option_seconds(const struct option_row *row, const struct json *value, void 
     if (*end || text[strspn(text, "0123456789.")] || seconds < 0.001 || seconds > MOST_SECONDS)
         return refuse(row, value, "a number of seconds, from 0.001 up to a week", err);
     *(int64_t *)member = (int64_t)(seconds * SECOND_MS);
+    return 0;
+}
+
+int option_encoding(const struct option_row *row, const struct json *value, void *member,
+                    struct error *err)
+{
+    const char *name = spelling(value);
+    if (!*name || strlen(name) >= ENCODING_NAME_BYTES || !text_encoding_is_known(name))
+        return refuse(row, value, "a name that iconv -l lists", err);
+    stpcpy(member, name);
+    return 0;
+}
+
+int option_separator(const struct option_row *row, const struct json *value, void *member,
+                     struct error *err)
+{
+    static const char *const names[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
+                                           {"comma", ","}, {"semicolon", ";"}, {"pipe", "|"}};
+    const char *text = spelling(value);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        text = text_equal(text, names[i][0]) ? names[i][1] : text;
+    if (strlen(text) != 1 || isalnum((unsigned char)*text) || strchr("\"\\\r\n", *text))
+        return refuse(row, value, "one punctuation mark, or tab, space, comma, semicolon or pipe",
+                      err);
+    *(char *)member = *text;
     return 0;
 }
 

@@ -189,6 +189,18 @@ int transaction_options_add_defaults(struct transaction_options *options,
     return 0;
 }
 
+int transaction_options_check_property(const char *key, const char *value, struct error *err)
+{
+    const struct option_row *row = text_starts_with(key, PROPERTY_PREFIX)
+                                       ? find_row(slice_of(key + strlen(PROPERTY_PREFIX)))
+                                       : NULL;
+    SCOPED(transaction_options_free) struct transaction_options options = {0};
+    if (row && row->flags & OPTION_HAS_PROPERTY &&
+        take_value(&options, &options.defaults, row, json_new_string(value), err) < 0)
+        return error_wrap(err, "the property %s", key);
+    return 0;
+}
+
 struct json *transaction_options_in_force(const struct transaction_options *options)
 {
     if (!options->given && !options->defaults)

@@ -7,7 +7,10 @@
 #define BERGFS_TXN_DRAFT_OPTIONS_H
 
 #include "base/json.h"
+#include "format/text/read_options.h"
 #include "model/metadata.h"
+
+#define PROPERTY_DATE_ORDER "ingest.date-order"
 
 struct expectation {
     bool is_set;
@@ -23,6 +26,7 @@ struct transaction_options {
     const char *message, *id;
     struct expectation expected;
     int64_t every_ms;
+    struct read_options reading;
 };
 
 void transaction_options_free(struct transaction_options *options);
@@ -38,6 +42,9 @@ int transaction_options_add_document(struct transaction_options *options,
 /* Adds the table's `ingest.<option>` for those that were not given. Nothing is added after this. */
 int transaction_options_add_defaults(struct transaction_options *options,
                                      const struct metadata *metadata, struct error *err);
+
+/* Fails if the property is the default of an option, and the option would refuse its value. */
+int transaction_options_check_property(const char *key, const char *value, struct error *err);
 
 /* Those given and the defaults as one object, or NULL if there are none. */
 struct json *transaction_options_in_force(const struct transaction_options *options);
@@ -86,6 +93,8 @@ option_reader option_texts;       /* struct strings: the option may be repeated,
 option_reader option_count;       /* int64_t, from 0 */
 option_reader option_choice;      /* int or an enum: the place of the word in `choices`, from 1 */
 option_reader option_seconds;     /* int64_t, in milliseconds */
+option_reader option_encoding;    /* char[ENCODING_NAME_BYTES] */
+option_reader option_separator;   /* char: itself, or a name such as `tab` */
 option_reader option_expectation; /* struct expectation */
 
 #endif

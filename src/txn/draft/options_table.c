@@ -3,6 +3,9 @@
 #include "txn/draft/options.h"
 
 #define AT(member) offsetof(struct transaction_options, member)
+#define ROWS "append overwrite upsert delete"
+#define VALUES ROWS " alter-column"
+#define READING (OPTION_JOURNALED | OPTION_HAS_PROPERTY)
 
 /* clang-format off */
 const struct option_row option_rows[] = {
@@ -13,6 +16,21 @@ const struct option_row option_rows[] = {
     {"expect-snapshot", option_expectation, AT(expected), .with = NULL},
     {"every", option_seconds, AT(every_ms), "append upsert",
      .flags = OPTION_JOURNALED | OPTION_NOT_IN_DOCUMENTS},
+
+    {"evolve", option_switch, AT(reading.evolve), "append overwrite upsert",
+     .flags = OPTION_HAS_PROPERTY},
+    {"null", option_texts, AT(reading.nulls), VALUES, .flags = READING},
+    {"date-order", option_choice, AT(reading.date_order), VALUES, READING, .choices = "dmy mdy"},
+    {"encoding", option_encoding, AT(reading.encoding), ROWS, .flags = READING},
+    {"separator", option_separator, AT(reading.separator), ROWS, .flags = READING},
+    {"quote", option_choice, AT(reading.quote), ROWS, READING, .choices = "double none"},
+    {"escape", option_choice, AT(reading.escape), ROWS, READING, .choices = "none backslash"},
+    {"skip", option_count, AT(reading.skip), ROWS, .flags = READING},
+    {"header", option_choice, AT(reading.header), ROWS, READING, .choices = "yes no"},
+    {"short-rows", option_switch, AT(reading.short_rows), ROWS, .flags = READING},
+    {"keep-empty-rows", option_switch, AT(reading.keep_empty_rows), ROWS, .flags = READING},
+    {"bad-rows", option_count, AT(reading.bad_rows), ROWS, .flags = READING},
+    {"truncate-times", option_switch, AT(reading.truncate_times), VALUES, .flags = READING},
 
     {0},
 };

@@ -1,6 +1,7 @@
 /* Adding written files to a draft, whose schema and spec may have changed since. */
 #include "txn/draft/draft.h"
 #include "txn/draft/evolution.h"
+#include "txn/draft/retyped.h"
 
 struct output *draft_new_output_for(struct draft *draft, const struct table_version *version,
                                     const struct schema *schema, const struct spec *spec)
@@ -53,6 +54,8 @@ bool draft_can_reuse(const struct draft *draft, const struct output *output)
         return false;
     if (!output->spec_settled && !spec_same(target->spec, view->spec))
         return false;
+    if (retyped_any(view, target->schema))
+        return false;
     return target->schema == view->schema ||
            unsettled_fields_stand(&target->schema->root, &view->schema->root,
                                   output->last_settled_id);
@@ -63,7 +66,8 @@ static int check_files(struct draft *draft, const struct new_files *files,
 {
     if (!files->files.count)
         return 0;
-    if (evolution_check_files(schema, draft_view(draft)->schema, &files->files, err) < 0)
+    if (evolution_check_files(schema, draft_view(draft)->schema, &files->files, err) < 0 ||
+        retyped_check_files(draft_view(draft), schema, &files->files, err) < 0)
         return error_wrap(err, "the schema has changed since the rows were written");
     return files->needs_name_mapping ? draft_map_names(draft, schema, err) : 0;
 }

@@ -91,10 +91,11 @@ struct column batch_from_lines(const struct schema *schema, const char *json_lin
     struct column batch;
     column_init(&batch, &schema->root);
     AUTO(free) char *text = replace(mem_strdup(json_lines), '\'', '"');
-    AUTO(text_reader_free)
-    struct text_reader *reader = text_reader_new(schema, NULL, sink_to_batch(&batch));
-    assert_ok(text_reader_feed(reader, slice_of(text), &err) == 0, err);
-    assert_ok(text_reader_finish(reader, &err) == 0, err);
+    AUTO(spool_unref) struct spool *input = spool_of(slice_of(text));
+    SCOPED(read_report_free) struct read_report report = {0};
+    struct read_request request = {schema, NULL, &(struct read_options){0}, &report,
+                                   sink_to_batch(&batch)};
+    assert_ok(text_read(input, request, &err) == 0, err);
     return batch;
 }
 
