@@ -41,11 +41,9 @@ struct edit *edit_begin(const struct metadata *base)
 
 static void add_unsorted_order(struct json *other)
 {
-    json_set_int(other, "default-sort-order-id", 0);
-    struct json *orders = json_set(other, "sort-orders", json_new_array());
-    struct json *unsorted = json_push(orders, json_new_object());
-    json_set_int(unsorted, "order-id", 0);
-    json_set(unsorted, "fields", json_new_array());
+    json_set_int(other, KEY_DEFAULT_SORT_ORDER, 0);
+    json_push(json_set(other, KEY_SORT_ORDERS, json_new_array()),
+              sort_order_to_json(&(struct sort_order){0}));
 }
 
 struct edit *edit_begin_create(const char *table_uuid, const char *location)
@@ -143,6 +141,10 @@ bool edit_is_empty(const struct edit *edit)
         view->specs.count != base->specs.count || view->schema != base->schema ||
         view->spec->id != base->spec->id || view->named_refs.count != base->named_refs.count)
         return false;
+    if (metadata_sort_order_id(view) != metadata_sort_order_id(base) ||
+        json_count(json_get(view->other, KEY_SORT_ORDERS)) !=
+            json_count(json_get(base->other, KEY_SORT_ORDERS)))
+        return false;
     for (size_t i = 0; i < view->named_refs.count; i++)
         if (!ref_is_unchanged(view, i, base))
             return false;
@@ -165,7 +167,7 @@ static void complete_v1(struct edit *edit)
     struct json *other = other_to_change(edit);
     if (!*view->table_uuid)
         view->table_uuid = arena_strdup(&view->arena, uuid_random().text);
-    if (!json_first(json_get(other, "sort-orders")))
+    if (!json_first(json_get(other, KEY_SORT_ORDERS)))
         add_unsorted_order(other);
     json_remove(other, "schema");
     json_remove(other, "partition-spec");
@@ -274,6 +276,33 @@ int edit_set_spec(struct edit *edit, const struct spec *spec, struct error *err)
         return -1;
     edit->view.spec = own;
     json_remove(other_to_change(edit), "partition-spec");
+    return 0;
+}
+
+int edit_set_sort_order(struct edit *edit, const struct sort_order *order, struct error *err)
+{
+    struct json *other = other_to_change(edit);
+    if (!json_first(json_get(other, KEY_SORT_ORDERS)))
+        add_unsorted_order(other);
+    struct sort_order own = *order;
+    int32_t highest = 0;
+    own.id = 0; /* which is kept for no order */
+    JSON_EACH (json, json_get(other, KEY_SORT_ORDERS)) {
+        int32_t id;
+        if (!order->field_count || !json_int32(json_get(json, "order-id"), &id))
+            continue;
+        struct sort_order known = metadata_sort_order(&edit->view, id);
+        own.id = sort_order_same(&known, order) ? id : own.id;
+        highest = MAX(highest, id);
+    }
+    if (order->field_count && !own.id) {
+        if (highest == INT32_MAX)
+            return error_set(err, EFBIG, "the table has run out of sort order ids");
+        own.id = highest + 1;
+    }
+    if (!metadata_sort_order_json(&edit->view, own.id))
+        json_push(json_edit(other, KEY_SORT_ORDERS), sort_order_to_json(&own));
+    json_set_int(other, KEY_DEFAULT_SORT_ORDER, own.id);
     return 0;
 }
 

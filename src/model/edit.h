@@ -2,7 +2,7 @@
 #ifndef BERGFS_MODEL_EDIT_H
 #define BERGFS_MODEL_EDIT_H
 
-#include "model/metadata.h"
+#include "model/sort_order.h"
 
 /* Not thread-safe. A call that fails changes nothing. */
 struct edit;
@@ -29,9 +29,11 @@ int edit_check_version(const struct metadata *metadata, struct error *err);
 void edit_upgrade(struct edit *edit, int format_version);
 /* Notes that the row ids below this one are taken. */
 void edit_set_next_row_id(struct edit *edit, int64_t id);
-/* Makes the schema or spec current. One that the table already has keeps its id; else it is new. */
+/* Makes the schema, spec or order current. One that the table already has keeps its id; else it is
+ * new. */
 int edit_set_schema(struct edit *edit, const struct schema *schema, struct error *err);
 int edit_set_spec(struct edit *edit, const struct spec *spec, struct error *err);
+int edit_set_sort_order(struct edit *edit, const struct sort_order *order, struct error *err);
 int edit_add_snapshot(struct edit *edit, const struct snapshot *snapshot, struct error *err);
 /* Moving `main` also sets the current snapshot and extends the snapshot log. */
 int edit_set_ref(struct edit *edit, const struct ref *ref, struct error *err);

@@ -67,6 +67,23 @@ static void update_specs(struct request *request)
                      view->spec == last_added ? -1 : view->spec->id);
 }
 
+static void update_sort_orders(struct request *request)
+{
+    const struct metadata *view = request->view, *base = request->base;
+    int32_t id, last_added = -1, default_id = metadata_sort_order_id(view);
+    JSON_EACH (order, json_get(view->other, KEY_SORT_ORDERS)) {
+        /* An upgrade from format v1 only spells out that the table is unsorted. */
+        if (!json_int32(json_get(order, "order-id"), &id) || metadata_sort_order_json(base, id) ||
+            (base->schema && !id && !metadata_sort_order_id(base)))
+            continue;
+        json_set(add_update(request, "add-sort-order"), "sort-order", json_copy(order));
+        last_added = id;
+    }
+    if (!base->schema || default_id != metadata_sort_order_id(base))
+        json_set_int(add_update(request, "set-default-sort-order"), "sort-order-id",
+                     default_id == last_added ? -1 : default_id);
+}
+
 static void update_ref(struct request *request, const struct ref *ref)
 {
     struct json *update = add_update(request, "set-snapshot-ref");
@@ -216,11 +233,13 @@ static void require_unchanged(struct request *request)
     const struct metadata *view = request->view, *base = request->base;
     bool adds_schema = view->schemas.count > base->schemas.count;
     bool adds_spec = view->specs.count > base->specs.count;
+    bool sets_order = metadata_sort_order_id(view) != metadata_sort_order_id(base);
     json_set_string(add_requirement(request, "assert-table-uuid"), "uuid", base->table_uuid);
     if (adds_schema)
         json_set_int(add_requirement(request, "assert-last-assigned-field-id"),
                      "last-assigned-field-id", base->last_column_id);
-    if (adds_schema || adds_spec || request->adds_snapshot || view->schema->id != base->schema->id)
+    if (adds_schema || adds_spec || sets_order || request->adds_snapshot ||
+        view->schema->id != base->schema->id)
         json_set_int(add_requirement(request, "assert-current-schema-id"), "current-schema-id",
                      base->schema->id);
     if (adds_spec)
@@ -229,6 +248,9 @@ static void require_unchanged(struct request *request)
     if (adds_spec || request->adds_snapshot || view->spec->id != base->spec->id)
         json_set_int(add_requirement(request, "assert-default-spec-id"), "default-spec-id",
                      base->spec->id);
+    if (sets_order)
+        json_set_int(add_requirement(request, "assert-default-sort-order-id"),
+                     "default-sort-order-id", metadata_sort_order_id(base));
     require_refs(request);
 }
 
@@ -237,6 +259,7 @@ static void describe_change(struct request *request)
     update_format_version(request);
     update_schemas(request);
     update_specs(request);
+    update_sort_orders(request);
     update_history(request);
     require_unchanged(request);
 }
@@ -249,9 +272,7 @@ static void describe_creation(struct request *request)
     update_format_version(request);
     update_schemas(request);
     update_specs(request);
-    json_set(add_update(request, "add-sort-order"), "sort-order",
-             json_copy(json_first(json_get(view->other, "sort-orders"))));
-    json_set_int(add_update(request, "set-default-sort-order"), "sort-order-id", -1);
+    update_sort_orders(request);
     json_set_string(add_update(request, "set-location"), "location", view->location);
     update_history(request);
 }

@@ -168,6 +168,19 @@ const struct field *schema_find_id(const struct schema *schema, int32_t id)
     return type_find_id(&schema->root, id);
 }
 
+static bool lies_in_structs(const struct type *type, int32_t id)
+{
+    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
+        if (type->fields[i].id == id || lies_in_structs(&type->fields[i].type, id))
+            return true;
+    return false;
+}
+
+bool schema_has_one_value(const struct schema *schema, int32_t id)
+{
+    return lies_in_structs(&schema->root, id);
+}
+
 struct search {
     bool (*same_name)(struct slice a, struct slice b);
     const struct field *found;

@@ -34,6 +34,8 @@ int schema_check_new(const struct schema *schema, struct error *err);
 bool schema_same(const struct schema *a, const struct schema *b);
 bool schema_is_identifier(const struct schema *schema, int32_t id);
 const struct field *schema_find_id(const struct schema *schema, int32_t id);
+/* Whether the field lies in structs only, so that a row has one value of it. */
+bool schema_has_one_value(const struct schema *schema, int32_t id);
 /*
  * A field by dotted name (`a.b`, `tags.element`), exactly or else ignoring case where that is
  * unambiguous; ENOENT if there is none. `parent`, unless NULL, gets the type that holds it.

@@ -21,6 +21,11 @@ struct transform {
     int32_t width; /* bucket count or truncation width; else 0 */
 };
 
+static inline bool transform_equal(struct transform a, struct transform b)
+{
+    return a.kind == b.kind && a.width == b.width;
+}
+
 /* As spelled in metadata: "day", "bucket[16]". */
 struct transform transform_parse(const char *text);
 char *transform_to_text(struct transform transform);

@@ -23,6 +23,20 @@ void predicate_test(const struct predicate *predicate, const struct column *batc
 enum file_match predicate_test_file(const struct predicate *predicate, const struct data_file *file,
                                     const struct spec *spec);
 bool predicate_may_match(const struct predicate *predicate, const struct zone *zone);
+
+/* Values of one column, sorted and not null. All of it is borrowed. */
+struct value_list {
+    const struct field *field;
+    const struct value *values;
+    size_t count;
+    bool ends_only; /* it stands for all values from the first to the last */
+};
+
+/* As for the predicate `field in (values)`. */
+bool value_list_may_be_in_file(const struct value_list *list, const struct data_file *file,
+                               const struct spec *spec);
+bool value_list_may_be_in_zone(const struct value_list *list, const struct zone *zone);
+
 /* Borrows the predicate. */
 struct row_filter predicate_filter(const struct predicate *predicate);
 

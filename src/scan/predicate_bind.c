@@ -22,15 +22,6 @@ void parser_fail_at(struct parser *parser, size_t offset, const struct error *ca
     parser_stop(parser);
 }
 
-/* Whether the field lies in structs only, so that a row has one value of it. */
-static bool has_one_value(const struct type *type, int32_t id)
-{
-    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
-        if (type->fields[i].id == id || has_one_value(&type->fields[i].type, id))
-            return true;
-    return false;
-}
-
 static const struct partition_field *find_in_spec(const struct spec *spec,
                                                   const struct schema *schema, const char *name)
 {
@@ -83,7 +74,7 @@ void parser_bind_name(struct parser *parser, const char *name, size_t offset, st
     const struct partition_field *partition = field ? NULL : find_partition_field(parser, name);
     if (partition)
         field = schema_find_id(schema, partition->source_id);
-    if (field && !has_one_value(&schema->root, field->id)) {
+    if (field && !schema_has_one_value(schema, field->id)) {
         error_fill(&cause, EINVAL, "\"%s\" is inside a list or a map", name);
         field = NULL;
     }

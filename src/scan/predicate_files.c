@@ -141,7 +141,7 @@ static unsigned orderings(const struct evidence *known, const struct span *bound
         struct transform transform = spec->fields[i].transform;
         if (term_is_of_column(term))
             possible &= orderings_by_partition(transform, &term->type, &span, literal);
-        else if (transform.kind == term->transform.kind && transform.width == term->transform.width)
+        else if (transform_equal(transform, term->transform))
             possible &= orderings_in_span(&term->type, &span, literal);
     }
     const struct column_facts *facts = known->facts;
@@ -271,4 +271,37 @@ bool predicate_may_match(const struct predicate *predicate, const struct zone *z
 {
     const struct statistics from = {.zone = zone, .spec = zone->spec};
     return possible_truths(predicate->root, &from) & MAY_BE(TRUTH_TRUE);
+}
+
+static bool list_may_match(const struct value_list *list, const struct statistics *from)
+{
+    if (!list->count)
+        return false;
+    struct term term = {.kind = TERM_IN,
+                        .field_id = list->field->id,
+                        .column_type = list->field->type,
+                        .type = list->field->type,
+                        .literals = (struct value *)list->values,
+                        .literal_count = list->count};
+    if (!list->ends_only)
+        return truths_of_column(&term, from) & MAY_BE(TRUTH_TRUE);
+    term.kind = TERM_COMPARE;
+    term.literal_count = 1;
+    term.accepted = ORDER_GREATER | ORDER_EQUAL;
+    if (!(truths_of_column(&term, from) & MAY_BE(TRUTH_TRUE)))
+        return false;
+    term.literals += list->count - 1;
+    term.accepted = ORDER_LESS | ORDER_EQUAL;
+    return truths_of_column(&term, from) & MAY_BE(TRUTH_TRUE);
+}
+
+bool value_list_may_be_in_file(const struct value_list *list, const struct data_file *file,
+                               const struct spec *spec)
+{
+    return list_may_match(list, &(struct statistics){.file = file, .spec = spec});
+}
+
+bool value_list_may_be_in_zone(const struct value_list *list, const struct zone *zone)
+{
+    return list_may_match(list, &(struct statistics){.zone = zone, .spec = zone->spec});
 }

@@ -69,11 +69,20 @@ int spill_add(struct spill *spill, struct spill_link *chain, const struct column
     return spill->unwritten.size >= WRITE_BYTES ? spill_flush(spill, err) : 0;
 }
 
+int spill_load(const struct spill *spill, struct spill_link link, struct column *out,
+               struct error *err)
+{
+    AUTO(free) char *record = mem_alloc(link.size);
+    if (spool_read(spill->spool, link.offset, record, link.size, err))
+        return -1;
+    load_column(out, record + sizeof link);
+    return 0;
+}
+
 int spill_send(const struct spill *spill, struct spill_link chain, struct column *scratch,
                struct batch_sink sink, struct error *err)
 {
     SCOPED(buffer_free) struct buffer links = {0};
-    SCOPED(buffer_free) struct buffer record = {0};
     while (chain.size) {
         buffer_add(&links, &chain, sizeof chain);
         if (spool_read(spill->spool, chain.offset, &chain, sizeof chain, err))
@@ -82,11 +91,7 @@ int spill_send(const struct spill *spill, struct spill_link chain, struct column
     while (links.size) {
         links.size -= sizeof chain;
         memcpy(&chain, links.data + links.size, sizeof chain);
-        char *bytes = buffer_reserve(&record, chain.size);
-        if (spool_read(spill->spool, chain.offset, bytes, chain.size, err))
-            return -1;
-        load_column(scratch, bytes + sizeof chain);
-        if (sink.take(sink.context, scratch, err))
+        if (spill_load(spill, chain, scratch, err) || sink.take(sink.context, scratch, err))
             return -1;
     }
     return 0;

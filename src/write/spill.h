@@ -26,6 +26,9 @@ void spill_free(struct spill *spill);
 int spill_add(struct spill *spill, struct spill_link *chain, const struct column *batch,
               struct error *err);
 int spill_flush(struct spill *spill, struct error *err);
+/* After a flush, reads the last batch of a chain into a column of its type. Thread-safe. */
+int spill_load(const struct spill *spill, struct spill_link link, struct column *out,
+               struct error *err);
 /* After a flush, sends a chain's batches, oldest first, by way of `scratch`. Thread-safe. */
 int spill_send(const struct spill *spill, struct spill_link chain, struct column *scratch,
                struct batch_sink sink, struct error *err);

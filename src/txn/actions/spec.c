@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "model/value_text.h"
 #include "txn/actions/actions.h"
+#include "txn/actions/transform_term.h"
 #include "txn/draft/evolution.h"
 
 /* The suffixes of partition field names are Java's. */
@@ -17,11 +18,6 @@ static const struct function {
     [TRANSFORM_BUCKET] = {"bucket", "_bucket", true},
     [TRANSFORM_TRUNCATE] = {"truncate", "_trunc", true},
     [TRANSFORM_VOID] = {"void", "_null", false},
-};
-
-struct term {
-    struct transform transform;
-    const struct field *source;
 };
 
 static int parse_function(struct slice name, struct transform *out, struct error *err)
@@ -53,10 +49,10 @@ static int parse_width(struct slice *arguments, struct transform *out, struct er
     return 0;
 }
 
-static int parse_term(const struct schema *schema, const char *text, struct term *out,
-                      struct error *err)
+int transform_term_parse(const struct schema *schema, const char *text, struct transform_term *out,
+                         struct error *err)
 {
-    *out = (struct term){.source = schema_find_name(schema, text, NULL, err)};
+    *out = (struct transform_term){.source = schema_find_name(schema, text, NULL, err)};
     const char *open = strchr(text, '(');
     if (out->source || !open)
         return out->source ? 0 : -1;
@@ -73,34 +69,35 @@ static int parse_term(const struct schema *schema, const char *text, struct term
     return out->source ? 0 : -1;
 }
 
-static bool is_once_a_row(const struct type *type, int32_t id)
-{
-    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
-        if (type->fields[i].id == id || is_once_a_row(&type->fields[i].type, id))
-            return true;
-    return false;
-}
-
-static const struct partition_field *find_term(const struct spec *spec, const struct term *term)
+static const struct partition_field *find_term(const struct spec *spec,
+                                               const struct transform_term *term)
 {
     for (size_t i = 0; i < spec->field_count; i++) {
         const struct partition_field *field = &spec->fields[i];
-        if (field->source_id == term->source->id && field->transform.kind == term->transform.kind &&
-            field->transform.width == term->transform.width)
+        if (field->source_id == term->source->id &&
+            transform_equal(field->transform, term->transform))
             return field;
     }
     return NULL;
 }
 
-static int check_term(const struct schema *schema, const struct spec *spec, const struct term *term,
-                      struct error *err)
+int transform_term_check(const struct schema *schema, const struct transform_term *term,
+                         const char *verb, struct error *err)
 {
     const struct field *source = term->source;
-    if (!is_once_a_row(&schema->root, source->id))
-        return error_set(err, EINVAL, "a column inside a list or a map cannot partition a table");
+    if (!schema_has_one_value(schema, source->id))
+        return error_set(err, EINVAL, "a column inside a list or a map cannot %s a table", verb);
     if (type_is_nested(&source->type) || !transform_accepts(term->transform, &source->type))
         return error_set(err, EINVAL, "%s does not apply to %s",
                          functions[term->transform.kind].name, type_text(&source->type).text);
+    return 0;
+}
+
+static int check_term(const struct schema *schema, const struct spec *spec,
+                      const struct transform_term *term, struct error *err)
+{
+    if (transform_term_check(schema, term, "partition", err) < 0)
+        return -1;
     return find_term(spec, term) ? error_set(err, EINVAL, "it is given twice") : 0;
 }
 
@@ -126,7 +123,7 @@ static bool name_is_taken(const struct metadata *metadata, const struct schema *
 
 /* A term that the table has had before keeps its field id, and if it can its name. */
 static void add_term(const struct metadata *metadata, const struct schema *schema,
-                     struct spec *spec, const struct term *term, int32_t *last_id)
+                     struct spec *spec, const struct transform_term *term, int32_t *last_id)
 {
     const struct partition_field *old = NULL;
     for (size_t i = metadata->specs.count; i && !old; i--)
@@ -158,8 +155,8 @@ struct spec *spec_from_terms(const struct metadata *metadata, const struct schem
     }
     AUTO(spec_unref) struct spec *spec = spec_new();
     JSON_EACH (item, terms) {
-        struct term term;
-        if (parse_term(schema, json_string(item), &term, err) < 0 ||
+        struct transform_term term;
+        if (transform_term_parse(schema, json_string(item), &term, err) < 0 ||
             check_term(schema, spec, &term, err) < 0) {
             error_prepend(err, "partition-by %s", excerpt_of(slice_of(json_string(item))).text);
             return NULL;
