@@ -60,6 +60,12 @@ struct edit *edit_begin_create(const char *table_uuid, const char *location)
     return edit;
 }
 
+void edit_resume_create(struct edit *edit)
+{
+    edit->view.schema = NULL;
+    edit->view.spec = NULL;
+}
+
 struct edit *edit_copy(const struct edit *edit)
 {
     struct edit *copy = NEW(struct edit);

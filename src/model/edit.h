@@ -10,6 +10,8 @@ struct edit;
 struct edit *edit_begin(const struct metadata *base);
 /* A new format v2 table. It has no schema or spec (both NULL in the view) until they are set. */
 struct edit *edit_begin_create(const char *table_uuid, const char *location);
+/* The same for an edit of a table that has only just been made: its schema and spec are unset. */
+void edit_resume_create(struct edit *edit);
 /* An independent copy, for changes that may have to be taken back. */
 struct edit *edit_copy(const struct edit *edit);
 void edit_free(struct edit *edit);

@@ -194,7 +194,7 @@ struct catalog *hive_catalog_open(const struct catalog_source *source, struct er
     const char *first = hive->client.servers.items[0];
     catalog->identity = mem_printf(SCHEME "%s", first);
     SCOPED(strings_free) struct strings names = {0};
-    if (settings_load(&metastore->settings, source->entry, lists_server, first, err) < 0 ||
+    if (metastore_load_settings(metastore, source, lists_server, first, err) < 0 ||
         apply_settings(hive, err) < 0 || list_databases(&hive->databases, &names, err) < 0)
         return NULL;
     return TAKE(catalog);

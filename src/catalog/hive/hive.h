@@ -21,7 +21,8 @@ struct hive_catalog {
     struct database_catalog databases;
     struct hive_client client;
     int64_t lock_stale_ms;
-    bool has_zoned_timestamps; /* in its column types, as from Hive 3 on */
+    bool has_zoned_timestamps;  /* in its column types, as from Hive 3 on */
+    atomic_bool cannot_compare; /* it has refused a change on a condition */
 };
 
 /* Sets the pointer from a Table. */

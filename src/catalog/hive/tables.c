@@ -105,8 +105,10 @@ static void add_table(struct hive_call *call, int16_t id, const struct wire_valu
     argument->first = table->first;
 }
 
-/* Servers from 2.3.10 and 4.0 on also compare the pointer themselves, which stops a call that is
- * late. */
+/*
+ * Servers from 2.3.10 and 4.0 on also compare the pointer themselves, which stops a call that is
+ * late. One that is set up without direct SQL refuses to, and then the lock must do.
+ */
 static int alter_table(struct hive_catalog *hive, struct hive_call *call,
                        const struct strings *name, const struct wire_value *table,
                        const char *expected_file, struct error *err)
@@ -119,9 +121,18 @@ static int alter_table(struct hive_catalog *hive, struct hive_call *call,
     struct wire_value *context =
         wire_add_map(&call->arena, wire_add(&call->arena, call->arguments, 4, WIRE_STRUCT), 1);
     wire_map_set(&call->arena, context, "DO_NOT_UPDATE_STATS", "true");
-    wire_map_set(&call->arena, context, "expected_parameter_key", METADATA_LOCATION);
-    wire_map_set(&call->arena, context, "expected_parameter_value", expected_file);
-    return hive_call_run(&hive->client, call, err);
+    bool compares = !hive->cannot_compare;
+    if (compares) {
+        wire_map_set(&call->arena, context, "expected_parameter_key", METADATA_LOCATION);
+        wire_map_set(&call->arena, context, "expected_parameter_value", expected_file);
+    }
+    if (hive_call_run(&hive->client, call, err) == 0)
+        return 0;
+    if (!compares || !strstr(err->message, "direct SQL is enabled"))
+        return -1;
+    hive->cannot_compare = true;
+    hive_call_free(call);
+    return alter_table(hive, call, name, table, expected_file, err);
 }
 
 static int create_table(struct hive_catalog *hive, struct hive_call *call,

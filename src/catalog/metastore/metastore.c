@@ -14,6 +14,15 @@ void table_pointer_free(struct table_pointer *pointer)
     json_free(pointer->record);
 }
 
+int metastore_load_settings(struct metastore *metastore, const struct catalog_source *source,
+                            bool (*matches)(const char *uri, const char *wanted),
+                            const char *wanted, struct error *err)
+{
+    if (settings_load(&metastore->settings, source->entry, matches, wanted, err) < 0)
+        return -1;
+    return store_check_settings(metastore->settings.values, err);
+}
+
 void metastore_free(struct metastore *metastore)
 {
     stores_free(&metastore->stores);

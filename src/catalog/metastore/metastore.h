@@ -45,6 +45,11 @@ struct metastore {
     struct stores stores;
 };
 
+/* As settings_load, and fails if a store would refuse them. */
+int metastore_load_settings(struct metastore *metastore, const struct catalog_source *source,
+                            bool (*matches)(const char *uri, const char *wanted),
+                            const char *wanted, struct error *err);
+
 /* For catalog_ops. */
 const struct table_version *metastore_load(struct catalog *catalog, const struct strings *name,
                                            const struct table_version *known, struct error *err);

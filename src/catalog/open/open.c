@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "catalog/glue/glue.h"
 #include "catalog/hive/hive.h"
 #include "catalog/path/path.h"
 #include "catalog/rest/rest.h"
@@ -16,15 +17,11 @@ static const struct catalog_kind {
     const char *type; /* in PyIceberg's settings */
     struct catalog *(*open)(const struct catalog_source *, struct error *);
 } kinds[] = {
-    {"sqlite:", "sql", sql_catalog_open},
-    {"sqlite+", "sql", sql_catalog_open},
-    {"postgresql://", "sql", sql_catalog_open},
-    {"postgresql+", "sql", sql_catalog_open},
-    {"postgres://", "sql", sql_catalog_open},
-    {"http://", "rest", rest_catalog_open},
-    {"https://", "rest", rest_catalog_open},
-    {"thrift://", "hive", hive_catalog_open},
-    {"", NULL, path_catalog_open},
+    {"sqlite:", "sql", sql_catalog_open},       {"sqlite+", "sql", sql_catalog_open},
+    {"postgresql://", "sql", sql_catalog_open}, {"postgresql+", "sql", sql_catalog_open},
+    {"postgres://", "sql", sql_catalog_open},   {"http://", "rest", rest_catalog_open},
+    {"https://", "rest", rest_catalog_open},    {"thrift://", "hive", hive_catalog_open},
+    {"glue:", "glue", glue_catalog_open},       {"", NULL, path_catalog_open},
 };
 
 static const struct catalog_kind *kind_of(const char *uri)

@@ -185,7 +185,7 @@ static int open_sqlite(struct sql_catalog *sql, const struct catalog_source *sou
                            uri + strlen("sqlite:"));
     metastore->directory = path_parent(file);
     *identity = mem_printf("sqlite:%s", file);
-    if (settings_load(&metastore->settings, source->entry, names_file, file, err) < 0 ||
+    if (metastore_load_settings(metastore, source, names_file, file, err) < 0 ||
         !(sql->database = database_open(sqlite_connect(file, catalog->policy.read_only, err),
                                         metastore->settings.name, err)))
         return -1;
@@ -208,7 +208,7 @@ static int open_postgres(struct sql_catalog *sql, const struct catalog_source *s
     struct settings *settings = &sql->metastore.settings;
     struct catalog *catalog = &sql->metastore.catalog;
     if (!(*identity = postgres_identity(source->uri, err)) ||
-        settings_load(settings, source->entry, names_server, *identity, err) < 0)
+        metastore_load_settings(&sql->metastore, source, names_server, *identity, err) < 0)
         return -1;
     struct connection *connection = postgres_connect(settings_get(settings, "uri"), source->uri,
                                                      catalog->policy.read_only, err);
