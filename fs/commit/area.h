@@ -22,6 +22,9 @@ struct commit_area {
     struct open_writers *open_writers;
     _Atomic int64_t journaled; /* counts the appends sent to the journal */
 
+    size_t entered; /* see area_enter; these two are under the service's lock */
+    bool is_paused;
+
     pthread_mutex_t unsettled_lock;
     VECTOR(struct job *) unsettled; /* only `settle` removes any */
     _Atomic int64_t unkept;         /* those among them whose input is still to be kept */
@@ -43,6 +46,9 @@ enum work { WORK_BEGINNING, WORK_FINISHING };
  */
 int area_enter(struct commit_area *area, enum work work, struct error *err);
 void area_leave(struct commit_area *area);
+/* As area_enter, but EBUSY if any work is under way, and none begins until area_resume. */
+int area_pause(struct commit_area *area, struct error *err);
+void area_resume(struct commit_area *area);
 
 /* If descriptors are scarce, has finished renderings and other tables' journals give some back. */
 void area_free_descriptors(struct commit_area *area);

@@ -26,6 +26,9 @@ void commit_settle(struct mounted_table *table);
 /* For `ln -s` in refs/. EEXIST if there is such a ref. */
 int commit_make_tag(struct mounted_table *table, const struct request *request, const char *name,
                     snapshot_id snapshot, struct error *err);
+/* For `mv` in a catalog. Publishes the journal first, and takes the kept inputs along. */
+int commit_rename_table(struct mounted_table *table, struct mounted_table *new_name,
+                        struct error *err);
 /* Whether nothing is open, staged, running or journaled: it may be unloaded, or rmdir'ed. */
 bool commit_is_idle(struct mounted_table *table);
 

@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "fs/commit/reservation.h"
+#include "fs/commit/table_life.h"
 #include "fs/proc/proc.h"
 #include "txn/actions/document_probe.h"
 #include "txn/draft/warning.h"
@@ -161,7 +162,8 @@ static void conclude(struct job *job, struct error *failure)
     struct error err;
     if (job->retried && failed)
         update_retried(job, failure);
-    else if (job->retried && kept_remove(&job->area->writer->state, job->retried, &err) < 0)
+    else if (job->retried && !json_is_true(json_get(job->result.details, "dry-run")) &&
+             kept_remove(&job->area->writer->state, job->retried, &err) < 0)
         log_warning("failed/%s has committed, but is still there: %s", job->retried, err.message);
     result_line_end(job->line, &job->result, failure, failed && !entry ? job->retried : entry);
     const char *sentence = failed ? failure->message : warning_of(job->result.details);
@@ -291,6 +293,7 @@ static int run_in_queue(struct job *job, struct error *err)
 {
     job->transaction = transaction_new(job->area->writer->queue, job->base);
     transaction_describe(job->transaction, job->name, job->user);
+    transaction_set_host(job->transaction, area_host(job->area));
     transaction_on_progress(job->transaction, result_line_progress, job->line);
     AUTO(json_free) struct json *options = options_of_address(job, err);
     if (!options || transaction_set_options(job->transaction, options, err) < 0)

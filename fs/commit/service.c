@@ -97,6 +97,9 @@ int area_enter(struct commit_area *area, enum work work, struct error *err)
     HOLD(&service->lock);
     if (service->phase >= (work == WORK_BEGINNING ? SERVICE_DRAINING : SERVICE_DRAINED))
         return error_set(err, EROFS, "the mount ended before the writer had finished");
+    if (area->is_paused && work == WORK_BEGINNING)
+        return error_set(err, EBUSY, "the table is being renamed");
+    area->entered++;
     service->busy++;
     return 0;
 }
@@ -105,8 +108,31 @@ void area_leave(struct commit_area *area)
 {
     struct commit_service *service = area->service;
     HOLD(&service->lock);
+    area->entered--;
     if (!--service->busy)
         pthread_cond_broadcast(&service->went_idle);
+}
+
+static bool set_paused(struct commit_area *area, bool paused)
+{
+    HOLD(&area->service->lock);
+    return area->is_paused = paused && area->entered == 1;
+}
+
+int area_pause(struct commit_area *area, struct error *err)
+{
+    if (area_enter(area, WORK_BEGINNING, err) < 0)
+        return -1;
+    if (set_paused(area, true))
+        return 0;
+    area_leave(area);
+    return error_set(err, EBUSY, "a transaction is running in it");
+}
+
+void area_resume(struct commit_area *area)
+{
+    set_paused(area, false);
+    area_leave(area);
 }
 
 /* In turn, so that as a rule it is the one that woke first. */

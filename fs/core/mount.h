@@ -35,6 +35,7 @@ struct mounted_table {
     struct pin *pin;                     /* on a pinned mount, of a table that is shown */
     struct strings pinned_children;      /* on a pinned mount, all that a folder shows; sorted */
     struct offline_cache offline;
+    atomic_uint generation; /* grows when a table leaves this name for another */
 
     /* What the catalog said last. Private to mount.c, under `lock`. */
     pthread_mutex_t lock;

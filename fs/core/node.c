@@ -33,6 +33,7 @@ struct node *node_new(const struct node_kind *kind, struct node *parent, const c
     if (parent) {
         node->parent = node_ref(parent);
         node->table = parent->table;
+        node->generation = parent->generation;
         node->modified_ms = parent->modified_ms;
         node->number = inode_number(random_u64());
     }
@@ -44,6 +45,7 @@ struct node *node_new(const struct node_kind *kind, struct node *parent, const c
 static struct node *share_by_key(struct node *node, struct buffer *key)
 {
     struct node *existing;
+    buffer_add(key, &node->generation, sizeof node->generation);
     {
         HOLD(&lock);
         existing = map_get(&shared_nodes, buffer_slice(key));

@@ -51,6 +51,7 @@ struct node {
     char *name;                  /* when it was made: a rename does not change it */
     uint64_t number;             /* st_ino, which /proc/<pid>/fdinfo shows too */
     int64_t modified_ms;         /* the parent's, unless set otherwise */
+    unsigned generation;         /* of `table`, when the way to it was looked up */
     /* Private, under the lock of the inode table. */
     uint64_t references; /* the daemon's own, and one for all of the kernel's lookups */
     uint64_t lookups;

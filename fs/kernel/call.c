@@ -57,8 +57,19 @@ void call_end_with_status(struct call *call, int result)
         fuse_reply_err(call->req, 0);
 }
 
+int node_check_current(const struct node *node, struct error *err)
+{
+    if (node->generation == node->table->generation)
+        return 0;
+    err->code = ESTALE;
+    err->message[0] = '\0';
+    return -1;
+}
+
 int call_check_change(struct call *call, bool has_handler)
 {
+    if (node_check_current(call->node, &call->err) < 0)
+        return -1;
     const struct options *options = call->node->table->mount->options;
     if (options->read_only)
         return error_set(&call->err, EROFS, "the mount is read-only");

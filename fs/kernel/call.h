@@ -29,7 +29,13 @@ void call_begin(struct call *call, fuse_req_t req, fuse_ino_t id, const char *na
 bool call_end(struct call *call, int result);
 /* Ends a call whose reply is only a status. */
 void call_end_with_status(struct call *call, int result);
-/* EROFS on a read-only mount, EACCES for a stranger, EPERM where the kind has no such handler. */
+/*
+ * After `mv` the kernel keeps a table's inodes under the new name, though they stand for the old.
+ * They give ESTALE, upon which it looks the whole path up again.
+ */
+int node_check_current(const struct node *node, struct error *err);
+/* That, and EROFS on a read-only mount, EACCES for a stranger, EPERM where the kind has no such
+ * handler. */
 int call_check_change(struct call *call, bool has_handler);
 
 struct description {

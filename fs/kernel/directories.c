@@ -135,6 +135,11 @@ void directories_release_all(void)
 
 static void op_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
+    struct error err;
+    if (node_check_current(call_node(req, id), &err) < 0) {
+        fuse_reply_err(req, err.code);
+        return;
+    }
     struct open_directory *dir = NEW(struct open_directory);
     {
         HOLD(&lock);

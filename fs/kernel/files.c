@@ -80,7 +80,8 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
     struct open_file *file = NEW(struct open_file);
     file->handle = (struct handle){.node = call.node, .flags = info->flags, .stored_fd = -1};
     bool changes = (info->flags & O_ACCMODE) != O_RDONLY || info->flags & O_TRUNC;
-    int result = changes ? call_check_change(&call, kind->write) : 0;
+    int result =
+        changes ? call_check_change(&call, kind->write) : node_check_current(call.node, &call.err);
     if (result == 0 && kind->open)
         result = kind->open(&file->handle, &call.request, &call.err);
     if (!call_end(&call, result)) {

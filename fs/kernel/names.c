@@ -44,8 +44,11 @@ static void op_lookup(fuse_req_t req, fuse_ino_t id, const char *name)
     struct call call;
     call_begin(&call, req, id, name);
     const struct node_kind *kind = call.node->kind;
-    end_with_entry(&call, kind->lookup ? kind->lookup(call.node, &call.request, name, &call.err)
-                                       : error_absent(&call.err));
+    if (node_check_current(call.node, &call.err) < 0)
+        end_with_entry(&call, NULL);
+    else
+        end_with_entry(&call, kind->lookup ? kind->lookup(call.node, &call.request, name, &call.err)
+                                           : error_absent(&call.err));
 }
 
 static void op_forget(fuse_req_t req, fuse_ino_t id, uint64_t lookups)
@@ -99,7 +102,8 @@ static void op_readlink(fuse_req_t req, fuse_ino_t id)
     struct call call;
     call_begin(&call, req, id, NULL);
     SCOPED(buffer_free) struct buffer target = {0};
-    if (call_end(&call, call.node->kind->readlink(call.node, &target, &call.err)))
+    int result = node_check_current(call.node, &call.err);
+    if (call_end(&call, result < 0 ? -1 : call.node->kind->readlink(call.node, &target, &call.err)))
         fuse_reply_readlink(req, buffer_text(&target));
 }
 
@@ -155,6 +159,8 @@ static void op_rename(fuse_req_t req, fuse_ino_t id, const char *name, fuse_ino_
     int result = call_check_change(&call, kind->rename);
     if (result == 0 && flags & ~(unsigned)RENAME_NOREPLACE)
         result = error_set(&call.err, EINVAL, "names cannot be exchanged");
+    if (result == 0)
+        result = node_check_current(call_node(req, new_id), &call.err);
     if (result == 0)
         result = kind->rename(call.node, &call.request, name, call_node(req, new_id), new_name,
                               flags & RENAME_NOREPLACE, &call.err);

@@ -14,6 +14,7 @@ static struct node *folder_node(struct node *parent, const char *name, struct mo
 {
     struct node *node = node_new(&folder_kind, parent, name);
     node->table = table;
+    node->generation = table->generation;
     return node_share(node, NULL);
 }
 
@@ -170,7 +171,7 @@ static int folder_list(struct node *directory, struct listing *listing, struct e
     return list_children(directory, listing, err);
 }
 
-/* The child that mkdir or rmdir is about. */
+/* The child that mkdir, rmdir or rename is about. */
 static struct mounted_table *child_to_change(struct node *directory, const char *name,
                                              struct error *err)
 {
@@ -220,6 +221,18 @@ static int folder_rmdir(struct node *directory, const struct request *request, c
     return result;
 }
 
+static int folder_rename(struct node *directory, const struct request *request, const char *name,
+                         struct node *new_directory, const char *new_name, bool no_replace,
+                         struct error *err)
+{
+    (void)request, (void)no_replace; /* nothing is ever replaced */
+    if (new_directory->kind != &folder_kind)
+        return error_set(err, EPERM, "a table can only move to a namespace");
+    struct mounted_table *from = child_to_change(directory, name, err);
+    struct mounted_table *to = from ? child_to_change(new_directory, new_name, err) : NULL;
+    return to ? commit_rename_table(from, to, err) : -1;
+}
+
 static const struct node_kind folder_kind = {
     .mode = S_IFDIR | 0777,
     .name_cache = CACHE_BRIEFLY,
@@ -228,6 +241,7 @@ static const struct node_kind folder_kind = {
     .list = folder_list,
     .mkdir = folder_mkdir,
     .rmdir = folder_rmdir,
+    .rename = folder_rename,
 };
 
 struct node *tree_root(struct mount *mount, struct error *err)

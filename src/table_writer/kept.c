@@ -219,3 +219,39 @@ int kept_remove(const struct state_folder *state, const char *entry, struct erro
     unlink(reason);
     return 0;
 }
+
+static int move_entry(const struct state_folder *from, const struct state_folder *to,
+                      const char *entry, struct error *err)
+{
+    SCOPED(file_close) int claim = kept_claim(from, entry, err);
+    SCOPED(directory_lock_release) struct directory_lock lock = DIRECTORY_UNLOCKED;
+    if (claim < 0 || make_and_lock_folders(to, &lock, err) < 0)
+        return -1;
+    int64_t number = next_number(to, 0, INT64_MAX / 2, err);
+    if (number < 0)
+        return -1;
+    AUTO(free) char *moved = mem_printf("%06lld%s", (long long)number, strchr(entry, '-'));
+    static const char *const folders[] = {REASONS, INPUTS};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO(free) char *old_path = entry_path(from, folders[i], entry);
+        AUTO(free) char *new_path = entry_path(to, folders[i], moved);
+        AUTO(free) char *folder = path_parent(new_path);
+        /* An entry may have lost its reason. */
+        if (rename(old_path, new_path) < 0 && errno != ENOENT)
+            return error_errno(err, "cannot move %s", old_path);
+        if (file_sync_path(folder, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int kept_move_all(const struct state_folder *from, const struct state_folder *to, struct error *err)
+{
+    SCOPED(strings_free) struct strings entries = {0};
+    if (kept_list(from, &entries, err) < 0)
+        return -1;
+    for (size_t i = 0; i < entries.count; i++)
+        if (move_entry(from, to, entries.items[i], err) < 0)
+            return -1;
+    return 0;
+}

@@ -39,5 +39,8 @@ int kept_write_reason(const struct state_folder *state, const char *entry,
                       const struct kept_reason *reason, struct error *err);
 /* Durably, so that an input that has committed does not come back. */
 int kept_remove(const struct state_folder *state, const char *entry, struct error *err);
+/* Gives all entries to another table, under new numbers. */
+int kept_move_all(const struct state_folder *from, const struct state_folder *to,
+                  struct error *err);
 
 #endif

@@ -18,6 +18,7 @@ struct transaction *transaction_new(struct commit_queue *queue, const struct tab
 {
     struct transaction *transaction = NEW(struct transaction);
     transaction->queue = queue;
+    transaction->intent.table = commit_queue_table(queue);
     transaction->intent.base = table_version_ref(base);
     transaction->intent.began_ms = clock_now_ms();
     return transaction;
@@ -40,6 +41,11 @@ void transaction_on_progress(struct transaction *transaction,
                              void (*report)(void *context, const char *progress), void *context)
 {
     transaction->intent.progress = (struct progress){report, context};
+}
+
+void transaction_set_host(struct transaction *transaction, struct table_host host)
+{
+    transaction->intent.host = host;
 }
 
 void transaction_set_guard(struct transaction *transaction, transaction_guard *guard, void *context)

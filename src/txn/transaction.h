@@ -21,6 +21,8 @@ int transaction_set_options(struct transaction *transaction, const struct json *
 void transaction_on_progress(struct transaction *transaction,
                              void (*report)(void *context, const char *progress), void *context);
 
+/* Needed before a document is added. */
+void transaction_set_host(struct transaction *transaction, struct table_host host);
 /* Of a decided role; a document's form is checked here. Takes over its ingest, and no more. */
 int transaction_add_input(struct transaction *transaction, struct input *input, struct error *err);
 

@@ -75,7 +75,19 @@ void *step_state(struct step *step, size_t size, void (*release)(void *state));
 /* Runs, on any thread, before each application to a head. Its error is the transaction's. */
 typedef int transaction_guard(void *context, const struct metadata *head, struct error *err);
 
+/* What the actions on a whole table need of whoever shows it. */
+struct table_host {
+    void *context;
+    /* The newest version of another table, journaled rows included. */
+    const struct table_version *(*load_other)(void *context, const char *path, struct error *err);
+    /* EBUSY while journal records or kept inputs wait. */
+    int (*check_nothing_waits)(void *context, struct error *err);
+    void (*forget)(void *context); /* the table may be gone */
+};
+
 struct intent {
+    struct table *table;
+    struct table_host host; /* needed for documents */
     const struct table_version *base;
     int64_t began_ms; /* what `90m-ago` counts from */
     char *input_name, *writer;
