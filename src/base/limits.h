@@ -20,6 +20,7 @@
 #define LIMIT_ROLLBACK_BYTES (4 * KIB)
 #define LIMIT_METADATA_BYTES (1 * GIB)       /* a metadata file or a manifest, decompressed */
 #define LIMIT_DECOMPRESSED_BYTES (256 * MIB) /* a Parquet page or an Avro block */
+#define LIMIT_ORC_CHUNK_BYTES (16 * MIB)     /* decompressed */
 #define LIMIT_BATCH_BYTES (1 * GIB)          /* one column of one batch */
 #define LIMIT_READER_BYTES (2 * GIB) /* the open pages and the batch of all columns of one file */
 #define LIMIT_NEW_PARTITIONS 250000  /* that one input writes rows to */

@@ -1,13 +1,16 @@
 #include "scan/file_reader.h"
 
+#include "format/avro/reader.h"
+#include "format/orc/reader.h"
 #include "format/parquet/prune.h"
 
 static void *open_parquet(struct object *object, struct file_contents *contents, struct error *err)
 {
     struct parquet_file *file = parquet_open(object, err);
     if (file)
-        *contents = (struct file_contents){parquet_type(file), parquet_has_ids(file),
-                                           parquet_row_count(file)};
+        *contents = (struct file_contents){.type = parquet_type(file),
+                                           .has_ids = parquet_has_ids(file),
+                                           .row_count = parquet_row_count(file)};
     return file;
 }
 
@@ -78,30 +81,33 @@ static int narrow_group(const void *file, size_t group, const struct zone_filter
     return parquet_group_narrow(file, group, filter, out, err);
 }
 
-static const struct file_reader readers[] = {
-    {.format = FORMAT_PARQUET,
-     .open = open_parquet,
-     .close = close_parquet,
-     .begin = begin_parquet,
-     .next = next_parquet,
-     .end = end_parquet,
-     .passes_as_parquet = parquet_passes,
-     .seek = seek_parquet,
-     .expect = expect_parquet,
-     .part_count = count_groups,
-     .part_rows = count_group_rows,
-     .part_may_match = group_may_match,
-     .narrow_part = narrow_group,
-     .keep_nanoseconds = keep_parquet_nanoseconds,
-     .metrics = metrics_of_parquet},
+static const struct file_reader parquet_file_reader = {
+    .format = FORMAT_PARQUET,
+    .open = open_parquet,
+    .close = close_parquet,
+    .begin = begin_parquet,
+    .next = next_parquet,
+    .end = end_parquet,
+    .passes_as_parquet = parquet_passes,
+    .seek = seek_parquet,
+    .expect = expect_parquet,
+    .part_count = count_groups,
+    .part_rows = count_group_rows,
+    .part_may_match = group_may_match,
+    .narrow_part = narrow_group,
+    .keep_nanoseconds = keep_parquet_nanoseconds,
+    .metrics = metrics_of_parquet,
 };
+
+static const struct file_reader *const readers[] = {&parquet_file_reader, &orc_file_reader,
+                                                    &avro_file_reader};
 
 const struct file_reader *file_reader_for(const struct data_file *file, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        if (readers[i].format == file->format)
-            return &readers[i];
-    error_fill(err, ENOTSUP, "%s has the format \"%s\"; only Parquet can be read", file->path,
-               file_format_name(file->format));
+        if (readers[i]->format == file->format)
+            return readers[i];
+    error_fill(err, ENOTSUP, "%s has the format \"%s\"; only Parquet, ORC and Avro can be read",
+               file->path, file_format_name(file->format));
     return NULL;
 }

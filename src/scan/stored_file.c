@@ -41,13 +41,14 @@ static void keep_nanoseconds(struct stored_file *file, const struct type *own, s
 {
     for (size_t i = 0; i < type->field_count; i++) {
         struct field *field = &type->fields[i];
-        const struct field *column = field->type.kind == TYPE_TIMESTAMP
-                                         ? metadata_find_field(file->version->metadata, field->id)
-                                         : NULL;
+        const struct field *column =
+            field->type.kind == TYPE_TIMESTAMP || field->type.kind == TYPE_TIMESTAMPTZ
+                ? metadata_find_field(file->version->metadata, field->id)
+                : NULL;
         if (column &&
             (column->type.kind == TYPE_TIMESTAMP_NS || column->type.kind == TYPE_TIMESTAMPTZ_NS) &&
             file->reader->keep_nanoseconds(file->opened, &own->fields[i]))
-            field->type.kind = TYPE_TIMESTAMP_NS;
+            field->type.kind = own->fields[i].type.kind;
         keep_nanoseconds(file, &own->fields[i].type, &field->type);
     }
 }
@@ -101,6 +102,10 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
     if (!file->opened)
         return -1;
     int64_t row_count = file->contents.row_count;
+    if (file->contents.may_be_cut && row_count < entry->record_count &&
+        object_size(file->object) < entry->file_size)
+        return error_set(err, EIO, "%s is cut short: it has %lld of its %lld rows", entry->path,
+                         (long long)row_count, (long long)entry->record_count);
     if (entry->record_count >= 0 && row_count != entry->record_count)
         flaw_report(table->version, entry->path, "it has %lld rows, but its manifest says %lld",
                     (long long)row_count, (long long)entry->record_count);

@@ -8,11 +8,12 @@ import pytest
 
 from harness import machine
 from harness.mounts import head, json_lines, snapshot_ids
-from harness.values import rows_sha256
+from harness.values import canonical, rows_sha256
 from harness.views import assert_changes_add_up, csv_rows, data_rows
 
 SUFFIX = ".expected.json"
 TABLES = sorted(p.name.removesuffix(SUFFIX) for p in machine.CORPUS.glob(f"iceberg/*{SUFFIX}"))
+V3_TABLES = sorted(p.parent.name for p in machine.CORPUS.glob("v3/*/metadata"))
 
 
 def expectations(corpus, name):
@@ -100,3 +101,18 @@ def test_rows_are_the_earlier_ones_less_removed_plus_added(corpus, mount, name):
             assert_changes_add_up(parent, snapshot)
         compared += 1
     assert compared >= 2
+
+
+@pytest.mark.parametrize("name", V3_TABLES or ["absent"])
+def test_a_table_of_format_v3_has_its_rows(corpus, mount, name):
+    expected = json_lines(corpus / "v3" / f"{name}.expected.jsonl")
+    current = mount(corpus / "v3" / name, "ro") / "current"
+    if "_row_id" in expected[0]:
+        current /= "select/" + ",".join(expected[0])
+    assert canonical(json_lines(current / "rows.jsonl")) == canonical(expected)
+    if "variant" in name:
+        query = f"select to_json(t) from read_parquet('{current}/data/*') t"
+        rows = [json.loads(row) for (row,) in pytest.importorskip("duckdb").sql(query).fetchall()]
+    else:
+        rows = data_rows(current)
+    assert canonical(rows) == canonical(expected)

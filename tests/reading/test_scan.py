@@ -192,8 +192,9 @@ def test_the_digest_follows_the_state_and_not_its_history(table, mount):
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        ({"file_format": "ORC"}, errno.ENOTSUP, '"orc"'),
-        ({"file_format": "avro"}, errno.ENOTSUP, '"avro"'),
+        ({"file_format": "lance"}, errno.ENOTSUP, "only Parquet, ORC and Avro"),
+        ({"file_format": "ORC"}, errno.EIO, "not ORC"),
+        ({"file_format": "avro"}, errno.EIO, "not an Avro file"),
         ({"key_metadata": b"key"}, errno.ENOTSUP, "encrypted"),
     ],
 )

@@ -4,8 +4,6 @@
 #include "base/digest.h"
 #include "base/limits.h"
 
-#define MAGIC SLICE("Obj\x01")
-#define SYNC_BYTES 16
 #define SNAPPY_CHECKSUM_BYTES 4
 /* Below this, compressing costs a commit more time than the smaller file saves. */
 #define COMPRESS_FROM_BYTES (32 * KIB)
@@ -58,11 +56,11 @@ int avro_reader_open(struct avro_reader *reader, struct slice bytes,
 {
     struct avro_cursor *file = &reader->file;
     *file = avro_cursor_of(bytes);
-    if (!slice_equal(avro_read_fixed(file, MAGIC.size), MAGIC))
+    if (!slice_equal(avro_read_fixed(file, AVRO_MAGIC.size), AVRO_MAGIC))
         return error_set(err, EIO, "it is not an Avro file");
     reader->header = (struct slice){file->at, avro_left(file)};
     struct slice schema = read_keys(file, "avro.schema");
-    reader->sync = avro_read_fixed(file, SYNC_BYTES);
+    reader->sync = avro_read_fixed(file, AVRO_SYNC_BYTES);
     if (file->failed)
         return error_set(err, EIO, "its Avro header is cut short or damaged");
     if (!schema.data)
@@ -79,10 +77,12 @@ void avro_reader_free(struct avro_reader *reader)
     buffer_free(&reader->block);
 }
 
-/* Replaces `bytes` with what they decompress to. */
-static int decompress_block(struct avro_reader *reader, struct slice *bytes, struct error *err)
+int avro_block_unpack(const struct avro_reader *reader, struct slice *bytes, struct buffer *room,
+                      struct error *err)
 {
     enum codec codec = reader->codec->codec;
+    if (codec == CODEC_NONE)
+        return 0;
     uint32_t checksum = 0;
     if (codec == CODEC_SNAPPY) {
         if (bytes->size < SNAPPY_CHECKSUM_BYTES)
@@ -90,10 +90,10 @@ static int decompress_block(struct avro_reader *reader, struct slice *bytes, str
         bytes->size -= SNAPPY_CHECKSUM_BYTES;
         memcpy(&checksum, bytes->data + bytes->size, SNAPPY_CHECKSUM_BYTES);
     }
-    reader->block.size = 0;
-    if (codec_decompress(codec, *bytes, LIMIT_DECOMPRESSED_BYTES, &reader->block, err) < 0)
+    room->size = 0;
+    if (codec_decompress(codec, *bytes, LIMIT_DECOMPRESSED_BYTES, room, err) < 0)
         return error_wrap(err, "an Avro block cannot be read");
-    *bytes = buffer_slice(&reader->block);
+    *bytes = buffer_slice(room);
     if (codec == CODEC_SNAPPY && crc32_add(0, *bytes) != __builtin_bswap32(checksum))
         return error_set(err, EIO, "an Avro block fails its checksum");
     return 0;
@@ -103,10 +103,10 @@ static int read_block(struct avro_reader *reader, struct error *err)
 {
     reader->left_in_block = avro_read_long(&reader->file);
     struct slice bytes = avro_read_bytes(&reader->file);
-    struct slice sync = avro_read_fixed(&reader->file, SYNC_BYTES);
+    struct slice sync = avro_read_fixed(&reader->file, AVRO_SYNC_BYTES);
     if (reader->left_in_block < 0 || !slice_equal(sync, reader->sync))
         return error_set(err, EIO, "an Avro block is cut short or damaged");
-    if (reader->codec->codec != CODEC_NONE && decompress_block(reader, &bytes, err) < 0)
+    if (avro_block_unpack(reader, &bytes, &reader->block, err) < 0)
         return -1;
     reader->bytes_read += (int64_t)bytes.size;
     if (reader->bytes_read > LIMIT_METADATA_BYTES)
@@ -174,14 +174,14 @@ int avro_write_file(struct buffer *out, const char *schema, const struct avro_ke
     bool compressed = records->bytes.size >= COMPRESS_FROM_BYTES;
     const uint64_t sync[] = {random_u64(), random_u64()};
 
-    buffer_add_slice(out, MAGIC);
+    buffer_add_slice(out, AVRO_MAGIC);
     avro_write_long(out, (int64_t)key_count + 2);
     write_key(out, "avro.schema", schema);
     write_key(out, "avro.codec", compressed ? "deflate" : "null");
     for (size_t i = 0; i < key_count; i++)
         write_key(out, keys[i].name, keys[i].value);
     avro_write_long(out, 0);
-    buffer_add(out, sync, SYNC_BYTES);
+    buffer_add(out, sync, AVRO_SYNC_BYTES);
 
     SCOPED(buffer_free) struct buffer packed = {0};
     const char *start = records->bytes.data;
@@ -193,7 +193,7 @@ int avro_write_file(struct buffer *out, const char *schema, const struct avro_ke
             return -1;
         avro_write_long(out, (int64_t)block->count);
         avro_write_bytes(out, compressed ? buffer_slice(&packed) : bytes);
-        buffer_add(out, sync, SYNC_BYTES);
+        buffer_add(out, sync, AVRO_SYNC_BYTES);
         start += block->size;
     }
     return 0;

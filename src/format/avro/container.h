@@ -4,6 +4,9 @@
 
 #include "format/avro/schema.h"
 
+#define AVRO_MAGIC SLICE("Obj\x01")
+#define AVRO_SYNC_BYTES 16
+
 /* Borrows the file's bytes. */
 struct avro_reader {
     const struct avro_schema *schema;
@@ -23,6 +26,9 @@ int avro_reader_open(struct avro_reader *reader, struct slice bytes,
 void avro_reader_free(struct avro_reader *reader);
 /* The value of a header key; `data` is NULL if there is none. */
 struct slice avro_reader_key(const struct avro_reader *reader, const char *key);
+/* Replaces the `bytes` of a block with its records, which it may put in `room`. */
+int avro_block_unpack(const struct avro_reader *reader, struct slice *bytes, struct buffer *room,
+                      struct error *err);
 /* 1 when a record follows, 0 at the end. Fails if reading the last record failed the cursor. */
 int avro_reader_next(struct avro_reader *reader, struct error *err);
 /*

@@ -13,6 +13,9 @@ struct compiler {
     struct arena *arena;
     const struct avro_known_field *known;
     struct map named; /* complete types only, so that no type can hold itself */
+    struct map short_named;
+    struct arena names;
+    struct slice space; /* the namespace of the record that is being compiled */
     size_t member_count;
     struct error *err;
 };
@@ -39,11 +42,30 @@ static const struct avro_type *refuse(struct compiler *compiler, int code, const
     return NULL;
 }
 
-/* Namespaces are ignored: Iceberg's names are unique without them. */
 static struct slice short_name(const char *name)
 {
     const char *dot = strrchr(name, '.');
     return slice_of(dot ? dot + 1 : name);
+}
+
+static struct slice full_name(struct compiler *compiler, struct slice space, const char *name)
+{
+    bool is_full = !space.size || strchr(name, '.');
+    AUTO(free) char *full = is_full ? NULL : mem_printf("%.*s.%s", SLICE_ARGS(space), name);
+    return slice_of(arena_strdup(&compiler->names, full ? full : name));
+}
+
+/* Where a named type lies. */
+static struct slice space_of(const struct compiler *compiler, const struct json *json)
+{
+    const char *name = json_string(json_get(json, "name"));
+    const char *space = json_string(json_get(json, "namespace"));
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    struct slice found = dot     ? (struct slice){name, (size_t)(dot - name)}
+                         : space ? slice_of(space)
+                                 : compiler->space;
+    found.size = MIN(found.size, LIMIT_NAME_BYTES);
+    return found;
 }
 
 static const struct avro_type *find_type(struct compiler *compiler, const char *name)
@@ -51,7 +73,10 @@ static const struct avro_type *find_type(struct compiler *compiler, const char *
     for (size_t i = 0; i < COUNT_OF(primitives); i++)
         if (strcmp(name, primitives[i].name) == 0)
             return &primitives[i].type;
-    const struct avro_type *type = map_get(&compiler->named, short_name(name));
+    const struct avro_type *type =
+        map_get(&compiler->named, full_name(compiler, compiler->space, name));
+    if (!type) /* some writers get namespaces wrong */
+        type = map_get(&compiler->short_named, short_name(name));
     if (!type)
         error_fill(compiler->err, EIO, "the type \"%s\" is not defined", name);
     return type;
@@ -78,7 +103,7 @@ static bool add_member(struct compiler *compiler, struct avro_type *type, int32_
         return false;
     if (member->depth >= LIMIT_TYPE_DEPTH)
         return refuse(compiler, EFBIG, "its types nest too deeply");
-    type->members[type->member_count++] = (struct avro_member){id, member};
+    type->members[type->member_count++] = (struct avro_member){id, member, NULL};
     type->depth = MAX(type->depth, member->depth + 1);
     return true;
 }
@@ -105,10 +130,28 @@ static int32_t id_of_field(const struct compiler *compiler, const struct json *f
     if (json_int32(json_get(field, "field-id"), &id))
         return id;
     const char *name = json_string(json_get(field, "name"));
-    for (const struct avro_known_field *known = compiler->known; known->name; known++)
+    for (const struct avro_known_field *known = compiler->known; known && known->name; known++)
         if (text_equal(name, known->name))
             return known->id;
     return NO_FIELD_ID;
+}
+
+static int32_t id_under(const struct json *json, const char *key)
+{
+    int32_t id;
+    return json_int32(json_get(json, key), &id) ? id : NO_FIELD_ID;
+}
+
+static bool has_logical_type(const struct json *json, const char *name)
+{
+    return text_equal(json_string(json_get(json, "logicalType")), name);
+}
+
+/* Iceberg changes a name that Avro does not allow, and keeps the real one beside it. */
+static const char *name_of_field(struct compiler *compiler, const struct json *field)
+{
+    const char *name = json_string(json_get(field, "iceberg-field-name"));
+    return arena_strdup(compiler->arena, name ? name : json_string(json_get(field, "name")));
 }
 
 static const struct avro_type *compile_record(struct compiler *compiler, const struct json *json)
@@ -123,15 +166,20 @@ static const struct avro_type *compile_record(struct compiler *compiler, const s
         int32_t id = id_of_field(compiler, field);
         if (!add_member(compiler, record, id, compile(compiler, json_get(field, "type"))))
             return NULL;
+        record->members[record->member_count - 1].name = name_of_field(compiler, field);
     }
+    record->is_variant = has_logical_type(json, "variant");
     find_record_shape(record);
     return record;
 }
 
-static const struct avro_type *array_of(struct compiler *compiler, const struct avro_type *item)
+static const struct avro_type *array_of(struct compiler *compiler, const struct avro_type *item,
+                                        int32_t id, bool is_map)
 {
     struct avro_type *array = item ? new_type(compiler, AVRO_ARRAY, 1) : NULL;
-    return array && add_member(compiler, array, NO_FIELD_ID, item) ? array : NULL;
+    if (array)
+        array->is_map = is_map && item->kind == AVRO_RECORD && item->member_count == 2;
+    return array && add_member(compiler, array, id, item) ? array : NULL;
 }
 
 static const struct avro_type *compile_array(struct compiler *compiler, const struct json *json)
@@ -139,16 +187,18 @@ static const struct avro_type *compile_array(struct compiler *compiler, const st
     const struct avro_type *item = compile(compiler, json_get(json, "items"));
     if (item && item->is_empty)
         return refuse(compiler, EIO, "an array's items hold nothing");
-    return array_of(compiler, item);
+    return array_of(compiler, item, id_under(json, "element-id"), has_logical_type(json, "map"));
 }
 
 static const struct avro_type *compile_map(struct compiler *compiler, const struct json *json)
 {
     struct avro_type *pair = new_type(compiler, AVRO_RECORD, 2);
-    if (!pair || !add_member(compiler, pair, NO_FIELD_ID, find_type(compiler, "string")) ||
-        !add_member(compiler, pair, NO_FIELD_ID, compile(compiler, json_get(json, "values"))))
+    if (!pair ||
+        !add_member(compiler, pair, id_under(json, "key-id"), find_type(compiler, "string")) ||
+        !add_member(compiler, pair, id_under(json, "value-id"),
+                    compile(compiler, json_get(json, "values"))))
         return NULL;
-    return array_of(compiler, pair);
+    return array_of(compiler, pair, NO_FIELD_ID, true);
 }
 
 static const char *spelling_of(struct compiler *compiler, const struct json *json)
@@ -190,8 +240,17 @@ static const struct avro_type *compile_fixed(struct compiler *compiler, const st
 
 static const struct avro_type *compile_enum(struct compiler *compiler, const struct json *json)
 {
-    (void)json;
-    return find_type(compiler, "int");
+    const struct json *symbols = json_get(json, "symbols");
+    struct avro_type *type = ARENA_NEW(compiler->arena, struct avro_type, 1);
+    *type = *find_type(compiler, "int");
+    type->symbols = ARENA_NEW(compiler->arena, struct slice, json_count(symbols) + 1);
+    JSON_EACH (symbol, symbols) {
+        if (!json_string(symbol))
+            return refuse(compiler, EIO, "an enum's symbol is not a string");
+        type->symbols[type->symbol_count++] =
+            arena_slice(compiler->arena, slice_of(json_string(symbol)));
+    }
+    return type;
 }
 
 static const struct avro_type *compile_union(struct compiler *compiler, const struct json *json)
@@ -231,10 +290,15 @@ static const struct avro_type *compile(struct compiler *compiler, const struct j
     for (size_t i = 0; i < COUNT_OF(complex_types); i++) {
         if (!text_equal(json_string(kind), complex_types[i].name))
             continue;
+        struct slice outer = compiler->space;
+        compiler->space = space_of(compiler, json);
         const struct avro_type *type = complex_types[i].compile(compiler, json);
         const char *name = json_string(json_get(json, "name"));
-        if (type && name)
-            map_put(&compiler->named, short_name(name), type);
+        if (type && name) {
+            map_put(&compiler->named, full_name(compiler, compiler->space, name), type);
+            map_put(&compiler->short_named, short_name(name), type);
+        }
+        compiler->space = outer;
         return type;
     }
     return annotate(compiler, compile(compiler, kind), json);
@@ -256,6 +320,8 @@ compile_text(struct slice text, const struct avro_known_field *known, struct err
     schema->text = arena_slice(&schema->arena, text);
     schema->root = compile(&compiler, json);
     map_free(&compiler.named);
+    map_free(&compiler.short_named);
+    arena_free(&compiler.names);
     if (schema->root && (schema->root->kind != AVRO_RECORD || schema->root->is_empty))
         schema->root = refuse(&compiler, EIO, "it is not a record with fields");
     if (schema->root)

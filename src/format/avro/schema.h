@@ -21,6 +21,7 @@ enum avro_kind {
 struct avro_member {
     int32_t id; /* a record field's `field-id`, else the one for its name, else NO_FIELD_ID */
     const struct avro_type *type;
+    const char *name; /* of a record's field */
 };
 
 /* The id of a field that has only its name. A table of these ends with a NULL name. */
@@ -40,6 +41,10 @@ struct avro_type {
     const char *spelling;   /* the JSON of a primitive or fixed type; else NULL */
     bool is_text;           /* a string, not bytes */
     int64_t nanos_per_tick; /* of a date, a time or a timestamp; else 0 */
+    bool is_map;            /* an array that stands for one */
+    bool is_variant;        /* a record that stands for one */
+    struct slice *symbols;  /* of an enum; else NULL */
+    size_t symbol_count;
 };
 
 /* Immutable and reference-counted. */
@@ -51,7 +56,8 @@ struct avro_schema {
     const struct avro_type *root; /* a record */
 };
 
-/* A table's files mostly share a few schemas, so recent ones are compiled only once. */
+/* `known` may be NULL. A table's files mostly share a few schemas, so recent ones are compiled only
+ * once. */
 const struct avro_schema *
 avro_schema_compile(struct slice text, const struct avro_known_field *known, struct error *err);
 void avro_schema_unref(const struct avro_schema *schema);

@@ -3,7 +3,7 @@
 #define BERGFS_FORMAT_PARQUET_BITS_H
 
 #include "base/buffer.h"
-#include "format/parquet/byte_reader.h"
+#include "base/byte_reader.h"
 
 /* Decoders load whole words, so this many readable bytes must follow whatever they are given. */
 #define PAGE_PADDING 16

@@ -3,7 +3,7 @@
 #define BERGFS_FORMAT_PARQUET_THRIFT_H
 
 #include "base/buffer.h"
-#include "format/parquet/byte_reader.h"
+#include "base/byte_reader.h"
 
 enum thrift_type {
     THRIFT_STOP,

@@ -1,6 +1,6 @@
 /* Takes numbers and runs of bytes from the front of a slice. */
-#ifndef BERGFS_FORMAT_PARQUET_BYTE_READER_H
-#define BERGFS_FORMAT_PARQUET_BYTE_READER_H
+#ifndef BERGFS_BASE_BYTE_READER_H
+#define BERGFS_BASE_BYTE_READER_H
 
 #include "base/slice.h"
 

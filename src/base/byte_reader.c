@@ -1,4 +1,4 @@
-#include "format/parquet/byte_reader.h"
+#include "base/byte_reader.h"
 
 #include "base/varint.h"
 
