@@ -2,9 +2,9 @@
 
 #include "base/key_map.h"
 #include "base/lock.h"
-#include "base/pool.h"
 #include "model/lineage.h"
 #include "model/row_keys.h"
+#include "write/many_files.h"
 
 struct matching {
     const struct replacement *replacement;
@@ -47,6 +47,12 @@ static int take_old_rows(void *context, const struct column *batch, struct error
     return 0;
 }
 
+static struct file_list old_file(void *context, size_t index)
+{
+    const struct marked_file *old = &((struct matching *)context)->replacement->old_rows[index];
+    return (struct file_list){.items = (const struct data_file **)&old->file, .count = 1};
+}
+
 static int read_old_file(void *context, size_t index, struct error *err)
 {
     struct matching *matching = context;
@@ -74,12 +80,12 @@ static int take_new_rows(void *context, const struct column *batch, struct error
 static int match_part(struct matching *matching, struct error *err)
 {
     const struct replacement *replacement = matching->replacement;
-    if (pool_for_each(POOL_CPU, replacement->old_count, read_old_file, matching, err) < 0)
+    const struct file_jobs old_files = {replacement->plan, replacement->old_count, old_file,
+                                        read_old_file, .context = matching};
+    if (file_jobs_run(&old_files, err) < 0 ||
+        scan_files(replacement->plan, matching->scan, &replacement->new_files,
+                   (struct batch_sink){take_new_rows, matching}, err) < 0)
         return -1;
-    for (size_t i = 0; i < replacement->new_files.count; i++)
-        if (scan_file(matching->scan, replacement->new_files.items[i], NULL,
-                      (struct batch_sink){take_new_rows, matching}, err) < 0)
-            return -1;
     key_map_free(&matching->old_ids);
     matching->next_row = 0;
     return 0;

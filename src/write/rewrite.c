@@ -1,8 +1,7 @@
 #include "write/rewrite.h"
 
-#include "base/pool.h"
 #include "model/lineage.h"
-#include "scan/scan.h"
+#include "write/many_files.h"
 
 /* Each holds a reader's and a writer's buffers. */
 #define MOST_AT_ONCE 4
@@ -12,11 +11,12 @@ struct rewriter {
     const struct schema *columns; /* the outputs', and any lineage */
     const struct schema *read;    /* the same, unless there is a change */
     const struct row_change *change;
+    const struct plan *plan;
     struct scan *scan;
     const struct rewrite *rewrites;
     size_t count, file_count;
     const char *verb;
-    atomic_size_t next, files_done;
+    atomic_size_t files_done;
 };
 
 static int copy_rows(const struct rewriter *rewriter, const struct rewrite *rewrite,
@@ -38,18 +38,22 @@ static int copy_rows(const struct rewriter *rewriter, const struct rewrite *rewr
     return more;
 }
 
-static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite, struct error *err)
+static int run_rewrite(void *context, size_t index, struct error *err)
 {
+    struct rewriter *rewriter = context;
+    const struct rewrite *rewrite = &rewriter->rewrites[index];
     struct write_target target = rewrite->output->target;
     target.schema = rewriter->columns;
     AUTO(data_writer_free) struct data_writer *writer = data_writer_new(&target, err);
     if (!writer)
         return -1;
+    SCOPED(file_queue_free)
+    struct file_queue queue = {rewriter->plan, rewriter->scan, rewrite->sources,
+                               .most_open =
+                                   SMALL_FILES_AT_ONCE / MIN(rewriter->count, MOST_AT_ONCE)};
     for (size_t i = 0; i < rewrite->sources.count; i++) {
-        AUTO(scan_source_free)
-        struct scan_source *source = marked_file_open(
-            &(struct marked_file){rewrite->sources.items[i], rewrite->only}, rewriter->scan, err);
-        if (!source ||
+        AUTO(scan_source_free) struct scan_source *source = file_queue_next(&queue, err);
+        if (!source || row_marks_hide_others(rewrite->only, source, err) < 0 ||
             (rewrite->dropped.size && scan_source_hide(source, rewrite->dropped, err) < 0) ||
             copy_rows(rewriter, rewrite, source, writer, err) < 0)
             return -1;
@@ -59,17 +63,9 @@ static int run_rewrite(struct rewriter *rewriter, const struct rewrite *rewrite,
     return data_writer_finish(writer, &rewrite->output->files, err);
 }
 
-static int work(void *context, size_t worker, struct error *err)
+static struct file_list sources_of(void *context, size_t index)
 {
-    (void)worker;
-    struct rewriter *rewriter = context;
-    for (size_t i; (i = rewriter->next++) < rewriter->count;) {
-        if (run_rewrite(rewriter, &rewriter->rewrites[i], err) < 0) {
-            rewriter->next = rewriter->count;
-            return -1;
-        }
-    }
-    return 0;
+    return ((const struct rewriter *)context)->rewrites[index].sources;
 }
 
 static const struct schema *with_any_lineage(const struct plan *plan, const struct schema *schema)
@@ -100,11 +96,13 @@ int rewrite_all_changed(const struct plan *plan, const struct rewrite *rewrites,
                                 .columns = columns,
                                 .read = read,
                                 .change = change,
+                                .plan = plan,
                                 .scan = scan,
                                 .rewrites = rewrites,
                                 .count = count,
                                 .verb = verb};
     for (size_t i = 0; i < count; i++)
         rewriter.file_count += rewrites[i].sources.count;
-    return pool_for_each(POOL_CPU, MIN(count, MOST_AT_ONCE), work, &rewriter, err);
+    return file_jobs_run(
+        &(struct file_jobs){plan, count, sources_of, run_rewrite, &rewriter, MOST_AT_ONCE}, err);
 }

@@ -33,16 +33,22 @@ int row_marks_add(struct row_marks *marks, struct scan *scan, const struct data_
                             (struct batch_sink){mark_batch, &(struct marker){marks, source}}, err);
 }
 
+int row_marks_hide_others(const struct row_marks *marks, struct scan_source *source,
+                          struct error *err)
+{
+    if (!marks)
+        return 0;
+    const struct buffer *bits = &marks->bits;
+    size_t size = row_marks_bytes(marks);
+    AUTO(free) char *others = mem_alloc(size);
+    for (size_t i = 0; i < size; i++)
+        others[i] = (char)~(i < bits->size ? bits->data[i] : 0);
+    return scan_source_hide(source, (struct slice){others, size}, err);
+}
+
 struct scan_source *marked_file_open(const struct marked_file *marked, struct scan *scan,
                                      struct error *err)
 {
     AUTO(scan_source_free) struct scan_source *source = scan_open(scan, marked->file, NULL, err);
-    if (!source || !marked->marks)
-        return TAKE(source);
-    const struct buffer *bits = &marked->marks->bits;
-    size_t size = row_marks_bytes(marked->marks);
-    AUTO(free) char *others = mem_alloc(size);
-    for (size_t i = 0; i < size; i++)
-        others[i] = (char)~(i < bits->size ? bits->data[i] : 0);
-    return scan_source_hide(source, (struct slice){others, size}, err) < 0 ? NULL : TAKE(source);
+    return source && row_marks_hide_others(marked->marks, source, err) == 0 ? TAKE(source) : NULL;
 }

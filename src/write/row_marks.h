@@ -25,6 +25,9 @@ static inline size_t row_marks_bytes(const struct row_marks *marks)
 /* Adds the rows that the scan gives; its request asks for positions. */
 int row_marks_add(struct row_marks *marks, struct scan *scan, const struct data_file *file,
                   struct error *err);
+/* NULL hides none. */
+int row_marks_hide_others(const struct row_marks *marks, struct scan_source *source,
+                          struct error *err);
 /* As scan_open, for the marked rows alone. */
 struct scan_source *marked_file_open(const struct marked_file *marked, struct scan *scan,
                                      struct error *err);

@@ -1,7 +1,7 @@
 #include "write/row_versions.h"
 
 #include "model/lineage.h"
-#include "scan/scan.h"
+#include "write/many_files.h"
 
 /* Rows with consecutive ids that one commit last changed. */
 struct version_run {
@@ -41,10 +41,8 @@ int row_versions_read(struct row_versions *versions, const struct plan *plan,
     AUTO(schema_unref) struct schema *nothing = schema_new(NULL);
     AUTO(schema_unref) struct schema *lineage = schema_with_lineage(nothing);
     AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = lineage});
-    for (size_t i = 0; i < files->count; i++)
-        if (scan_file(scan, files->items[i], NULL, (struct batch_sink){add_rows, versions}, err) <
-            0)
-            return -1;
+    if (scan_files(plan, scan, files, (struct batch_sink){add_rows, versions}, err) < 0)
+        return -1;
     if (versions->runs.count)
         qsort(versions->runs.items, versions->runs.count, sizeof *versions->runs.items,
               compare_runs);

@@ -37,7 +37,7 @@ def scattered_changes(folder):
         path = folder / f"changes-{turn}.parquet"
         ids = f"id * {ROWS // CHANGES} + ((hash(id) + {turn}) % {ROWS // CHANGES})::bigint"
         changed = f"select * replace ({ids} as id) from ({MIXED_ROWS.format(count=CHANGES)})"
-        duckdb.sql(f"copy ({changed}) to '{path}'")
+        duckdb.sql(f"copy ({changed}) to '{path}' (compression zstd)")
         yield path
 
 
@@ -99,7 +99,7 @@ def equality_deletes(bench):
         return spent
 
     theirs(20)  # to warm it
-    for commits in (20, 80):
+    for commits in (20, 40):  # Java's time grows with the square
         work = f"`cat rows.csv`, {commits} commits of 10,000 rows and as many equality deletes"
         (spent,) = medians(lambda commits=commits: ours(commits))
         yield row(work, spent, theirs(commits), "Java", at_most=1.0)
