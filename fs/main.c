@@ -16,6 +16,7 @@
 #include "fs/proc/proc.h"
 #include "fs/render/cache.h"
 #include "fs/tree/tree.h"
+#include "scan/request.h"
 
 #define EXIT_USAGE 2
 
@@ -50,6 +51,7 @@ static void on_ready(void *context)
 static int serve(struct daemon *daemon, struct error *err)
 {
     render_cache_set_size(daemon->options->cache_bytes / 2);
+    row_filter_set_pruning(!daemon->options->no_pruning);
     AUTO(mount_close) struct mount *mount = mount_open(daemon->options, mountinfo_is_bergfs, err);
     if (!mount || (daemon->options->pinned && pin_mount(mount, err) < 0))
         return -1;

@@ -159,6 +159,7 @@ static const struct option_row rows[] = {
     {"umask", "OCTAL", parse_umask, AT(umask), "permissions to withhold (022)"},
     {"syslog", NULL, parse_flag, AT(syslog), "log to syslog also with -f"},
     {"no_passthrough", NULL, parse_flag, AT(no_passthrough), "read local files through the daemon"},
+    {"no_pruning", NULL, parse_flag, AT(no_pruning), "believe no statistics; test every row"},
     {"rw", NULL, parse_flag_off, AT(read_only), NULL},
     {"clone_fd", NULL, parse_flag, AT(clone_fd), NULL},
     {"max_threads", "N", parse_number, AT(max_threads), NULL},

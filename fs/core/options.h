@@ -33,7 +33,7 @@ struct options {
     int64_t at_ms;
     bool pinned;    /* by any of those four */
     bool read_only; /* asked for, or implied by a pin or the source */
-    bool exact_sizes, csv_guard, journal, syslog, no_passthrough;
+    bool exact_sizes, csv_guard, journal, syslog, no_passthrough, no_pruning;
     int64_t commit_timeout_ms, refresh_ms, checkpoint_ms;
     char *state_dir, *cache_dir; /* absolute, and may not exist; NULL where there is no home */
     int64_t cache_bytes, memory_bytes;

@@ -50,9 +50,7 @@ static int prepare_rows(struct entry *entry, const struct journal_append *append
         return spool_send(append->input->spool, sink_to_buffer(&entry->input), err);
 
     entry->record.kind = RECORD_FILES;
-    const struct metadata *metadata = append->base->metadata;
-    struct write_target target = {append->base->io, metadata->schema, metadata->spec,
-                                  metadata->properties, 0};
+    struct write_target target = write_target_of(append->base->io, append->base->metadata);
     struct ingest_input rows = reading_input(append->input, append->options);
     if (!entry->ingest)
         entry->ingest = ingest_new(&target, &rows);

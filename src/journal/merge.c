@@ -81,9 +81,9 @@ static int merge_rows(struct merger *merger, const struct record *record, struct
         if (finish_rows(merger, merger->index, err) < 0)
             return -1;
         part = add_part(merger, record);
-        struct write_target target = {merger->version->io, part->schema,
-                                      metadata_spec(metadata, record->spec_id),
-                                      metadata->properties, 0};
+        struct write_target target = write_target_of(merger->version->io, metadata);
+        target.schema = part->schema;
+        target.spec = metadata_spec(metadata, record->spec_id);
         if (!(merger->writer = data_writer_new(&target, err)))
             return err->code == EINVAL || err->code == ENOTSUP ? refuse_record(merger) : -1;
     }

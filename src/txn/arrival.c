@@ -33,10 +33,7 @@ void arrival_follow(const struct table_version *base, struct input *input,
     if (!metadata || input->action == ROWS_DELETE ||
         transaction_options_any(options, OPTION_OWN_COLUMNS))
         return;
-    struct write_target target = {.io = base->io,
-                                  .schema = metadata->schema,
-                                  .spec = metadata->spec,
-                                  .properties = metadata->properties};
+    struct write_target target = write_target_of(base->io, metadata);
     struct ingest_input rows = reading_input(input, options);
     input->ingest = ingest_new(&target, &rows);
 }

@@ -2,13 +2,16 @@
 
 #include <fnmatch.h>
 
+#include "base/limits.h"
 #include "base/lock.h"
 #include "format/parquet/writer.h"
 #include "write/open_files.h"
+#include "write/sorter.h"
 #include "write/stored_columns.h"
 
 #define CHECKS_PER_FILE 8 /* at least so often is a file's size compared with the target */
 #define MIN_ROWS_PER_CHECK 100
+#define SORT_BYTES ((size_t)(24 * MIB))
 
 static int write_to_upload(void *context, struct slice bytes, struct error *err)
 {
@@ -25,6 +28,12 @@ static int open_file(struct file_roller *roller, struct error *err)
                                         (struct sink){write_to_upload, roller}, err);
     if (!roller->writer)
         return -1;
+    /* Parquet knows no transforms. */
+    const struct sort_field *field = target->sort_order.fields;
+    for (size_t left = target->sort_order.field_count;
+         left && field->transform.kind == TRANSFORM_IDENTITY; left--, field++)
+        parquet_writer_declare_sorted(roller->writer, field->source_id, field->descending,
+                                      field->nulls_first);
     AUTO(free)
     char *name = mem_printf("%05zu-0-%s-%05zu.parquet", roller->partition_number, output->uuid.text,
                             ++roller->file_count);
@@ -42,13 +51,19 @@ bool file_roller_may_have_named(const char *name)
     return !fnmatch("[0-9]*-0-*-*-*-*-*-[0-9][0-9][0-9][0-9][0-9].parquet", name, 0);
 }
 
-void file_roller_free(struct file_roller *roller)
+static void close_file(struct file_roller *roller)
 {
     parquet_writer_free(TAKE(roller->writer));
     schema_unref(TAKE(roller->stored));
     if (roller->upload)
         upload_abort(TAKE(roller->upload));
     free(TAKE(roller->recorded_path));
+}
+
+void file_roller_free(struct file_roller *roller)
+{
+    close_file(roller);
+    sorter_free(TAKE(roller->sorter));
 }
 
 static void keep_file(struct file_output *output, const struct data_file *file)
@@ -59,7 +74,7 @@ static void keep_file(struct file_output *output, const struct data_file *file)
     made->rows += file->record_count;
 }
 
-int file_roller_finish(struct file_roller *roller, struct error *err)
+static int finish_file(struct file_roller *roller, struct error *err)
 {
     if (!roller->writer)
         return 0;
@@ -71,8 +86,12 @@ int file_roller_finish(struct file_roller *roller, struct error *err)
     if (parquet_writer_finish(roller->writer, file, &scratch, err) ||
         upload_finish(TAKE(roller->upload), err))
         return -1;
+    const struct sort_order *order = &roller->output->target.sort_order;
+    struct file_metrics metrics = *file->metrics;
+    metrics.sort_order_id = order->field_count ? order->id : -1;
+    file->metrics = &metrics;
     keep_file(roller->output, file);
-    file_roller_free(roller);
+    close_file(roller);
     return 0;
 }
 
@@ -97,11 +116,12 @@ static int add_and_roll(struct file_roller *roller, const struct column *batch, 
     if (parquet_writer_flush(roller->writer, err))
         return -1;
     bool is_full = parquet_writer_size(roller->writer) >= target - target / CHECKS_PER_FILE;
-    return is_full ? file_roller_finish(roller, err) : 0;
+    return is_full ? finish_file(roller, err) : 0;
 }
 
-int file_roller_add(struct file_roller *roller, const struct column *batch, struct error *err)
+static int write_rows(void *context, const struct column *batch, struct error *err)
 {
+    struct file_roller *roller = context;
     if (!batch->length)
         return 0;
     size_t row_bytes = column_bytes(batch) / batch->length + 1;
@@ -118,4 +138,22 @@ int file_roller_add(struct file_roller *roller, const struct column *batch, stru
             return -1;
     }
     return 0;
+}
+
+int file_roller_add(struct file_roller *roller, const struct column *batch, struct error *err)
+{
+    const struct write_target *target = &roller->output->target;
+    if (!target->sort_order.field_count)
+        return write_rows(roller, batch, err);
+    if (!roller->sorter)
+        roller->sorter = sorter_new(&target->sort_order, target->schema, SORT_BYTES);
+    return sorter_add(roller->sorter, batch, err);
+}
+
+int file_roller_finish(struct file_roller *roller, struct error *err)
+{
+    AUTO(sorter_free) struct sorter *sorter = TAKE(roller->sorter);
+    if (sorter && sorter_send(sorter, (struct batch_sink){write_rows, roller}, err) < 0)
+        return -1;
+    return finish_file(roller, err);
 }

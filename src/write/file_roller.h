@@ -1,4 +1,5 @@
-/* Writes the rows of one partition into Parquet files, and starts a new one at the target size. */
+/* Writes the rows of one partition into Parquet files, and starts a new one at the target size.
+ * Where the target has a sort order, no file is begun until all rows are there. */
 #ifndef BERGFS_WRITE_FILE_ROLLER_H
 #define BERGFS_WRITE_FILE_ROLLER_H
 
@@ -9,7 +10,7 @@
 
 /* What the rollers of one writer share. They may run together. */
 struct file_output {
-    struct write_target target; /* with `file_size` set */
+    struct write_target target; /* a copy, with `file_size` set */
     struct uuid_text uuid;
     pthread_mutex_t lock;
     struct new_files made; /* lock; `written` has unfinished files too */
@@ -21,6 +22,7 @@ struct file_roller {
     const struct value *partition;
     size_t partition_number; /* with the count of files, it makes their names unique */
     size_t file_count;
+    struct sorter *sorter;       /* has the rows so far, if they are to be sorted */
     const struct schema *stored; /* the open file's columns */
     char *recorded_path;
     struct upload *upload;
@@ -28,7 +30,7 @@ struct file_roller {
 };
 
 int file_roller_add(struct file_roller *roller, const struct column *batch, struct error *err);
-/* Ends the open file, if there is one. */
+/* Writes the rows that are left, and ends the open file, if there is one. */
 int file_roller_finish(struct file_roller *roller, struct error *err);
 /* Abandons the open file, if there is one. */
 void file_roller_free(struct file_roller *roller);

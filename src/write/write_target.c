@@ -2,6 +2,15 @@
 
 #include "store/location.h"
 
+struct write_target write_target_of(struct table_io *io, const struct metadata *metadata)
+{
+    return (struct write_target){.io = io,
+                                 .schema = metadata->schema,
+                                 .spec = metadata->spec,
+                                 .properties = metadata->properties,
+                                 .sort_order = metadata_default_sort_order(metadata)};
+}
+
 struct write_target write_target_copy(const struct write_target *target)
 {
     return (struct write_target){
@@ -10,6 +19,9 @@ struct write_target write_target_copy(const struct write_target *target)
         .spec = spec_ref(target->spec),
         .properties = target->properties ? json_copy(target->properties) : NULL,
         .file_size = target->file_size,
+        .sort_order = sort_order_applies(&target->sort_order, target->schema)
+                          ? target->sort_order
+                          : (struct sort_order){0},
     };
 }
 

@@ -23,10 +23,10 @@ typedef int action_function(struct draft *draft, struct step *step, struct error
 action_function action_create, action_append, action_overwrite, action_truncate, action_upsert,
     action_delete, action_revert, action_rollback, action_add_files, action_remove_files,
     action_add_column, action_drop_column, action_rename_column, action_alter_column,
-    action_set_schema, action_primary_key, action_set_spec, action_add_partition,
-    action_drop_partition, action_add_index, action_drop_index, action_set_properties,
-    action_remove_properties, action_set_ref, action_drop_ref, action_fast_forward,
-    action_expire_snapshots, action_remove_orphans, action_compact;
+    action_set_schema, action_primary_key, action_set_spec, action_set_sort_order,
+    action_add_partition, action_drop_partition, action_add_index, action_drop_index,
+    action_set_properties, action_remove_properties, action_set_ref, action_drop_ref,
+    action_fast_forward, action_expire_snapshots, action_remove_orphans, action_compact;
 
 int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err);
 int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct error *err);

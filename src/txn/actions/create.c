@@ -28,7 +28,8 @@ int action_create(struct draft *draft, struct step *step, struct error *err)
     AUTO(spec_unref)
     struct spec *spec =
         spec_from_terms(draft_view(draft), schema, argument(step, "partition-by"), err);
-    if (!spec || draft_create_table(draft, schema, spec, err) < 0)
+    if (!spec || draft_create_table(draft, schema, spec, err) < 0 ||
+        action_set_sort_order(draft, step, err) < 0)
         return -1;
     return properties_set_all(draft, argument(step, "properties"), err);
 }

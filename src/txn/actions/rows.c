@@ -61,12 +61,13 @@ static int create_for_rows(struct ingested *ingested, struct draft *draft, const
     return schema ? create_inferred(draft, schema, &ingested->inference, err) : -1;
 }
 
-/* The ingest that followed the writer has the schema and spec of the base. */
+/* The ingest that followed the writer has the schema, spec and sort order of the base. */
 static bool can_finish_ingest(const struct draft *draft, const struct step *step)
 {
     const struct metadata *base = draft->intent->base->metadata, *view = draft_view(draft);
     return step->rows.ingest && base && base->schema->id == view->schema->id &&
-           base->spec->id == view->spec->id;
+           base->spec->id == view->spec->id &&
+           metadata_sort_order_id(base) == metadata_sort_order_id(view);
 }
 
 static int ingest_rows(struct draft *draft, struct step *step, struct output *output,

@@ -19,7 +19,7 @@
 static const struct action actions[] = {
     {"create", action_create, ON_MAIN | ACTION_CREATES,
      .keys = {NEEDED("columns", KEY_ARRAY), {"primary-key", KEY_STRINGS},
-              {"partition-by", KEY_STRINGS}, {"properties", KEY_OBJECT}}},
+              {"partition-by", KEY_STRINGS}, {"sort-by", KEY_STRINGS}, {"properties", KEY_OBJECT}}},
 
     {"append", action_append, ACTION_ON_BRANCH | ACTION_CREATES,
      .keys = {NEEDED("rows", KEY_ARRAY)}},
@@ -46,6 +46,7 @@ static const struct action actions[] = {
     {"primary-key", action_primary_key, ON_MAIN, .keys = {NEEDED("columns", KEY_STRINGS)}},
 
     {"set-spec", action_set_spec, ON_MAIN, .keys = {NEEDED("partition-by", KEY_STRINGS)}},
+    {"set-sort-order", action_set_sort_order, ON_MAIN, .keys = {NEEDED("sort-by", KEY_STRINGS)}},
     {"add-partition", action_add_partition, ACTION_ON_BRANCH,
      .keys = {NEEDED("partition", KEY_OBJECT)}},
     {"drop-partition", action_drop_partition, ACTION_ON_BRANCH,

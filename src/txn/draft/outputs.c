@@ -13,6 +13,7 @@ struct output *draft_new_output_for(struct draft *draft, const struct table_vers
         .schema = schema_ref(schema),
         .spec = spec_ref(spec),
         .properties = draft_view(draft)->properties,
+        .sort_order = metadata_default_sort_order(draft_view(draft)),
     };
     output->last_settled_id = settled ? settled->last_column_id : 0;
     output->spec_settled = settled && metadata_spec(settled, spec->id);
@@ -72,7 +73,7 @@ static int check_files(struct draft *draft, const struct new_files *files,
     return files->needs_name_mapping ? draft_map_names(draft, schema, err) : 0;
 }
 
-int draft_add_output(struct draft *draft, const struct output *output, struct error *err)
+static int add_files_of(struct draft *draft, const struct output *output, struct error *err)
 {
     if (output->spec_settled)
         return draft_add_written(draft, &output->files, output->target.schema, err);
@@ -80,6 +81,34 @@ int draft_add_output(struct draft *draft, const struct output *output, struct er
         return -1;
     for (size_t i = 0; i < output->files.files.count; i++)
         draft_add_file(draft, output->files.files.items[i], draft_view(draft)->spec->id);
+    return 0;
+}
+
+/* A rival may have taken the id of an order that was not committed yet. */
+static void correct_sort_order_ids(struct draft *draft, size_t first, const struct sort_order *used)
+{
+    struct sort_order named = metadata_sort_order(draft_view(draft), used->id);
+    if (sort_order_same(&named, used))
+        return;
+    struct sort_order present = metadata_default_sort_order(draft_view(draft));
+    for (size_t i = first; i < draft->added.count; i++) {
+        struct data_file *entry = (struct data_file *)draft->added.items[i];
+        if (!entry->metrics || entry->metrics->sort_order_id != used->id)
+            continue;
+        struct file_metrics *metrics = ARENA_NEW(&draft->arena, struct file_metrics, 1);
+        *metrics = *entry->metrics;
+        metrics->sort_order_id = sort_order_same(&present, used) ? present.id : -1;
+        entry->metrics = metrics;
+    }
+}
+
+int draft_add_output(struct draft *draft, const struct output *output, struct error *err)
+{
+    size_t first = draft->added.count;
+    if (add_files_of(draft, output, err) < 0)
+        return -1;
+    if (output->target.sort_order.field_count)
+        correct_sort_order_ids(draft, first, &output->target.sort_order);
     return 0;
 }
 
