@@ -6,15 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from harness.java import JAVA
+from harness.java import JAVA, LIBRARY
 from harness.machine import PEERS
 from harness.values import arrow_rows
 
 RUNTIME = PEERS / "java/spark"
+# Spark's own snappy-java loads its build for musl wherever musl is installed beside glibc.
+CLASS_PATH = [f"{RUNTIME}/*", *map(str, LIBRARY.glob("snappy-java-*.jar"))]
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.extraClassPath": f"{RUNTIME}/*",
+    "spark.driver.extraClassPath": ":".join(CLASS_PATH),
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "1",
