@@ -1,6 +1,7 @@
 """A table in memory that knows nothing of files: what each action should do to rows and refs."""
 
 import copy
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -76,6 +77,10 @@ class Model:
         """The transaction ids that are taken, each paired with its snapshot."""
         return {(name, s) for s in self.standing(head) for name in self.snapshots[s].ids}
 
+    def next_number(self):
+        """Other engines draw their snapshot ids at random."""
+        return next(n for n in itertools.count(1) if n not in self.snapshots)
+
     def apply(self, document, made, file_rows):
         """`made` is the snapshot that the mount says it made; `file_rows` gives rows by path."""
         branch = document.get("branch", "main")
@@ -89,7 +94,7 @@ class Model:
             getattr(draft, action["action"].replace("-", "_"))(action)
         if made is None:
             return require(draft.state == before)
-        require(made == max(self.snapshots) + 1)
+        require("engine" in document or made == self.next_number())
         ids = frozenset({*draft.retaken, document.get("id")} - {None})
         self.snapshots[made] = Snapshot(
             draft.state, draft.parent, self.refs[branch], ids, frozenset(draft.reverts)
@@ -196,7 +201,7 @@ class Draft:
 
     def set_schema(self, action):
         known = {column.name: column.identity for column in self.state.columns}
-        fresh = f"@{max(self.model.snapshots)}"
+        fresh = f"@{len(self.model.snapshots)}"
         self.change(
             columns=tuple(
                 Column(known.get(c["name"], c["name"] + fresh), c["name"], c["type"])

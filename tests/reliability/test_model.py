@@ -10,9 +10,11 @@ from errno import EBUSY, EEXIST, EINVAL, ENOENT
 
 import pytest
 
-from harness.actions import action, backdate, create, document, live_files, refs
+from harness.actions import action, backdate, create, document, refs
+from harness.lineage import FORMATS, LineageWatch, files_of, row_versions
 from harness.machine import scale
-from harness.mounts import commit, results, rows, snapshot_ids
+from harness.mounts import commit, head, results, rows, snapshot_ids
+from harness.spark_writer import SparkWriter
 from harness.table_model import Column, Impossible, Model, Snapshot, State
 from harness.values import canonical, pyiceberg_rows
 
@@ -34,8 +36,8 @@ def as_json(columns):
 class Author:
     """Makes up documents that are valid on the model's state. `draw_*` give actions, or nothing."""
 
-    def __init__(self, seed, folder):
-        self.random, self.folder = random.Random(seed), folder
+    def __init__(self, seed, folder, spark_writer):
+        self.random, self.folder, self.spark_writer = random.Random(seed), folder, spark_writer
         self.serials = itertools.count(1)
         self.file_rows, self.with_ids = {}, []
         self.model = self.table = self.racing = None
@@ -86,11 +88,10 @@ class Author:
         return [action("add-files", files=[path])]
 
     def draw_remove_files(self):
-        files = [file["path"] for file in live_files(self.table)]
+        files = [file["path"] for file in files_of(self.table, "data")]
         paths = self.random.sample(files, min(len(files), 1))
         for path in paths:
-            stored = pytest.importorskip("pyarrow.parquet").read_table(path.removeprefix("file://"))
-            self.file_rows[path] = stored.select(["id", "v", "region"]).to_pylist()
+            self.file_rows[path] = self.spark_writer.live_rows_in(path)
         return [action("remove-files", paths=[path]) for path in paths]
 
     def draw_revert(self):
@@ -98,7 +99,8 @@ class Author:
         return [action("revert", snapshot=s) for s in self.pick(standing[:-1][:2])]
 
     def draw_rollback(self):
-        return [action("rollback", snapshot=s) for s in self.pick(sorted(self.model.retained)[-4:])]
+        retained = [s for s in self.model.snapshots if s in self.model.retained]
+        return [action("rollback", snapshot=self.random.choice(retained[-4:]))]
 
     def draw_add_column(self):
         return [action("add-column", name=self.name(), type="int")]
@@ -311,36 +313,61 @@ def digests(table):
     return {s: (table / f"snapshots/{s}/digest").read_text() for s in snapshot_ids(table)}
 
 
+def commit_racing(author, documents, tables, step):
+    """Each document that was not refused, with its snapshot."""
+    with ThreadPoolExecutor(len(documents) or 1) as pool:
+        futures = [
+            pool.submit(send, tables[(step + i) % 2], f"{step}-{i}", sent, author.racing)
+            for i, sent in enumerate(documents)
+        ]
+    return [(sent, made) for sent, f in zip(documents, futures, strict=True) for made in f.result()]
+
+
+def commit_with_spark(author, kind):
+    author.racing, before = False, head(author.table)
+    (drawn,) = getattr(author, f"draw_{kind}")()
+    author.spark_writer.commit(drawn, author.model)
+    made = head(author.table)
+    return [({"engine": "spark", "actions": [drawn]}, made if made != before else None)]
+
+
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(scale(1, 12)))
+    quick = [("v2-copy-on-write", 0, 50), ("v3-copy-on-write", 1, 20), ("v3-merge-on-read", 2, 25)]
+    forms = itertools.cycle(["v2-copy-on-write", *FORMATS])
+    full = [(next(forms), seed, 150) for seed in range(16)]
+    metafunc.parametrize("form, seed, steps", scale(quick, full))
 
 
-def test_the_mount_a_model_and_other_engines_agree(lake, java, spark, tmp_path, seed):
-    properties = {"commit.manifest.min-count-to-merge": 5}
+def test_the_mount_a_model_and_other_engines_agree(lake, java, spark, tmp_path, form, seed, steps):
+    properties = {"commit.manifest.min-count-to-merge": 5, **FORMATS.get(form, {})}
     first = create(lake.new_table("t", "refresh=0"), columns=as_json(FIXED), properties=properties)
     tables = [first, lake.mount("refresh=0") / "t"]
     model = Model({}, {1: Snapshot(State(Counter(), FIXED), None, None)}, {1}, {"main": 1})
-    author, known = Author(seed, tmp_path), {}
-    kinds = author.kinds()
-    for step in range(scale(60, 150)):
+    author, known = Author(seed, tmp_path, SparkWriter(spark, lake.path / "t")), {}
+    kinds, watch = author.kinds(), LineageWatch() if form.startswith("v3") else None
+    spark_kinds = itertools.cycle(SparkWriter.KINDS)
+    for step in range(steps):
         writers = author.random.choice([1, 1, 2, 3])
         author.model, author.table, author.racing = model, first, writers > 1
-        documents = [sent for _ in range(writers) if (sent := author.document(next(kinds)))]
-        if not author.racing and "remove-orphans" in str(documents):
-            backdate(lake.path)
-        elif "remove-orphans" in str(documents):
-            continue
-        with ThreadPoolExecutor(writers) as pool:
-            futures = [
-                pool.submit(send, tables[(step + i) % 2], f"{step}-{i}", sent, author.racing)
-                for i, sent in enumerate(documents)
-            ]
-        outcomes = [
-            (sent, made) for sent, f in zip(documents, futures, strict=True) for made in f.result()
-        ]
+        if step % 5 == 3 and form in FORMATS:
+            outcomes = commit_with_spark(author, next(spark_kinds))
+        else:
+            documents = [sent for _ in range(writers) if (sent := author.document(next(kinds)))]
+            if not author.racing and "remove-orphans" in str(documents):
+                backdate(lake.path)
+            elif "remove-orphans" in str(documents):
+                continue
+            outcomes = commit_racing(author, documents, tables, step)
         table = author.random.choice(tables)
         shown = observe(table)
         model = explain(model, outcomes, author.file_rows, shown)
+        for snapshot in model.snapshots if watch else ():
+            if snapshot in model.retained and snapshot not in watch.versions:
+                causes = [sent["actions"] for sent, made in outcomes if made == snapshot]
+                watch.check(table, model, snapshot, {a["action"] for c in causes for a in c})
+        if watch:
+            theirs = row_versions(java("rows", lake.path / "t", lineage=True))
+            assert theirs == watch.versions[model.refs["main"]]
         for snapshot, digest in digests(table).items():
             if snapshot not in known:
                 check_changes(table, model, snapshot)
