@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import machine  # noqa: E402
 from harness.catalogs import RestLake, RestServer, Seaweed, SeaweedLake, SqliteLake  # noqa: E402
+from harness.clouds import AzureLake, Azurite, FakeGcs, GcsLake  # noqa: E402
 from harness.faults import build_interposer  # noqa: E402
 from harness.java import Java  # noqa: E402
 from harness.lakes import LocalLake, S3Lake  # noqa: E402
@@ -18,11 +19,18 @@ from harness.servers import Minio  # noqa: E402
 from harness.spark import Spark  # noqa: E402
 
 # Each kind has a fixture named <kind>_lake.
-LAKE_KINDS = ["local", "s3", "sqlite", "rest", "seaweed"]
+LAKE_KINDS = ["local", "s3", "gcs", "azure", "sqlite", "rest", "seaweed"]
+# Of the tests that run on every kind of lake, only the sample runs on these kinds without --full.
+SAMPLED_KINDS = {"gcs", "azure"}
+SAMPLE = {
+    "test_first_rows_make_a_table",
+    "test_folders_nest_and_become_tables",
+    "test_upkeep_on_every_store",
+}
 # A test gets the marker of each of these fixtures that it uses.
 MARKERS = {"corpus": "corpus", "java": "jvm", "java_lake": "jvm", "spark": "jvm"}
 # One worker runs all the tests of such a server.
-SLOW_STARTERS = {"spark": "spark", "java": "java", "seaweed_lake": "seaweed"}
+SLOW_STARTERS = {"spark": "spark", "java": "java", "seaweed_lake": "seaweed", "azure_lake": "azure"}
 
 
 def pytest_addoption(parser):
@@ -50,6 +58,9 @@ def pytest_collection_modifyitems(config, items):
         for fixture, marker in MARKERS.items():
             if fixture in used:
                 item.add_marker(marker)
+        kind = item.callspec.params.get("any_lake") if hasattr(item, "callspec") else None
+        if kind in SAMPLED_KINDS and item.originalname not in SAMPLE:
+            item.add_marker(pytest.mark.full)
         if groups := [group for fixture, group in SLOW_STARTERS.items() if fixture in used]:
             item.add_marker(pytest.mark.xdist_group(groups[0]))
     if not config.getoption("--full"):
@@ -139,6 +150,28 @@ def proxied_lake(proxy, s3_lake):
     s3_lake.env["AWS_ENDPOINT_URL"] = proxy.endpoint
     yield s3_lake
     proxy.clear()
+
+
+@pytest.fixture(scope="session")
+def fake_gcs(tmp_path_factory):
+    with FakeGcs(tmp_path_factory.mktemp("gcs")) as server:
+        yield server
+
+
+@pytest.fixture
+def gcs_lake(fake_gcs, mount):
+    return GcsLake(mount, fake_gcs)
+
+
+@pytest.fixture(scope="session")
+def azurite(tmp_path_factory):
+    with Azurite(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
+
+
+@pytest.fixture
+def azure_lake(azurite, mount):
+    return AzureLake(mount, azurite)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "store/open/open.h"
 
 #define SETTINGS_FILE ".pyiceberg.yaml"
 #define VARIABLE_PREFIX "pyiceberg_"
@@ -173,9 +174,9 @@ static void name_glue_catalogs(struct json *catalogs)
     }
 }
 
-int settings_load(struct settings *settings, const char *entry,
-                  bool (*matches)(const char *uri, const char *source), const char *source,
-                  struct error *err)
+static int find_entry(struct settings *settings, const char *entry,
+                      bool (*matches)(const char *uri, const char *source), const char *source,
+                      struct error *err)
 {
     *settings = (struct settings){.values = json_new_object()};
     AUTO(json_free) struct json *all = json_new_object();
@@ -211,6 +212,15 @@ int settings_load(struct settings *settings, const char *entry,
         settings->name = mem_strdup(matching ? json_key(matching) : asked);
     settings_merge(settings->values, matching || preferred_uri ? matching : preferred);
     return 0;
+}
+
+int settings_load(struct settings *settings, const char *entry,
+                  bool (*matches)(const char *uri, const char *source), const char *source,
+                  struct error *err)
+{
+    if (find_entry(settings, entry, matches, source, err) < 0)
+        return -1;
+    return store_check_settings(settings->values, err);
 }
 
 void settings_free(struct settings *settings)

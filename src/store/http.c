@@ -354,15 +354,20 @@ void http_response_free(struct http_response *response)
     *response = (struct http_response){0};
 }
 
-const char *http_response_header(const struct http_response *response, const char *name)
+const char *http_header(const struct strings *headers, const char *name)
 {
     size_t length = strlen(name);
-    for (size_t i = response->headers.count; i--;) {
-        const char *header = response->headers.items[i];
+    for (size_t i = headers->count; i--;) {
+        const char *header = headers->items[i];
         if (strncasecmp(header, name, length) == 0 && header[length] == ':')
             return header + length + 1 + strspn(header + length + 1, " \t");
     }
     return NULL;
+}
+
+const char *http_response_header(const struct http_response *response, const char *name)
+{
+    return http_header(&response->headers, name);
 }
 
 void http_escape(struct buffer *out, const char *text, bool keep_slashes)

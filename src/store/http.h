@@ -37,6 +37,8 @@ struct http_response {
 int http_send(const struct http_request *request, struct http_response *response,
               struct error *err);
 void http_response_free(struct http_response *response);
+/* The value of the last header of that name, in any case, or NULL. */
+const char *http_header(const struct strings *headers, const char *name);
 const char *http_response_header(const struct http_response *response, const char *name);
 /* Percent-encodes all but A-Za-z0-9-._~ and, if asked, the slash. */
 void http_escape(struct buffer *out, const char *text, bool keep_slashes);

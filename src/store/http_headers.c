@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/memory.h"
 #include "base/slice.h"
 
 static bool take_number(const char **text, char end, int64_t *out)
@@ -30,4 +31,13 @@ bool http_date_parse(const char *text, int64_t *time_ms)
         return false;
     *time_ms = (int64_t)timegm(&utc) * 1000;
     return true;
+}
+
+char *http_date_format(int64_t time_ms)
+{
+    struct tm utc;
+    char text[64];
+    gmtime_r(&(time_t){time_ms / 1000}, &utc);
+    strftime(text, sizeof text, "%a, %d %b %Y %H:%M:%S GMT", &utc);
+    return mem_strdup(text);
 }

@@ -1,4 +1,4 @@
-/* Reads the values of HTTP headers. Each function accepts NULL. */
+/* The values of HTTP headers. Each reader accepts NULL. */
 #ifndef BERGFS_STORE_HTTP_HEADERS_H
 #define BERGFS_STORE_HTTP_HEADERS_H
 
@@ -13,5 +13,6 @@ struct content_range {
 bool content_range_parse(const char *text, struct content_range *out);
 /* "Fri, 25 Dec 2026 05:44:42 GMT" */
 bool http_date_parse(const char *text, int64_t *time_ms);
+char *http_date_format(int64_t time_ms);
 
 #endif

@@ -4,9 +4,13 @@
 
 #include "base/buffer.h"
 
+#define AZURE "abfss://"
+
 static const struct {
     const char *written, *normal;
-} spellings[] = {{"s3://", "s3://"}, {"s3a://", "s3://"}, {"s3n://", "s3://"}};
+} spellings[] = {{"s3://", "s3://"},  {"s3a://", "s3://"}, {"s3n://", "s3://"},
+                 {"gs://", "gs://"},  {"abfss://", AZURE}, {"abfs://", AZURE},
+                 {"wasbs://", AZURE}, {"wasb://", AZURE},  {"az://", AZURE}};
 
 /* The length of the "scheme://" that `path` starts with, or 0. */
 static size_t scheme_length(const char *path)
@@ -19,6 +23,14 @@ static size_t scheme_length(const char *path)
 static bool has_prefix(const char *path, const char *prefix)
 {
     return strncasecmp(path, prefix, strlen(prefix)) == 0;
+}
+
+static struct slice normal_scheme(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (has_prefix(path, spellings[i].written))
+            return slice_of(spellings[i].normal);
+    return (struct slice){path, scheme_length(path)};
 }
 
 /* A relative path stays relative, and keeps the `..` that it starts with. */
@@ -63,11 +75,13 @@ char *location_normalise(const char *path)
     struct slice rest = slice_of(path + scheme);
     while (rest.size && rest.data[rest.size - 1] == '/')
         rest.size--;
-    struct slice start = {path, scheme};
-    for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (has_prefix(path, spellings[i].written))
-            start = slice_of(spellings[i].normal);
-    return mem_printf("%.*s%.*s", SLICE_ARGS(start), SLICE_ARGS(rest));
+    struct slice start = normal_scheme(path);
+    const char *blob = memmem(rest.data, strcspn(rest.data, "/"), ".blob.", strlen(".blob."));
+    if (!blob || !slice_is(start, AZURE))
+        return mem_printf("%.*s%.*s", SLICE_ARGS(start), SLICE_ARGS(rest));
+    size_t before = (size_t)(blob - rest.data);
+    return mem_printf(AZURE "%.*s.dfs.%.*s", (int)before, rest.data,
+                      SLICE_ARGS(slice_after(rest, before + strlen(".blob."))));
 }
 
 bool location_is_local(const char *path)
@@ -109,7 +123,8 @@ struct slice path_without_scheme(struct slice path)
         return slice_after(
             path, strlen(slice_starts_with(path, SLICE("file:///")) ? "file://" : "file:"));
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (slice_starts_with(path, slice_of(spellings[i].written)))
+        if (text_equal(spellings[i].normal, "s3://") &&
+            slice_starts_with(path, slice_of(spellings[i].written)))
             return slice_after(path, strlen(spellings[i].written) - strlen("://"));
     return path;
 }

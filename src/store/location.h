@@ -5,7 +5,8 @@
 #include "base/slice.h"
 
 /*
- * `file:/x`, `file:///x` and `/x` give `/x`; `s3a://` and `s3n://` give `s3://`. Local paths lose
+ * `file:/x`, `file:///x` and `/x` give `/x`; `s3a://` and `s3n://` give `s3://`; all of Azure's
+ * give `abfss://` and a host with `.dfs.`. Local paths lose
  * `.`, `..` and doubled slashes; all lose a trailing slash. Percent signs are literal.
  */
 char *location_normalise(const char *path);

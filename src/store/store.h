@@ -1,4 +1,5 @@
-/* Where objects live: one interface over local disk and S3. Thread-safe and cancellable. */
+/* Where objects live: one interface over local disk, S3, GCS and Azure. Thread-safe and
+ * cancellable. */
 #ifndef BERGFS_STORE_STORE_H
 #define BERGFS_STORE_STORE_H
 
@@ -33,7 +34,7 @@ typedef int store_visitor(void *context, const struct store_entry *entry, struct
 bool store_is_local(const struct store *store);
 /* Finds objects; only local disk also finds directories. Never cached. */
 int store_stat(struct store *store, const char *path, struct store_entry *out, struct error *err);
-/* On S3 a missing directory is an empty one. */
+/* On a remote store a missing directory is an empty one. */
 int store_list(struct store *store, const char *directory, enum store_depth depth,
                store_visitor *visit, void *context, struct error *err);
 /* Appends the present content, in one request and never from the cache; over `limit` is EFBIG. */

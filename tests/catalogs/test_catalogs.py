@@ -43,7 +43,7 @@ def test_four_mounts_and_pyiceberg_lose_and_double_nothing(request, kind):
     assert [n for n in snapshot_ids(table) if n < 2**32] == list(range(1, ours + 2))
 
 
-@pytest.mark.parametrize("kind", ["local", "s3", "sqlite", "rest"])
+@pytest.mark.parametrize("kind", ["local", "s3", "gcs", "azure", "sqlite", "rest"])
 def test_racing_first_transactions_make_one_table(request, kind):
     lake = request.getfixturevalue(f"{kind}_lake")
     tables = [lake.new_table(), *(lake.mount().folder / "t" for _ in range(2))]

@@ -65,24 +65,53 @@ class LocalLake(Lake):
         return static_table(self.metadata_file(name))
 
 
-class S3Lake(Lake):
+class BucketLake(Lake):
+    """
+    A warehouse in a new bucket, whose URL is `root`, on the server at `endpoint`. A subclass has
+    PyIceberg's `properties`, and the names of the daemon's variables for attempts and silence.
+    """
+
+    refusals = {}  # a Proxy's, where the store words them in another way than S3
+
+    def __init__(self, mounter, root, endpoint):
+        self.root, self.endpoint = root, endpoint
+        super().__init__(mounter, f"{root}/lake", self.env_for(endpoint))
+
+    def fault(self, name):
+        """What to give Proxy.inject for the fault of that name."""
+        return (lambda _: self.refusals[name]) if name in self.refusals else name
+
+    def keys(self, prefix=""):
+        """The objects below the warehouse, relative to it."""
+        return [key.removeprefix("lake/") for key in self.all_keys(f"lake/{prefix}")]
+
+    def metadata_file(self, name="t"):
+        names = (key.rsplit("/", 1)[-1] for key in self.keys(f"{name}/metadata/v"))
+        return f"{self.source}/{name}/metadata/{newest_metadata(names)}"
+
+    def pyiceberg(self, name="t"):
+        return static_table(self.metadata_file(name), self.properties)
+
+
+class S3Lake(BucketLake):
     kind = "s3"
+    attempts_variable = "AWS_MAX_ATTEMPTS"
+    timeout_variable = "BERGFS_S3_REQUEST_TIMEOUT"
 
     def __init__(self, mounter, minio):
         self.minio = minio
         self.bucket = minio.new_bucket()
-        super().__init__(mounter, f"s3://{self.bucket}/lake", {"AWS_ENDPOINT_URL": minio.endpoint})
+        self.properties = s3_properties(minio.endpoint)
+        super().__init__(mounter, f"s3://{self.bucket}", minio.endpoint)
 
-    def keys(self, prefix=""):
-        """The objects below the warehouse, relative to it."""
+    def env_for(self, endpoint):
+        return {"AWS_ENDPOINT_URL": endpoint}
+
+    def all_keys(self, prefix):
         pages = self.minio.client.get_paginator("list_objects_v2").paginate(
-            Bucket=self.bucket, Prefix=f"lake/{prefix}"
+            Bucket=self.bucket, Prefix=prefix
         )
-        return [o["Key"].removeprefix("lake/") for page in pages for o in page.get("Contents", [])]
+        return [found["Key"] for page in pages for found in page.get("Contents", [])]
 
-    def metadata_file(self, name="t"):
-        names = (key.rsplit("/", 1)[-1] for key in self.keys(f"{name}/metadata/"))
-        return f"{self.source}/{name}/metadata/{newest_metadata(names)}"
-
-    def pyiceberg(self, name="t"):
-        return static_table(self.metadata_file(name), s3_properties(self.minio.endpoint))
+    def put(self, key, content):
+        self.minio.client.put_object(Bucket=self.bucket, Key=key, Body=content)

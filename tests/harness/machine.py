@@ -17,6 +17,9 @@ ACCESS_KEY = "testkey"
 SECRET_KEY = "testsecret123"
 REGION = "us-east-1"
 
+CLOUD_PREFIXES = ("AWS_", "AZURE_", "IDENTITY_", "GOOGLE_", "GCE_", "CLOUDSDK_", "PYICEBERG_")
+NOWHERE = "127.0.0.1:9"
+
 PORT_CLAIMS = []  # open until the process ends
 
 
@@ -81,7 +84,7 @@ def wait_until(condition, what, seconds=60):
 def isolate_environment():
     """Keeps every client, ours or a peer, away from the user's accounts and from other hosts."""
     for name in list(os.environ):
-        if name.startswith(("AWS_", "PYICEBERG_")) or name.lower().endswith("_proxy"):
+        if name.startswith(CLOUD_PREFIXES) or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ.update(
         AWS_EC2_METADATA_DISABLED="true",
@@ -89,7 +92,14 @@ def isolate_environment():
         AWS_SECRET_ACCESS_KEY=SECRET_KEY,
         AWS_REGION=REGION,
         AWS_DEFAULT_REGION=REGION,
-        AWS_ENDPOINT_URL="http://127.0.0.1:9",
+        AWS_ENDPOINT_URL=f"http://{NOWHERE}",
         AWS_CONFIG_FILE=os.devnull,
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        STORAGE_EMULATOR_HOST=f"http://{NOWHERE}",
+        GCE_METADATA_HOST=NOWHERE,
+        GCE_METADATA_ROOT=NOWHERE,
+        NO_GCE_CHECK="true",
+        AZURE_STORAGE_SERVICE_ENDPOINT=f"http://{NOWHERE}",
+        AZURE_AUTHORITY_HOST=f"http://{NOWHERE}",
+        AZURE_POD_IDENTITY_AUTHORITY_HOST=f"http://{NOWHERE}",
     )

@@ -29,6 +29,7 @@ OTHER_FAULTS = {
     "stall": "says nothing until the rules are cleared; the server never sees the request",
     "late": "says nothing, and passes the request on when the rules are cleared",
     "cut": "passes it on, and sends half of the reply",
+    "trickle": "passes it on, sends a few bytes of the reply in four seconds, and hangs up",
     "lost": "passes it on, and closes the connection without a reply",
     "lost-503": "passes it on, and answers 503",
     "unconditional": "passes it on without If-None-Match and If-Match",
@@ -143,6 +144,8 @@ class Handler(BaseHTTPRequestHandler):
             sign_again(request)
         if fault in (None, "unconditional", "cut"):
             return self.relay(self.forward(request), cut=fault == "cut")
+        if fault == "trickle":
+            return self.trickle(self.forward(request))
         if fault in ("stall", "late"):
             released.wait()
         if fault in ("lost", "lost-503", "late"):
@@ -188,6 +191,14 @@ class Handler(BaseHTTPRequestHandler):
         if body:
             self.send_head(reply.status, reply.headers, len(body))
         self.wfile.write(body[: len(body) // 2] if body else b"HTTP/1.1 20")
+        self.close_connection = True
+
+    def trickle(self, reply):
+        body = reply.read()
+        self.send_head(reply.status, reply.headers, len(body))
+        for byte in body[:40]:
+            self.wfile.write(bytes([byte]))
+            time.sleep(0.1)
         self.close_connection = True
 
     def stream(self, reply):

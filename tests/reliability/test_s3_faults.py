@@ -12,6 +12,7 @@ import pytest
 
 from harness.machine import wait_until
 from harness.mounts import results
+from harness.proxy import Proxy
 from harness.scenarios import TRANSACTIONS, document, make_start, state_of
 
 pytestmark = pytest.mark.faults
@@ -22,20 +23,24 @@ FAULTS = ["503", "409", "full", "expired", "reset", "cut", "lost", "lost-503", "
 # How many requests in a row fail, and how often the daemon may send each.
 MODES = {"retried": (1, 8), "once": (1, 1), "lasting": (math.inf, 1)}
 
+STORES = ["s3", "gcs", "azure"]
 QUICK = ("append", "lost-503", "lasting")
 
 
 def cases():
-    """Each kind meets each fault; the modes take turns."""
-    for (row, kind), (column, fault) in itertools.product(enumerate(KINDS), enumerate(FAULTS)):
+    """On S3 each kind meets each fault, and on the others a third of them; the modes take turns."""
+    for (turn, store), (row, kind), (column, fault) in itertools.product(
+        *map(enumerate, (STORES, KINDS, FAULTS))
+    ):
         case = kind, fault, list(MODES)[(row + column) % len(MODES)]
-        yield pytest.param(*case, marks=() if case == QUICK else pytest.mark.full)
+        if store == "s3" or case == QUICK or (row // len(MODES) + column + turn) % 3 == 0:
+            yield pytest.param(store, *case, marks=() if case == QUICK else pytest.mark.full)
 
 
 def adding_a_copy(lake, table):
     content = next((table / "snapshots/1/data").iterdir()).read_bytes()
-    lake.minio.client.put_object(Bucket=lake.bucket, Key="loose.parquet", Body=content)
-    path = f"s3://{lake.bucket}/loose.parquet"
+    lake.put("loose.parquet", content)
+    path = f"{lake.root}/loose.parquet"
     return document({"action": "add-files", "files": [{"path": path}]})
 
 
@@ -48,11 +53,11 @@ class Sweep:
     """Makes a fresh table for each trial. Only `subject` goes through the proxy."""
 
     def __init__(self, lake, proxy, kind, fault, mode):
-        self.lake, self.proxy, self.kind, self.fault = lake, proxy, kind, fault
+        self.lake, self.proxy, self.kind, self.fault = lake, proxy, kind, lake.fault(fault)
         self.times, attempts = MODES[mode]
-        env = {"AWS_ENDPOINT_URL": proxy.endpoint, "AWS_MAX_ATTEMPTS": attempts}
+        env = {**lake.env_for(proxy.endpoint), lake.attempts_variable: attempts}
         if fault in ("stall", "late"):
-            env["BERGFS_S3_REQUEST_TIMEOUT"] = 2
+            env[lake.timeout_variable] = 2
         self.subject = lake.mount("commit_timeout=0.1", "refresh=3600", "cache_size=0", env=env)
         self.names = (f"t{number}" for number in itertools.count())
         table = self.new_table()
@@ -105,10 +110,14 @@ class Sweep:
         return answer if rule.fired else None
 
 
-@pytest.mark.parametrize(("kind", "fault", "mode"), list(cases()))
-def test_each_request_of_a_transaction_may_fail(proxy, s3_lake, kind, fault, mode):
-    sweep = Sweep(s3_lake, proxy, kind, fault, mode)
-    answers = collections.Counter(itertools.takewhile(bool, map(sweep.trial, itertools.count(1))))
+@pytest.mark.parametrize(("store", "kind", "fault", "mode"), list(cases()))
+def test_each_request_of_a_transaction_may_fail(request, store, kind, fault, mode):
+    lake = request.getfixturevalue(f"{store}_lake")
+    with Proxy(lake.endpoint) as proxy:
+        sweep = Sweep(lake, proxy, kind, fault, mode)
+        trials = map(sweep.trial, itertools.count(1))
+        answers = collections.Counter(itertools.takewhile(bool, trials))
+        sweep.subject.unmount()
     print("answers:", dict(answers))
     assert answers.total() >= 3
     if mode == "retried" and fault != "full":

@@ -40,7 +40,7 @@ static void a_moved_table_finds_its_files(void **state)
     assert_reads(io, "gs://b/x/data/data/b", -1, "bb");
     assert_reads(io, "relative/example/c", 3, "ccc");
     assert_refuses(io, "relative/example/c", 4, ENOENT, "relative/example/c");
-    assert_refuses(io, "gs://b/x/data/none", 1, ENOENT, "not supported");
+    assert_refuses(io, "hdfs://b/x/data/none", 1, ENOENT, "not supported");
     assert_refuses(io, "s3://b/other/none", 1, EACCES, "allow_prefix");
     assert_refuses(io, "s3://b/old/../t/none", 1, EACCES, "allow_prefix");
 }

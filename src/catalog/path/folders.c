@@ -98,7 +98,7 @@ static int read_contents(const struct table_folder *folder, struct contents *con
     return 0;
 }
 
-/* On S3 only a marker object tells an empty folder from none. */
+/* On a remote store only a marker object tells an empty folder from none. */
 static int check_marker(const struct table_folder *folder, const struct strings *name,
                         struct error *err)
 {
@@ -199,10 +199,10 @@ static char *locate_source(const char *source, struct error *err)
 {
     AUTO(free) char *location = location_normalise(source);
     if (store_knows_remote(location))
-        return TAKE(location);
+        return store_complete_location(location, err);
     if (strstr(location, "://")) {
         error_fill(err, ENOTSUP,
-                   "the source must be a path, s3://, sqlite: or http(s)://, not %.*s",
+                   "the source must be a path, s3://, gs://, abfss:// or a catalog, not %.*s",
                    (int)(strstr(location, "://") - location + 3), location);
         return NULL;
     }

@@ -1,7 +1,5 @@
 #include "catalog/rest/auth.h"
 
-#include <openssl/evp.h>
-
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/limits.h"
@@ -9,6 +7,9 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "model/metadata.h"
+#include "store/base64.h"
+#include "store/gcs/credentials.h"
+#include "store/remote/token_service.h"
 
 #define TOKEN_ATTEMPTS 4
 #define EARLIEST_RENEWAL_MS ((int64_t)60 * 1000) /* before a token expires */
@@ -23,6 +24,10 @@ struct rest_auth {
     char *sigv4;
     struct s3_config aws;
     struct keyring *keyring;
+    /* For Google; `google_keyring` is NULL without it. */
+    struct arena arena;
+    struct google_config google;
+    struct keyring *google_keyring;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t renewed;
@@ -34,17 +39,8 @@ struct rest_auth {
 static char *basic_authorization(const char *user, const char *password)
 {
     AUTO(free) char *pair = mem_printf("%s:%s", user, password);
-    AUTO(free) unsigned char *encoded = mem_alloc(strlen(pair) / 3 * 4 + 5);
-    EVP_EncodeBlock(encoded, (unsigned char *)pair, (int)strlen(pair));
-    return mem_printf("Basic %s", (char *)encoded);
-}
-
-static void add_form_field(struct buffer *form, const char *key, const char *value)
-{
-    if (!value)
-        return;
-    buffer_printf(form, "&%s=", key);
-    http_escape(form, value, false);
+    AUTO(free) char *encoded = base64_encode(slice_of(pair));
+    return mem_printf("Basic %s", encoded);
 }
 
 /* PyIceberg spells these with underscores, which its variables turn into hyphens. */
@@ -69,7 +65,7 @@ static int use_oauth2_section(struct rest_auth *auth, const struct settings *set
     strings_add(&auth->secrets, basic + strlen("Basic "));
     auth->token_header = mem_printf("Authorization: %s", basic);
     auth->token_url = mem_strdup(url);
-    add_form_field(form, "scope", settings_get(settings, "auth.oauth2.scope"));
+    form_add(form, "scope", settings_get(settings, "auth.oauth2.scope"));
     return 0;
 }
 
@@ -82,14 +78,30 @@ static void use_credential(struct rest_auth *auth, const struct settings *settin
     const char *scope = settings_get(settings, "scope");
     AUTO(free) char *id = colon ? mem_strndup(credential, (size_t)(colon - credential)) : NULL;
     auth->token_url = url ? mem_strdup(url) : mem_printf("%s/v1/oauth/tokens", uri);
-    add_form_field(form, "client_id", id);
+    form_add(form, "client_id", id);
     size_t field_start = form->size + strlen("&client_secret=");
-    add_form_field(form, "client_secret", secret);
+    form_add(form, "client_secret", secret);
     strings_add(&auth->secrets, secret);
     strings_add(&auth->secrets, buffer_text(form) + field_start);
-    add_form_field(form, "scope", scope ? scope : "catalog");
-    add_form_field(form, "audience", settings_get(settings, "audience"));
-    add_form_field(form, "resource", settings_get(settings, "resource"));
+    form_add(form, "scope", scope ? scope : "catalog");
+    form_add(form, "audience", settings_get(settings, "audience"));
+    form_add(form, "resource", settings_get(settings, "resource"));
+}
+
+/* By PyIceberg's names, or by Java's. */
+static void use_google(struct rest_auth *auth, const struct settings *settings)
+{
+    static const struct setting file = {.keys = {"auth.google.credentials-path",
+                                                 "auth.google.credentials_path",
+                                                 "gcp.auth.credentials-path"}};
+    static const struct setting scopes = {.keys = {"auth.google.scopes", "gcp.auth.scopes"}};
+    const char *given = setting_find(&scopes, settings->values, NULL).text;
+    SCOPED(strings_free) struct strings list = {0};
+    strings_split(&list, given ? given : "", ',');
+    AUTO(free) char *spaced = list.count ? strings_join(&list, " ") : NULL;
+    google_config_load(&auth->google, &auth->arena,
+                       setting_find(&file, settings->values, NULL).text, spaced);
+    auth->google_keyring = google_keyring_new(&auth->google, &(struct store_options){0});
 }
 
 static int choose_method(struct rest_auth *auth, const struct settings *settings, const char *uri,
@@ -113,9 +125,11 @@ static int choose_method(struct rest_auth *auth, const struct settings *settings
     } else if (text_equal(type, "oauth2")) {
         if (use_oauth2_section(auth, settings, &form, err) < 0)
             return -1;
+    } else if (text_equal(type, "google")) {
+        use_google(auth, settings);
     } else if (!text_equal(type, "noop")) {
-        return error_set(err, ENOTSUP, "auth.type %s is not supported: use oauth2, basic or noop",
-                         type);
+        return error_set(err, ENOTSUP,
+                         "auth.type %s is not supported: use oauth2, basic, google or noop", type);
     }
     auth->token_form = buffer_take(&form);
     return 0;
@@ -173,8 +187,9 @@ void rest_auth_free(struct rest_auth *auth)
 {
     if (!auth)
         return;
-    if (auth->keyring)
-        keyring_free(auth->keyring);
+    keyring_free(auth->keyring);
+    keyring_free(auth->google_keyring);
+    arena_free(&auth->arena);
     s3_config_free(&auth->aws);
     strings_free(&auth->secrets);
     free(auth->ca_file);
@@ -283,8 +298,25 @@ static int renew_token(struct rest_auth *auth, struct error *err)
     return 0;
 }
 
+static int take_google_token(struct rest_auth *auth, struct error *err)
+{
+    SCOPED(credentials_free) struct credentials credentials = {0};
+    if (keyring_get(auth->google_keyring, &credentials, err) < 0)
+        return -1;
+    if (!credentials.token)
+        return error_set(err, EACCES,
+                         "auth.type google finds no credentials: set "
+                         "GOOGLE_APPLICATION_CREDENTIALS, or on Google Cloud GCE_METADATA_HOST");
+    HOLD(&auth->lock);
+    free(auth->authorization);
+    auth->authorization = mem_printf("Bearer %s", credentials.token);
+    return 0;
+}
+
 static int get_authorization(struct rest_auth *auth, char **out, struct error *err)
 {
+    if (auth->google_keyring && take_google_token(auth, err) < 0)
+        return -1;
     HOLD(&auth->lock);
     while (auth->renewing && !token_is_usable(auth))
         if (!lock_wait_ms(&auth->renewed, &auth->lock, CANCEL_POLL_MS) && cancel_check(err) < 0)
@@ -319,10 +351,13 @@ bool rest_auth_reject(struct rest_auth *auth, const struct rest_proof *proof)
 {
     if (auth->keyring)
         keyring_reject(auth->keyring, &proof->keys);
+    if (auth->google_keyring && proof->authorization)
+        keyring_reject(auth->google_keyring,
+                       &(struct credentials){.token = proof->authorization + strlen("Bearer ")});
     HOLD(&auth->lock);
     if (auth->token_url && text_equal(auth->authorization, proof->authorization))
         auth->expires_ms = 0;
-    return auth->token_url || auth->keyring;
+    return auth->token_url || auth->keyring || auth->google_keyring;
 }
 
 void rest_proof_free(struct rest_proof *proof)

@@ -2,6 +2,9 @@
 
 #include "catalog/settings.h"
 #include "store/location.h"
+#include "store/open/open.h"
+
+#define SAS_PREFIX "adls.sas-token."
 
 static int read_member(struct table_reply *reply, struct json_scan *scan, struct slice key,
                        struct error *err)
@@ -53,28 +56,41 @@ static const struct json *best_credentials(const struct table_reply *reply, cons
     return best;
 }
 
-/* Returns whether `more` says anything about S3. */
-static bool overlay(struct json *settings, const struct json *more)
+/* What came with the old credentials must not be taken for part of the new. */
+static void drop_leftovers(struct json *settings, const char *key)
 {
-    static const char *const go_with_a_key[] = {"s3.session-token", "client.session-token",
-                                                "s3.session-token-expires-at-ms"};
-    bool relevant = false;
+    static const char *const companions[][2] = {
+        {"s3.access-key-id", "s3.session-token"},
+        {"s3.access-key-id", "client.session-token"},
+        {"s3.access-key-id", "s3.session-token-expires-at-ms"},
+        {"gcs.oauth2.token", "gcs.oauth2.token-expires-at"},
+    };
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        if (text_equal(key, companions[i][0]))
+            json_remove(settings, companions[i][1]);
+    if (text_starts_with(key, SAS_PREFIX)) {
+        AUTO(free)
+        char *expiry = mem_printf("adls.sas-token-expires-at-ms.%s", key + strlen(SAS_PREFIX));
+        json_remove(settings, expiry);
+    }
+}
+
+/* Returns whether `more` says anything about the store of `root`. */
+static bool overlay(struct json *settings, const struct json *more, const char *root)
+{
     if (json_kind(more) != JSON_OBJECT)
         return false;
     JSON_EACH (member, more)
-        relevant |= text_starts_with(json_key(member), "s3.") ||
-                    text_starts_with(json_key(member), "client.");
-    for (size_t i = 0; json_get(more, "s3.access-key-id") && i < COUNT_OF(go_with_a_key); i++)
-        json_remove(settings, go_with_a_key[i]);
+        drop_leftovers(settings, json_key(member));
     settings_merge(settings, more);
-    return relevant;
+    return store_is_mentioned(root, more) || json_get(more, "signer.endpoint");
 }
 
 struct json *table_reply_settings(const struct table_reply *reply, const struct json *settings,
                                   const char *root)
 {
     AUTO(json_free) struct json *merged = json_copy(settings);
-    bool relevant = overlay(merged, reply->config);
-    relevant |= overlay(merged, best_credentials(reply, root));
+    bool relevant = overlay(merged, reply->config, root);
+    relevant |= overlay(merged, best_credentials(reply, root), root);
     return relevant ? TAKE(merged) : NULL;
 }

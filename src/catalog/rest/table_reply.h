@@ -15,7 +15,7 @@ int table_reply_parse(struct table_reply *reply, struct slice text, struct error
 void table_reply_free(struct table_reply *reply);
 /*
  * The catalog's settings, overlaid with the table's `config` and the storage credentials whose
- * prefix fits the normalised `root` best. NULL if the reply says nothing about S3.
+ * prefix fits the normalised `root` best. NULL if the reply says nothing about that store.
  */
 struct json *table_reply_settings(const struct table_reply *reply, const struct json *settings,
                                   const char *root);

@@ -1,12 +1,15 @@
 /* Gives a table the store that its catalog describes, and renews vended credentials. */
 #include "catalog/rest/rest.h"
 
+#include "catalog/rest/signer.h"
 #include "store/location.h"
+#include "store/s3/s3.h"
 
 struct lease {
     struct rest_catalog *rest;
     struct strings name;
     char *root;
+    char *signer_url;      /* NULL unless the catalog signs requests */
     struct json *settings; /* the first ones, which a renewal overlays */
 };
 
@@ -15,6 +18,7 @@ static void lease_release(void *context)
     struct lease *lease = context;
     strings_free(&lease->name);
     json_free(lease->settings);
+    free(lease->signer_url);
     free(lease->root);
     free(lease);
 }
@@ -46,6 +50,13 @@ static struct json *lease_renew(void *context, struct error *err)
     return settings ? settings : json_copy(lease->settings);
 }
 
+static int lease_sign(void *context, const char *region, const char *method, char **url,
+                      struct strings *headers, struct error *err)
+{
+    struct lease *lease = context;
+    return rest_sign(&lease->rest->client, lease->signer_url, region, method, url, headers, err);
+}
+
 struct store *rest_open_store(struct rest_catalog *rest, const struct strings *name,
                               const char *location, const struct table_reply *reply,
                               struct error *err)
@@ -54,6 +65,10 @@ struct store *rest_open_store(struct rest_catalog *rest, const struct strings *n
     AUTO(free) char *root = location_normalise(location);
     struct json *settings =
         reply && store_knows_remote(root) ? table_reply_settings(reply, shared, root) : NULL;
+    bool signs =
+        text_starts_with(root, "s3://") && s3_wants_remote_signing(settings ? settings : shared);
+    if (signs && !settings)
+        settings = json_copy(shared);
     if (!settings) {
         struct store *store = stores_get(&rest->stores, root, shared, err);
         return store ? store_ref(store) : NULL;
@@ -61,7 +76,11 @@ struct store *rest_open_store(struct rest_catalog *rest, const struct strings *n
     struct lease *lease = NEW(struct lease);
     *lease = (struct lease){.rest = rest, .root = TAKE(root), .settings = settings};
     strings_add_all(&lease->name, name);
-    return store_open_for(
-        lease->root, &(struct store_options){settings, lease_renew, lease_release, lease, NULL},
-        err);
+    if (signs && !(lease->signer_url = rest_signer_url(&rest->client, name, settings, err))) {
+        lease_release(lease);
+        return NULL;
+    }
+    struct store_options options = {settings, lease_renew, lease_release, lease,
+                                    signs ? lease_sign : NULL};
+    return store_open_for(lease->root, &options, err);
 }

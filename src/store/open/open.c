@@ -1,5 +1,7 @@
 #include "store/open/open.h"
 
+#include "store/azure/azure.h"
+#include "store/gcs/gcs.h"
 #include "store/s3/s3.h"
 
 static struct store *open_local(const struct store_options *options, struct error *err)
@@ -15,6 +17,8 @@ static const struct store_kind {
 } kinds[] = {
     {"/", {NULL}, open_local},
     {"s3://", {"s3.", "client."}, store_open_s3},
+    {"gs://", {"gcs."}, store_open_gcs},
+    {"abfss://", {"adls."}, store_open_azure},
 };
 
 _Static_assert(COUNT_OF(kinds) <= COUNT_OF(((struct stores *)0)->of_kind), "a slot for each kind");
@@ -24,7 +28,7 @@ static const struct store_kind *kind_of(const char *path, struct error *err)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (text_starts_with(path, kinds[i].prefix))
             return &kinds[i];
-    error_fill(err, ENOTSUP, "%s is neither on local disk nor on S3", path);
+    error_fill(err, ENOTSUP, "%s is neither on local disk nor on S3, GCS or Azure", path);
     return NULL;
 }
 
@@ -32,6 +36,14 @@ bool store_knows_remote(const char *path)
 {
     const struct store_kind *kind = kind_of(path, &(struct error){0});
     return kind && kind->open != open_local;
+}
+
+char *store_complete_location(const char *path, struct error *err)
+{
+    const struct store_kind *kind = kind_of(path, err);
+    if (kind && kind->open == store_open_azure)
+        return azure_complete_location(path, err);
+    return mem_strdup(path);
 }
 
 struct store *store_open_for(const char *path, const struct store_options *options,

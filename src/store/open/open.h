@@ -7,6 +7,8 @@
 
 /* Whether a normalised path is on a remote store of a kind that can be opened. */
 bool store_knows_remote(const char *path);
+/* A normalised path as other engines need it: on Azure, with the account. */
+char *store_complete_location(const char *path, struct error *err);
 /*
  * The store for a normalised path; ENOTSUP if there is none. Sends no request, and connections are
  * shared between stores. `options` may be NULL; on failure too, its `release` is called.

@@ -114,14 +114,8 @@ static bool try_once(struct remote_store *remote, struct remote_call *call, stru
     *response = (struct http_response){.body = {response->body.data, 0, response->body.capacity}};
     *call->code = '\0';
     *remedy = REMEDY_NONE;
-    if (prepare(remote, call, &attempt, err) < 0) {
-        if (err->code == EAGAIN) {
-            err->code = EIO;
-            effort->failed_connections++;
-            *remedy = REMEDY_TRY_AGAIN;
-        }
+    if (prepare(remote, call, &attempt, err) < 0)
         return false;
-    }
 
     bool whole = http_send(&attempt.http, response, err) == 0;
     bool succeeded =

@@ -29,6 +29,19 @@ void credentials_free(struct credentials *credentials)
     *credentials = (struct credentials){0};
 }
 
+void credentials_expire_at(struct credentials *credentials, const char *text)
+{
+    int64_t expires_ms;
+    if (text && slice_to_int64(slice_of(text), &expires_ms))
+        credentials->expires_ms = MAX(expires_ms, 1);
+}
+
+void credentials_add_bearer(const struct credentials *credentials, struct strings *headers)
+{
+    if (credentials->token)
+        strings_add_owned(headers, mem_printf("Authorization: Bearer %s", credentials->token));
+}
+
 bool credentials_appear_in(const struct credentials *credentials, const char *text)
 {
     const char *secrets[] = {credentials->access_key, credentials->secret_key, credentials->token};

@@ -13,7 +13,7 @@ struct store_options {
     void *context;
     /*
      * Unless NULL, signs S3 requests in place of credentials: replaces the URL, and adds to the
-     * headers ("Name: value") or replaces them. Fails with EAGAIN if another attempt may help.
+     * headers ("Name: value") or replaces them.
      */
     int (*sign)(void *context, const char *region, const char *method, char **url,
                 struct strings *headers, struct error *err);
@@ -29,6 +29,10 @@ struct credentials {
 };
 
 void credentials_free(struct credentials *credentials);
+/* Takes milliseconds since the epoch, as catalogs vend them. Accepts NULL. */
+void credentials_expire_at(struct credentials *credentials, const char *text);
+/* Adds the header for the token, if there is one. */
+void credentials_add_bearer(const struct credentials *credentials, struct strings *headers);
 /* Whether a server's words give any of them away. */
 bool credentials_appear_in(const struct credentials *credentials, const char *text);
 

@@ -45,6 +45,9 @@ static int remove_object(struct store *store, const char *path, struct error *er
 static int make_directory(struct store *store, const char *path, struct error *err)
 {
     AUTO(free) char *marker = mem_printf("%s/", path);
+    struct remote_store *remote = (struct remote_store *)store;
+    if (remote->ops->make_marker)
+        return remote->ops->make_marker(remote, marker, err);
     return replace_object(store, marker, SLICE(""), err);
 }
 
@@ -58,6 +61,9 @@ static int remove_directory(struct store *store, const char *path, struct error 
     AUTO(free) char *marker = mem_printf("%s/", path);
     if (remote_list(store, path, STORE_CHILDREN, refuse_entry, marker, err) < 0)
         return -1;
+    if (((struct remote_store *)store)->ops->make_marker &&
+        stat_object(store, marker, &(struct store_entry){0}, err) < 0)
+        return err->code == ENOENT ? 0 : -1;
     return remove_object(store, marker, err);
 }
 

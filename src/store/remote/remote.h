@@ -85,7 +85,7 @@ struct remote_ops {
 
     /* Tells a path from the same one on another server. */
     char *(*identity)(const struct store *, struct slice path);
-    /* Adds the URL, the headers and the credentials. EAGAIN if another attempt may help. */
+    /* Adds the URL, the headers and the credentials. */
     int (*prepare)(struct remote_store *, const struct remote_call *, struct remote_attempt *,
                    struct error *);
     /* Turns a reply that is no success into a sentence, and sets the call's `code`. */
@@ -103,6 +103,9 @@ struct remote_ops {
     int (*list_parse)(struct slice text, struct list_page *, struct error *);
     /* The version in the reply to a whole upload, where no header has it; else NULL. */
     void (*written_version)(const struct http_response *, struct object_version *);
+
+    /* NULL unless a folder's marker, "path/", is kept under a name that a file could have. */
+    int (*make_marker)(struct remote_store *, const char *marker, struct error *);
 
     /* These two give an id of the upload, and a receipt for the part. */
     char *(*begin_parts)(struct remote_store *, const char *path, struct error *);

@@ -59,10 +59,8 @@ static int from_settings(const struct search *search, struct error *err)
                  s3_setting(settings, "secret-access-key"), s3_setting(settings, "session-token"),
                  "the catalog's configuration", err) < 0)
         return -1;
-    const char *expiry = s3_setting(settings, "session-token-expires-at-ms");
-    int64_t expires_ms;
-    if (search->out->access_key && expiry && slice_to_int64(slice_of(expiry), &expires_ms))
-        search->out->expires_ms = MAX(expires_ms, 1);
+    if (search->out->access_key)
+        credentials_expire_at(search->out, s3_setting(settings, "session-token-expires-at-ms"));
     return 0;
 }
 
