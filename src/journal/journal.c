@@ -307,6 +307,8 @@ int journal_append(struct journal *journal, const struct journal_append *append,
         if (written)
             reading_add_to_details(&result->details, &entry.report);
     }
+    if (result->status == COMMIT_JOURNALED || result->status == COMMIT_DUPLICATE)
+        commit_result_set_changes(result, (struct row_changes){.added = result->rows});
     if (result->status == COMMIT_FAILED || result->status == COMMIT_DUPLICATE)
         new_files_discard(&entry.files, append->base->io);
     return result->status == COMMIT_JOURNALED || result->status == COMMIT_DUPLICATE ? 0 : -1;

@@ -223,3 +223,12 @@ int partition_parse_text(struct value *out, const struct partition_field *field,
                      SLICE_ARGS(utf8_truncate(text, 80)), field->transform_text,
                      (int)(1 + 3 * count), "2026-01-05-10");
 }
+
+int spec_index_of_equal(const struct spec *spec, const struct partition_field *field)
+{
+    for (size_t i = 0; spec && i < spec->field_count; i++)
+        if (spec->fields[i].source_id == field->source_id &&
+            text_equal(spec->fields[i].transform_text, field->transform_text))
+            return (int)i;
+    return -1;
+}

@@ -53,5 +53,7 @@ void partition_write_text(struct buffer *out, const struct partition_field *fiel
 /* Reads that text back (but not `null`), as value_parse does. */
 int partition_parse_text(struct value *out, const struct partition_field *field, struct slice text,
                          struct buffer *scratch, struct error *err);
+/* Where a spec, which may be NULL, has a field of the same meaning; else -1. */
+int spec_index_of_equal(const struct spec *spec, const struct partition_field *field);
 
 #endif

@@ -1,6 +1,7 @@
 #include "txn/arrival.h"
 
 #include "base/limits.h"
+#include "scan/predicate.h"
 #include "txn/draft/reading.h"
 
 /* How much of a new table's input is checked before its end. */
@@ -21,8 +22,17 @@ int arrival_check_target(const struct table_version *base, const struct input *i
         !(metadata && metadata_find_ref(metadata, options->branch)))
         return error_set(err, ENOENT, "there is no branch '%s'; set-ref makes one",
                          options->branch);
-    if (input->action == ROWS_UPSERT && !(metadata && metadata->schema->identifier_count))
-        return error_set(err, EINVAL, "upsert needs a table with a primary key");
+    if ((input->action == ROWS_UPSERT || input->action == ROWS_DELETE) &&
+        !(metadata && (metadata->schema->identifier_count || options->key.count)))
+        return error_set(err, EINVAL, "%s needs a table with a primary key, or the option key=",
+                         row_action_name(input->action));
+    if (options->where && metadata) {
+        AUTO(predicate_free)
+        struct predicate *condition =
+            predicate_parse_for(slice_of(options->where), metadata->schema, metadata, err);
+        if (!condition && !options->reading.evolve)
+            return error_wrap(err, "where=");
+    }
     return 0;
 }
 
@@ -31,6 +41,7 @@ void arrival_follow(const struct table_version *base, struct input *input,
 {
     const struct metadata *metadata = base->metadata;
     if (!metadata || input->action == ROWS_DELETE ||
+        (input->action == ROWS_UPSERT && options->every_ms) ||
         transaction_options_any(options, OPTION_OWN_COLUMNS))
         return;
     struct write_target target = write_target_of(base->io, metadata);

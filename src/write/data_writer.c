@@ -268,3 +268,13 @@ int data_writer_finish(struct data_writer *writer, struct new_files *out, struct
     hand_over(&writer->output, out);
     return 0;
 }
+
+static int take_batch(void *writer, const struct column *batch, struct error *err)
+{
+    return data_writer_add(writer, batch, err);
+}
+
+struct batch_sink data_writer_sink(struct data_writer *writer)
+{
+    return (struct batch_sink){take_batch, writer};
+}

@@ -31,6 +31,7 @@ struct output {
 /* Takes references to what it needs of the target. For one thread at a time. */
 struct data_writer *data_writer_new(const struct write_target *target, struct error *err);
 int data_writer_add(struct data_writer *writer, const struct column *batch, struct error *err);
+struct batch_sink data_writer_sink(struct data_writer *writer);
 /* Adds the files to `out`; from then on they are the caller's to commit or discard. */
 int data_writer_finish(struct data_writer *writer, struct new_files *out, struct error *err);
 /* Removes the files that data_writer_finish has not handed over. */

@@ -7,13 +7,7 @@ from errno import EBUSY, EEXIST, EINVAL, ENOENT, EPERM
 import pytest
 
 from harness.actions import action, append, create, do, keys_of, refused, summary
-from harness.mounts import act, commit, head, results, shell
-
-
-def send(table, options, name, content):
-    """As `commit`, to commit,OPTIONS/."""
-    commit(table, content, f"../commit,{options}/{name}")
-    return results(table)[-1]
+from harness.mounts import act, commit, head, results, send, shell
 
 
 def kept(table):

@@ -153,6 +153,12 @@ def commit(table, content, name="append"):
         raise OSError(error.errno, reason) from None
 
 
+def send(table, options, name, content):
+    """As `commit`, to commit,OPTIONS/. Returns its line of `results`."""
+    commit(table, content, f"../commit,{options}/{name}")
+    return results(table)[-1]
+
+
 def act(table, *actions, **keys):
     """Commits an action document; `expect_snapshot=1` is its "expect-snapshot"."""
     document = {key.replace("_", "-"): value for key, value in keys.items()}

@@ -21,12 +21,13 @@ int keys_check(const struct json *object, const struct key keys[MOST_KEYS], cons
 
 typedef int action_function(struct draft *draft, struct step *step, struct error *err);
 action_function action_create, action_append, action_overwrite, action_truncate, action_upsert,
-    action_delete, action_revert, action_rollback, action_add_files, action_remove_files,
-    action_add_column, action_drop_column, action_rename_column, action_alter_column,
-    action_set_schema, action_primary_key, action_set_spec, action_set_sort_order,
-    action_add_partition, action_drop_partition, action_add_index, action_drop_index,
-    action_set_properties, action_remove_properties, action_set_ref, action_drop_ref,
-    action_fast_forward, action_expire_snapshots, action_remove_orphans, action_compact;
+    action_delete, action_delete_keys, action_update, action_cherry_pick, action_revert,
+    action_rollback, action_add_files, action_remove_files, action_add_column, action_drop_column,
+    action_rename_column, action_alter_column, action_set_schema, action_primary_key,
+    action_set_spec, action_set_sort_order, action_add_partition, action_drop_partition,
+    action_add_index, action_drop_index, action_set_properties, action_remove_properties,
+    action_set_ref, action_drop_ref, action_fast_forward, action_expire_snapshots,
+    action_remove_orphans, action_compact;
 
 int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err);
 int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct error *err);
@@ -36,11 +37,21 @@ int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct
 const struct json *argument(const struct step *step, const char *key);
 const char *argument_string(const struct step *step, const char *key);
 bool argument_is_true(const struct step *step, const char *key);
+/* By the step's own key, or by the transaction's option. */
+bool step_is_dry_run(const struct intent *intent, const struct step *step);
+/* Whether nothing will see its changes to files, so that counting rows is enough. */
+bool step_only_counts(const struct draft *draft, const struct step *step);
+/* A column, or a field that is nested in structs only. */
+const struct field *argument_column(const struct schema *schema, const char *name,
+                                    struct error *err);
 /* A string as it is; a number or a boolean as it is spelled. */
 const char *scalar_text(const struct json *value);
 /* A snapshot id or a ref. */
 const struct snapshot *argument_snapshot(const struct draft *draft, const struct step *step,
                                          const char *key, struct error *err);
+const struct snapshot *argument_snapshot_of(const struct metadata *metadata,
+                                            const struct step *step, const char *key,
+                                            struct error *err);
 /* A time; also an age such as `3d`. An absent key leaves `*time_ms` alone. */
 int argument_time(const struct intent *intent, const struct step *step, const char *key,
                   int64_t *time_ms, struct error *err);
@@ -57,6 +68,7 @@ struct ingested {
     struct read_report report;    /* of the reading that made `output` */
     struct read_report inference; /* if the rows made the table */
     struct evolve evolve;
+    bool is_part_of_overwrite; /* so that step adds them */
 };
 
 /* How the step's rows are read. */
@@ -64,6 +76,12 @@ struct ingest_input step_input(const struct draft *draft, const struct step *ste
 void ingested_free(void *ingested);
 int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
                     struct error *err);
+/* Adds new rows, and counts them. */
+int draft_append_output(struct draft *draft, const struct output *output, struct error *err);
+/* partial_overwrite.c: overwrite with `where` or `partitions`, of the rows as they were `since`. */
+int overwrite_part(struct draft *draft, struct step *step, snapshot_id since, struct error *err);
+/* change_feed.c: an upsert whose rows cannot be stored as they come. */
+action_function upsert_changes;
 /* add_files.c: applies the steps of intent_add_files. */
 void lent_files_attach(struct step *step, const struct new_files *files,
                        const struct schema *schema);

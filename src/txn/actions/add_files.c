@@ -185,6 +185,7 @@ static int add_unless_live(struct addition *addition, struct draft *draft, struc
         struct data_file *file = (struct data_file *)draft->added.items[i];
         if (__builtin_add_overflow(draft->rows, file->record_count, &draft->rows))
             return error_set(err, EINVAL, "the record counts are impossibly large");
+        draft->changed.added += file->record_count;
         if (map_get(&addition->returning, slice_of(file->path)) &&
             rename_to_copy(addition, draft, file, err) < 0)
             return -1;
@@ -241,6 +242,7 @@ int action_append_written(struct draft *draft, struct step *step, struct error *
 {
     const struct addition *addition = step->state;
     draft->rows += addition->lent->rows;
+    draft->changed.added += addition->lent->rows;
     return draft_add_written(draft, addition->lent, addition->schema, err);
 }
 

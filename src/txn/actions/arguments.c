@@ -19,6 +19,36 @@ bool argument_is_true(const struct step *step, const char *key)
     return json_is_true(argument(step, key));
 }
 
+bool step_is_dry_run(const struct intent *intent, const struct step *step)
+{
+    return intent->options.dry_run || argument_is_true(step, "dry-run");
+}
+
+bool step_only_counts(const struct draft *draft, const struct step *step)
+{
+    const struct intent *intent = draft->intent;
+    return argument_is_true(step, "dry-run") ||
+           (intent->options.dry_run && step == &intent->steps.items[intent->steps.count - 1]);
+}
+
+static bool lies_in_structs(const struct type *type, int32_t id)
+{
+    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
+        if (type->fields[i].id == id || lies_in_structs(&type->fields[i].type, id))
+            return true;
+    return false;
+}
+
+const struct field *argument_column(const struct schema *schema, const char *name,
+                                    struct error *err)
+{
+    const struct field *field = schema_find_name(schema, name, NULL, err);
+    if (!field || lies_in_structs(&schema->root, field->id))
+        return field;
+    error_fill(err, EINVAL, "'%s' lies inside a list or a map", name);
+    return NULL;
+}
+
 const char *scalar_text(const struct json *value)
 {
     if (json_kind(value) == JSON_BOOL)
@@ -29,11 +59,18 @@ const char *scalar_text(const struct json *value)
 const struct snapshot *argument_snapshot(const struct draft *draft, const struct step *step,
                                          const char *key, struct error *err)
 {
+    return argument_snapshot_of(draft_view(draft), step, key, err);
+}
+
+const struct snapshot *argument_snapshot_of(const struct metadata *metadata,
+                                            const struct step *step, const char *key,
+                                            struct error *err)
+{
     const struct json *value = argument(step, key);
     const char *text = scalar_text(value);
     snapshot_id id;
     if (!snapshot_id_parse(slice_of(text), &id)) {
-        const struct ref *ref = metadata_find_ref(draft_view(draft), text);
+        const struct ref *ref = metadata_find_ref(metadata, text);
         if (!ref) {
             error_fill(err, json_string(value) ? ENOENT : EINVAL, "there is no snapshot or ref %s",
                        excerpt_of(slice_of(text)).text);
@@ -41,7 +78,7 @@ const struct snapshot *argument_snapshot(const struct draft *draft, const struct
         }
         id = ref->snapshot;
     }
-    const struct snapshot *snapshot = metadata_snapshot(draft_view(draft), id);
+    const struct snapshot *snapshot = metadata_snapshot(metadata, id);
     if (!snapshot)
         error_fill(err, ENOENT, "there is no snapshot %s", snapshot_id_text(id).text);
     return snapshot;

@@ -224,7 +224,7 @@ int action_compact(struct draft *draft, struct step *step, struct error *err)
         plan_rewrites(&survey, draft);
         drop_pointless_rewrites(&survey);
     }
-    if (argument_is_true(step, "dry-run")) {
+    if (step_is_dry_run(draft->intent, step)) {
         report_dry_run(&survey, draft);
         return 0;
     }

@@ -3,7 +3,8 @@
 #include "txn/actions/actions.h"
 #include "txn/actions/row_removal.h"
 
-int action_delete(struct draft *draft, struct step *step, struct error *err)
+int remove_rows_where(struct row_removal *removal, struct draft *draft, const struct step *step,
+                      struct removal_filter filter, struct error *err)
 {
     AUTO(predicate_free)
     struct predicate *predicate =
@@ -11,10 +12,18 @@ int action_delete(struct draft *draft, struct step *step, struct error *err)
                             draft_view(draft), err);
     if (!predicate)
         return error_wrap(err, "\"where\"");
-    struct removal_filter filter = {.rows = predicate_filter(predicate)};
+    filter.rows = predicate_filter(predicate);
+    filter.only_counts = step_only_counts(draft, step);
+    if (filter.only_counts)
+        draft_mark_dry_run(draft);
     SCOPED(file_list_free) struct file_list files = {0};
     if (!draft_live_files(draft, WITH_METRICS, &files, err))
         return -1;
-    return row_removal_apply(step_state(step, sizeof(struct row_removal), row_removal_free), draft,
-                             &files, &filter, err);
+    return row_removal_apply(removal, draft, &files, &filter, err);
+}
+
+int action_delete(struct draft *draft, struct step *step, struct error *err)
+{
+    return remove_rows_where(step_state(step, sizeof(struct row_removal), row_removal_free), draft,
+                             step, (struct removal_filter){.mode = DELETE_MODE}, err);
 }

@@ -7,6 +7,7 @@
 /* Steps that no document can name. */
 static const struct action overwrite = {"overwrite", action_overwrite,
                                         .flags = ACTION_ON_BRANCH | ACTION_CREATES};
+static const struct action delete_keys = {"delete", action_delete_keys, .flags = ACTION_ON_BRANCH};
 static const struct action append_written = {"append", action_append_written,
                                              .flags = ACTION_ON_BRANCH};
 static const struct action add_described = {"add-files", action_add_described,
@@ -139,8 +140,10 @@ static int add_document(struct intent *intent, struct json *document, struct bad
 static void add_rows(struct intent *intent, struct input *input)
 {
     struct step step = {.action = &overwrite, .rows = *input};
-    if (input->action != ROWS_OVERWRITE)
-        step.action = action_find(input->action == ROWS_UPSERT ? "upsert" : "append");
+    if (input->action == ROWS_DELETE)
+        step.action = &delete_keys;
+    else if (input->action != ROWS_OVERWRITE)
+        step.action = action_find(row_action_name(input->action));
     step.rows.spool = spool_ref(input->spool);
     step.rows.name = input->name ? mem_strdup(path_base_name(input->name)) : NULL;
     input->ingest = NULL;
@@ -167,8 +170,6 @@ int intent_add_input(struct intent *intent, struct input *input, struct error *e
         return add_document(intent, json_copy(input->document), input->keeper, err);
     if (input->role == ROLE_ROLLBACK)
         return add_rollback(intent, input->spool, err);
-    if (input->action == ROWS_DELETE)
-        return error_set(err, EINVAL, "delete takes a condition, in a document");
     add_rows(intent, input);
     return 0;
 }

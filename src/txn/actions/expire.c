@@ -193,7 +193,7 @@ int action_expire_snapshots(struct draft *draft, struct step *step, struct error
     choose(expiry, draft, &policy, &old_refs);
     list_statistics(expiry, draft_view(draft));
     json_set_int(draft->details, "expired-snapshots", (int64_t)expiry->snapshots.count);
-    if (!argument_is_true(step, "dry-run"))
+    if (!step_is_dry_run(draft->intent, step))
         return remove_from_metadata(expiry, draft, &old_refs, err);
     draft_mark_dry_run(draft);
     struct json *ids = json_set(draft->details, "snapshot-ids", json_new_array());
@@ -205,7 +205,7 @@ int action_expire_snapshots(struct draft *draft, struct step *step, struct error
 int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err)
 {
     const struct expiry *expiry = step->state;
-    bool dry_run = argument_is_true(step, "dry-run");
+    bool dry_run = step_is_dry_run(aftermath->intent, step);
     SCOPED(sweep_free)
     struct sweep sweep = {
         .aftermath = aftermath, .dry_run = dry_run, .absent = dry_run ? &expiry->set : NULL};

@@ -74,7 +74,8 @@ int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct
     if (paths.count)
         qsort(paths.items, paths.count, sizeof *paths.items, shortest_first);
     SCOPED(sweep_free)
-    struct sweep sweep = {
-        .aftermath = aftermath, .dry_run = argument_is_true(step, "dry-run"), .with_files = true};
+    struct sweep sweep = {.aftermath = aftermath,
+                          .dry_run = step_is_dry_run(aftermath->intent, step),
+                          .with_files = true};
     return sweep_remove(&sweep, &paths, err);
 }

@@ -103,16 +103,6 @@ int action_add_partition(struct draft *draft, struct step *step, struct error *e
     return 0;
 }
 
-/* Where another spec has a field of the same meaning, or -1. */
-static int index_of_equal(const struct spec *spec, const struct partition_field *field)
-{
-    for (size_t i = 0; spec && i < spec->field_count; i++)
-        if (spec->fields[i].source_id == field->source_id &&
-            text_equal(spec->fields[i].transform_text, field->transform_text))
-            return (int)i;
-    return -1;
-}
-
 static bool selects_declared(const struct selection *selection, const struct metadata *view,
                              const struct json *declared)
 {
@@ -121,7 +111,7 @@ static bool selects_declared(const struct selection *selection, const struct met
     for (size_t i = 0; i < selection->spec->field_count; i++) {
         if (!selection->given[i])
             continue;
-        int index = index_of_equal(metadata_spec(view, spec_id), &selection->spec->fields[i]);
+        int index = spec_index_of_equal(metadata_spec(view, spec_id), &selection->spec->fields[i]);
         const struct json *value = index < 0 ? NULL : json_first(json_get(declared, "values"));
         while (value && index--)
             value = json_next(value);
@@ -153,7 +143,7 @@ static enum file_match test_file(void *context, const struct data_file *file,
         const struct partition_field *field = &selection->spec->fields[i];
         if (!selection->given[i])
             continue;
-        int index = index_of_equal(spec, field);
+        int index = spec_index_of_equal(spec, field);
         if (index < 0)
             match = MATCHES_MAYBE;
         else if (value_compare(&field->result_type, &file->partition[index], &selection->values[i]))

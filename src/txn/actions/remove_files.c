@@ -2,6 +2,7 @@
 #include "base/digest.h"
 #include "txn/actions/file_description.h"
 #include "txn/actions/file_index.h"
+#include "txn/actions/row_counts.h"
 
 struct removal {
     bool seen;
@@ -58,17 +59,17 @@ int action_remove_files(struct draft *draft, struct step *step, struct error *er
     if (!plan || find_files(draft, &live, paths, found, err) < 0)
         return -1;
     SCOPED(buffer_free) struct buffer keys = {0};
+    const struct file_list files = {.items = found, .count = json_count(paths)};
     JSON_EACH (path, paths) {
         const struct data_file *file = *found++;
         if (!file)
             return error_set(err, ENOENT, "%s is not a live data file", json_string(path));
         draft_add_rows_key(&keys, plan, file);
         buffer_add_char(&keys, '\n');
-        draft_remove_file(draft, file);
     }
     struct sha256_text rows = sha256_of(buffer_slice(&keys));
     if (removal->seen && !text_equal(removal->rows.text, rows.text))
         return error_set(err, EBUSY, "another commit has deleted rows of these files meanwhile");
     *removal = (struct removal){true, rows};
-    return 0;
+    return draft_remove_counted(draft, &files, err);
 }

@@ -23,18 +23,21 @@ static struct sha256_text digest_sources(const struct replacement *replacement)
 }
 
 int replaced_rows_pass_on_ids(struct replaced_rows *state, struct draft *draft,
-                              struct replacement replacement, struct error *err)
+                              const struct input_keys *keys, struct replacement replacement,
+                              struct error *err)
 {
     if (!metadata_has_lineage(draft_view(draft)) || !replacement.new_files.count ||
         !may_have_ids(&replacement))
         return 0;
+    replacement.key_ids = keys->schema->identifier_ids;
+    replacement.key_count = keys->schema->identifier_count;
+    replacement.parts = keys->parts;
     replacement.plan = draft_plan(draft, WITH_METRICS, err);
     if (!replacement.plan)
         return -1;
     struct sha256_text sources = digest_sources(&replacement);
     if (!state->output || !text_equal(state->sources.text, sources.text) ||
-        !draft_can_reuse(draft, state->output) ||
-        !schema_same(state->output->target.schema, draft_view(draft)->schema)) {
+        !draft_can_reuse_exactly(draft, state->output)) {
         if (draft_may_work(draft, err) < 0)
             return -1;
         struct output *output = draft_new_output(draft);

@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "txn/draft/draft.h"
 #include "write/inherited_ids.h"
+#include "write/input_keys.h"
 
 /* Kept from one application to the next. Zero is empty. */
 struct replaced_rows {
@@ -14,9 +15,10 @@ struct replaced_rows {
 
 /*
  * For a removal filter's `before_removal`. Where the old rows have ids, swaps the new files, which
- * the draft has added, for copies with those ids. The replacement needs no `plan`.
+ * the draft has added, for copies with those ids. The replacement needs only its rows and files.
  */
 int replaced_rows_pass_on_ids(struct replaced_rows *state, struct draft *draft,
-                              struct replacement replacement, struct error *err);
+                              const struct input_keys *keys, struct replacement replacement,
+                              struct error *err);
 
 #endif

@@ -5,13 +5,14 @@
 #include "base/file.h"
 #include "base/pool.h"
 #include "scan/scan.h"
+#include "txn/actions/row_counts.h"
 #include "write/delete_writer.h"
 #include "write/file_roller.h"
 #include "write/rewrite.h"
 
 struct finding {
     bool has_matches;
-    struct row_marks marks; /* for `before_removal`, if the file was read */
+    struct row_marks marks; /* if the file was read; the bits only for `before_removal` */
     /* Where some rows go and some stay, one of these: */
     struct output *rest;
     const struct data_file *deletes;
@@ -66,11 +67,7 @@ static void forget_if_reshaped(struct row_removal *removal, const struct metadat
     removal->format_version = view->format_version;
 }
 
-/*
- * Whether bergfs worked out the file's statistics from its rows. Others' may spare reading a file,
- * but never decide that it goes.
- */
-static bool has_own_statistics(const struct metadata *view, const struct data_file *file)
+bool has_own_statistics(const struct metadata *view, const struct data_file *file)
 {
     if (!file_roller_may_have_named(path_base_name(file->path)))
         return false;
@@ -211,6 +208,9 @@ static int read_candidates(struct run *run, struct row_removal *removal, struct 
         struct candidate *candidate = &run->candidates.items[i];
         findings[i].has_matches = candidate->marks.matches ||
                                   (candidate->said_to_match_whole && !candidate->marks.live_rows);
+        findings[i].marks.matches = candidate->marks.matches;
+        if (run->filter->only_counts)
+            continue;
         if (run->filter->before_removal)
             findings[i].marks = keep_marks(removal, &candidate->marks);
         if (!matches_in_part(&candidate->marks))
@@ -227,7 +227,7 @@ static int read_candidates(struct run *run, struct row_removal *removal, struct 
                                              .output = findings[i].rest};
     }
     if (rewrite_all(plan, rewrites, count, draft->intent->progress, "rewrote", err) < 0 ||
-        write_deletes(run, findings, draft, plan, err) < 0)
+        (!run->filter->only_counts && write_deletes(run, findings, draft, plan, err) < 0))
         return -1;
     for (size_t i = 0; i < run->candidates.count; i++) {
         struct candidate *candidate = &run->candidates.items[i];
@@ -251,7 +251,19 @@ static int announce_removal(struct run *run, struct error *err)
             files[count++] =
                 (struct marked_file){candidate->file, matches_in_part(marks) ? marks : NULL};
     }
-    return run->filter->before_removal(run->filter->rows.context, files, count, err);
+    return run->filter->before_removal(run->filter->context, files, count, err);
+}
+
+static int count_matches(const struct run *run, struct draft *draft, struct error *err)
+{
+    SCOPED(file_list_free) struct file_list unread = {0};
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const struct candidate *candidate = &run->candidates.items[i];
+        if (candidate->finding == &all_rows_match)
+            VECTOR_PUSH(&unread, candidate->file);
+        draft->changed.deleted += candidate->finding->marks.matches;
+    }
+    return draft_count_removed(draft, &unread, err);
 }
 
 int row_removal_apply(struct row_removal *removal, struct draft *draft,
@@ -266,6 +278,10 @@ int row_removal_apply(struct row_removal *removal, struct draft *draft,
     if (find_candidates(&run, removal, draft, plan, files) &&
         read_candidates(&run, removal, draft, plan, err) < 0)
         return -1;
+    if (count_matches(&run, draft, err) < 0)
+        return -1;
+    if (filter->only_counts)
+        return 0;
     if (filter->before_removal && announce_removal(&run, err) < 0)
         return -1;
     for (size_t i = 0; i < run.candidates.count; i++) {

@@ -24,6 +24,8 @@ struct removal_filter {
     /* Unless NULL, gets the matching rows at each application, while draft_plan still has them. */
     int (*before_removal)(void *context, const struct marked_file *files, size_t count,
                           struct error *err);
+    void *context;    /* for that */
+    bool only_counts; /* the draft gets the number of matching rows, and no change */
 };
 
 /* What has been found out about files, kept from one application to the next. Zero is empty. */
@@ -40,5 +42,15 @@ void row_removal_free(void *state); /* of a struct row_removal */
 int row_removal_apply(struct row_removal *removal, struct draft *draft,
                       const struct file_list *files, const struct removal_filter *filter,
                       struct error *err);
+
+/* delete.c: the same for the step's `where`. The filter needs no `rows`. */
+int remove_rows_where(struct row_removal *removal, struct draft *draft, const struct step *step,
+                      struct removal_filter filter, struct error *err);
+
+/*
+ * Whether bergfs worked out the file's statistics from its rows. Others' may spare reading a file,
+ * but never decide that it goes.
+ */
+bool has_own_statistics(const struct metadata *view, const struct data_file *file);
 
 #endif

@@ -1,5 +1,6 @@
 /* append, overwrite and truncate. */
 #include "txn/actions/actions.h"
+#include "txn/actions/row_counts.h"
 #include "txn/draft/evolution.h"
 #include "txn/draft/reading.h"
 
@@ -147,20 +148,29 @@ int ingested_update(struct ingested *ingested, struct draft *draft, struct step 
     return 0;
 }
 
+int draft_append_output(struct draft *draft, const struct output *output, struct error *err)
+{
+    draft->rows += output->files.rows;
+    draft->changed.added += output->files.rows;
+    return draft_add_output(draft, output, err);
+}
+
 int action_append(struct draft *draft, struct step *step, struct error *err)
 {
     struct ingested *ingested = step_state(step, sizeof *ingested, ingested_free);
+    if (ingested->is_part_of_overwrite)
+        return 0;
     if (ingested_update(ingested, draft, step, err) < 0)
         return -1;
-    draft->rows += ingested->output->files.rows;
-    return draft_add_output(draft, ingested->output, err);
+    return draft_append_output(draft, ingested->output, err);
 }
 
 int action_truncate(struct draft *draft, struct step *step, struct error *err)
 {
     (void)step;
-    const struct plan *plan = draft_plan(draft, WITHOUT_METRICS, err);
-    if (!plan)
+    SCOPED(file_list_free) struct file_list live = {0};
+    const struct plan *plan = draft_live_files(draft, WITHOUT_METRICS, &live, err);
+    if (!plan || draft_count_removed(draft, &live, err) < 0)
         return -1;
     draft->added.count = 0;
     for (size_t i = 0; i < plan->data.count; i++)
@@ -217,6 +227,8 @@ int action_overwrite(struct draft *draft, struct step *step, struct error *err)
     } else if (!metadata_snapshot(draft_view(draft), since)) {
         return error_set(err, ENOENT, "there is no snapshot %s", snapshot_id_text(since).text);
     }
+    if (draft->intent->options.where || draft->intent->options.partitions)
+        return overwrite_part(draft, step, since, err);
     if (check_unchanged_since(draft, since, err) < 0)
         return -1;
     if (draft_view(draft)->schema && action_truncate(draft, step, err) < 0)

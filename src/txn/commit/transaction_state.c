@@ -33,12 +33,24 @@ void transaction_free(struct transaction *transaction)
     free(transaction);
 }
 
+void commit_result_set_changes(struct commit_result *result, struct row_changes changed)
+{
+    if (!result->details)
+        result->details = json_new_object();
+    json_set(result->details, "added-rows",
+             changed.uncounted ? json_new_null() : json_new_int(changed.added));
+    json_set(result->details, "deleted-rows",
+             changed.uncounted ? json_new_null() : json_new_int(changed.deleted));
+}
+
 static void take_result(struct transaction *transaction, struct draft *draft, int result)
 {
     forget_application(transaction);
     transaction->result.snapshot = draft->snapshot;
     transaction->result.rows = draft->rows;
     transaction->result.details = TAKE(draft->details);
+    commit_result_set_changes(&transaction->result,
+                              draft->is_duplicate ? (struct row_changes){0} : draft->changed);
     if (result < 0)
         transaction->result.status = draft->needs_work ? COMMIT_NEEDS_WORK : COMMIT_FAILED;
     else

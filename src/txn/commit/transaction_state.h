@@ -38,6 +38,9 @@ struct commit_result {
     struct json *details; /* more members for `results`, as from a dry run; owned */
 };
 
+/* Puts them among the details, which are made if they are NULL. */
+void commit_result_set_changes(struct commit_result *result, struct row_changes changed);
+
 struct transaction {
     struct commit_queue *queue;
     struct intent intent;

@@ -53,7 +53,8 @@ bool draft_makes_snapshot(const struct draft *draft)
 
 bool draft_changes_table(const struct draft *draft)
 {
-    return !draft->is_duplicate && (draft->edited || draft_makes_snapshot(draft));
+    return !draft->is_duplicate && !draft->intent->options.dry_run &&
+           (draft->edited || draft_makes_snapshot(draft));
 }
 
 const struct metadata *draft_view(const struct draft *draft)
@@ -79,6 +80,7 @@ void draft_follow_branch(struct draft *draft)
 void draft_start_from(struct draft *draft, const struct snapshot *snapshot)
 {
     const struct metadata *view = draft_view(draft);
+    draft->changed.uncounted |= draft->file_changes || (draft->source && snapshot != draft->source);
     draft->source = snapshot;
     draft->plan = NULL;
     draft->added.count = 0;
@@ -236,6 +238,8 @@ static void apply_properties(struct draft *draft)
 int draft_apply(struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
+    if (intent->options.dry_run)
+        draft_mark_dry_run(draft);
     if (check_table(draft, err) < 0 || check_id(draft, err) < 0)
         return -1;
     if (draft->is_duplicate)

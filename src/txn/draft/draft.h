@@ -10,6 +10,12 @@
 #include "txn/draft/attempt.h"
 #include "txn/draft/intent.h"
 
+/* Rows that came and went; one that only moved to another file is neither. */
+struct row_changes {
+    int64_t added, deleted;
+    bool uncounted; /* that would have taken too much reading */
+};
+
 struct draft {
     struct intent *intent;
     struct attempt *attempt;
@@ -37,8 +43,9 @@ struct draft {
     bool needs_own_attempt;    /* see draft_must_be_first */
     bool is_duplicate;
     snapshot_id snapshot; /* the one made, or duplicated */
-    int64_t rows;         /* for `results`, */
-    struct json *details; /* as is this object */
+    int64_t rows;         /* these three are for `results` */
+    struct row_changes changed;
+    struct json *details;
 
     /* Made on demand, and kept to the end since `removed` points into them. */
     const struct table_version *version;
@@ -114,7 +121,12 @@ struct output *draft_new_output_for(struct draft *draft, const struct table_vers
                                     const struct schema *schema, const struct spec *spec);
 /* False if a rival has given its field ids or its spec another meaning: write it again. */
 bool draft_can_reuse(const struct draft *draft, const struct output *output);
+/* The same for rows that were made from the table's, which must have all of its columns. */
+bool draft_can_reuse_exactly(const struct draft *draft, const struct output *output);
 int draft_add_output(struct draft *draft, const struct output *output, struct error *err);
+/* The same, and sets `added` to the draft's entries for those files. */
+int draft_add_output_listed(struct draft *draft, const struct output *output,
+                            struct file_list *added, struct error *err);
 /* Files of settled specs, written for `schema`; EINVAL if the table cannot take them now. */
 int draft_add_written(struct draft *draft, const struct new_files *files,
                       const struct schema *schema, struct error *err);

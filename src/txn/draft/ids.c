@@ -61,6 +61,14 @@ static void carry_snapshot(struct json *commits, const struct snapshot *snapshot
     }
 }
 
+void ids_of_snapshot(const struct snapshot *snapshot, struct json *ids)
+{
+    AUTO(json_free) struct json *commits = json_new_array();
+    carry_snapshot(commits, snapshot, 0);
+    JSON_EACH (digest, json_get(json_first(commits), "ids"))
+        json_set(ids, json_key(digest), json_copy(digest));
+}
+
 /* A walk through an ancestry, newest first, in search of an id or a snapshot. */
 struct search {
     const char *id;

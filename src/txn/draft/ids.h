@@ -28,6 +28,8 @@ void ids_record_without_snapshot(struct draft *draft);
  */
 void ids_note_revert(struct draft *draft, const struct snapshot *target,
                      const struct snapshot *before);
+/* Adds the ids that a snapshot carries, with their digests, to an object. */
+void ids_of_snapshot(const struct snapshot *snapshot, struct json *ids);
 /* Call before removing the snapshots in `expired`, a set keyed by snapshot_key. */
 void ids_outlive_expiry(struct draft *draft, const struct map *expired);
 

@@ -58,12 +58,21 @@ void intent_free(struct intent *intent)
     free(intent->inputs.items);
     free(intent->outputs.items);
     strings_free(&intent->lent_files);
+    map_free(&intent->live_rows);
+    arena_free(&intent->arena);
     json_free(intent->recorded_ids);
     json_free(intent->properties);
     free(intent->input_name);
     free(intent->writer);
     transaction_options_free(&intent->options);
     table_version_unref(intent->base);
+}
+
+static int keep_nothing(void *context, const struct spool *spool, enum row_action action,
+                        const struct read_report *report, struct error *err)
+{
+    (void)context, (void)spool, (void)action, (void)report, (void)err;
+    return 0;
 }
 
 int intent_settle_options(struct intent *intent, struct error *err)
@@ -73,6 +82,8 @@ int intent_settle_options(struct intent *intent, struct error *err)
         strings_add(&actions, intent->steps.items[i].action->name);
     if (transaction_options_check_use(&intent->options, &actions, err) < 0)
         return -1;
+    for (size_t i = 0; intent->options.dry_run && i < intent->steps.count; i++)
+        intent->steps.items[i].rows.keeper.keep = keep_nothing;
     /* A faulty default must not stop the transaction that mends it. */
     for (size_t i = 0; i < intent->steps.count; i++)
         if (intent->steps.items[i].rows.spool ||

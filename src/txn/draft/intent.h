@@ -3,6 +3,7 @@
 #define BERGFS_TXN_DRAFT_INTENT_H
 
 #include "base/digest.h"
+#include "base/map.h"
 #include "catalog/table.h"
 #include "txn/draft/input.h"
 #include "txn/draft/options.h"
@@ -103,6 +104,8 @@ struct intent {
     VECTOR(struct input) inputs; /* for the digest; the steps point into their documents */
     VECTOR(struct output *) outputs;
     struct strings lent_files; /* real paths: to be made durable, but never removed */
+    struct map live_rows;      /* of files with deletes: draft_add_rows_key -> int64_t */
+    struct arena arena;
 };
 
 /* When all inputs are added: checks that the options suit the steps, and adds their defaults. */

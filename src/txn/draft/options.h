@@ -25,6 +25,9 @@ struct transaction_options {
     const char *branch; /* NULL for `main` */
     const char *message, *id;
     struct expectation expected;
+    bool dry_run, partitions, patch;
+    const char *where, *op_column;
+    struct strings key;
     int64_t every_ms;
     struct read_options reading;
 };

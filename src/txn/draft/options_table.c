@@ -14,6 +14,12 @@ const struct option_row option_rows[] = {
      .most_bytes = LIMIT_MESSAGE_BYTES},
     {"id", option_text, AT(id), .flags = OPTION_JOURNALED, .most_bytes = LIMIT_NAME_BYTES},
     {"expect-snapshot", option_expectation, AT(expected), .with = NULL},
+    {"dry-run", option_switch, AT(dry_run), .with = NULL},
+    {"where", option_text, AT(where), "overwrite", .flags = OPTION_TAKES_REST},
+    {"partitions", option_switch, AT(partitions), .with = "overwrite"},
+    {"key", option_names, AT(key), .with = "upsert delete"},
+    {"patch", option_switch, AT(patch), "upsert", .flags = OPTION_OWN_COLUMNS},
+    {"op-column", option_text, AT(op_column), "upsert", .flags = OPTION_OWN_COLUMNS},
     {"every", option_seconds, AT(every_ms), "append upsert",
      .flags = OPTION_JOURNALED | OPTION_NOT_IN_DOCUMENTS},
 

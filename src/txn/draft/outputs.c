@@ -62,6 +62,12 @@ bool draft_can_reuse(const struct draft *draft, const struct output *output)
                                   output->last_settled_id);
 }
 
+bool draft_can_reuse_exactly(const struct draft *draft, const struct output *output)
+{
+    return draft_can_reuse(draft, output) &&
+           schema_same(output->target.schema, draft_view(draft)->schema);
+}
+
 static int check_files(struct draft *draft, const struct new_files *files,
                        const struct schema *schema, struct error *err)
 {
@@ -109,6 +115,18 @@ int draft_add_output(struct draft *draft, const struct output *output, struct er
         return -1;
     if (output->target.sort_order.field_count)
         correct_sort_order_ids(draft, first, &output->target.sort_order);
+    return 0;
+}
+
+int draft_add_output_listed(struct draft *draft, const struct output *output,
+                            struct file_list *added, struct error *err)
+{
+    size_t first = draft->added.count;
+    if (draft_add_output(draft, output, err) < 0)
+        return -1;
+    added->count = 0;
+    for (size_t i = first; i < draft->added.count; i++)
+        VECTOR_PUSH(added, draft->added.items[i]);
     return 0;
 }
 
