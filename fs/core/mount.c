@@ -9,11 +9,13 @@
 #include "store/remote/disk_cache.h"
 #include "store/retry.h"
 #include "view/documents.h"
+#include "view/seats.h"
 
 static void configure_process(const struct options *options)
 {
     manifest_cache_set_budget(options->memory_bytes / 2);
     budget_set(options->memory_bytes / 2);
+    seats_set_budget(options->memory_bytes);
     retry_set_patience_ms(options->commit_timeout_ms);
     if (options->cache_dir) {
         file_set_scratch_dir(options->cache_dir);

@@ -8,6 +8,7 @@
 #define NEARBY_BYTES (6 * MIB)
 /* Reading no more than this is only a look at what kind of file it is. */
 #define SNIFFED_BYTES (4 * KIB)
+#define FEW_READERS 4
 
 /* The end of a file, from `offset` on, as the subject of a run. Its parent is the file. */
 struct tail_node {
@@ -30,6 +31,7 @@ struct reader {
 };
 
 static pthread_mutex_t readers_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_size_t all_readers;
 
 static int64_t known_size(const struct rendered_file *file)
 {
@@ -191,7 +193,10 @@ int rendered_open(struct handle *handle, const struct request *request, struct e
     int64_t size = known_size(file);
     handle->may_be_longer = size < 0 || rendered_was_understated(file, size);
     handle->keep_cache = size >= 0;
-    handle->direct_io = !handle->keep_cache;
+    /* The kernel's read-ahead needs a wide window (run.h), which a crowd has no room for. */
+    bool is_in_crowd = all_readers++ >= FEW_READERS && size > MIB;
+    handle->direct_io = size < 0 || (is_in_crowd && size_use_of(file->node.table->mount->options,
+                                                                request) == SIZE_IGNORED);
     return 0;
 }
 
@@ -262,8 +267,11 @@ static int read_range(struct rendered_file *file, struct reader *reader, int64_t
 
     HOLD(&reader->own_lock);
     while (!reader->own || !(result = read_run(file, reader->own, offset, size, reply, err))) {
+        bool has_jumped = reader->own;
         render_run_unref(reader->own);
         reader->own = render_run_new(file->renderer->render, &file->node, false);
+        if (has_jumped)
+            render_run_expect_jumps(reader->own);
     }
     return MIN(result, 0);
 }
@@ -291,6 +299,7 @@ void rendered_release(struct handle *handle)
         if (!--file->reader_count)
             file->kernel_needs_size = false;
     }
+    all_readers--;
     render_run_unref(reader->tail_run);
     node_unref(reader->tail ? &reader->tail->node : NULL);
     render_run_unref(reader->own);

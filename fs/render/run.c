@@ -10,7 +10,12 @@
 #define PIECE_BYTES (1 * MIB)
 #define LEAD_BYTES (2 * MIB)
 /* Well above the lead plus the kernel's read-ahead, whose reads arrive in any order. */
-#define WINDOW_BYTES (12 * MIB)
+#define WIDE_WINDOW_BYTES (12 * MIB)
+/* That many get a wide window for the asking. A narrow one serves only reads that come in order. */
+#define WIDE_WINDOWS 3
+#define NARROW_STEP_BYTES (128 * KIB) /* both its piece and its lead */
+
+static atomic_int wide_windows;
 
 /* The file holds bytes [0, stored), the window the last bytes before `produced`. */
 struct render_run {
@@ -29,6 +34,9 @@ struct render_run {
     int64_t stored, produced, wanted;
     int64_t awaited; /* the nearest position that a reader sleeps for */
     struct buffer window;
+    enum { WINDOW_UNUSED, WINDOW_NARROW, WINDOW_WIDE } width;
+    bool needs_wide_window;
+    size_t largest_read;
 };
 
 struct render_run *render_run_new(render_function *render, struct node *node, bool use_cache)
@@ -69,6 +77,7 @@ void render_run_unref(struct render_run *run)
     file_close(&run->fd);
     render_cache_give_room(run->stored);
     buffer_free(&run->window);
+    wide_windows -= run->width == WINDOW_WIDE;
     free(run->failure);
     pthread_cond_destroy(&run->wanted_more);
     pthread_cond_destroy(&run->progressed);
@@ -82,12 +91,35 @@ void render_run_pause(struct render_run *run)
     run->wanted = 0;
 }
 
-static int wait_for_demand(struct render_run *run, struct error *err)
+void render_run_expect_jumps(struct render_run *run)
 {
     HOLD(&run->lock);
-    while (run->produced - LEAD_BYTES >= run->wanted && !run->cancel.requested)
+    run->needs_wide_window = true;
+}
+
+/* With the lock held, for a run that has no room in the cache. */
+static void choose_width(struct render_run *run)
+{
+    if (run->width == WINDOW_WIDE)
+        return;
+    bool is_wide = wide_windows++ < WIDE_WINDOWS || run->needs_wide_window;
+    wide_windows -= !is_wide;
+    run->width = is_wide ? WINDOW_WIDE : WINDOW_NARROW;
+}
+
+/* How many bytes the readers can take now, or -1. */
+static int64_t wait_for_demand(struct render_run *run, struct error *err)
+{
+    HOLD(&run->lock);
+    if (!run->use_cache && run->produced > TINY_BYTES)
+        choose_width(run);
+    bool is_narrow = !run->use_cache && run->width != WINDOW_WIDE;
+    int64_t lead = is_narrow ? NARROW_STEP_BYTES : LEAD_BYTES;
+    while (run->produced - lead >= run->wanted && !run->cancel.requested)
         pthread_cond_wait(&run->wanted_more, &run->lock);
-    return run->cancel.requested ? error_set(err, EINTR, "every reader has left") : 0;
+    if (run->cancel.requested)
+        return error_set(err, EINTR, "every reader has left");
+    return is_narrow ? NARROW_STEP_BYTES : PIECE_BYTES;
 }
 
 static void announce(struct render_run *run, size_t added)
@@ -126,9 +158,11 @@ static void add_to_window(struct render_run *run, struct slice piece)
 {
     HOLD(&run->lock);
     struct buffer *window = &run->window;
-    if (window->size > 2 * WINDOW_BYTES) {
-        memmove(window->data, window->data + window->size - WINDOW_BYTES, WINDOW_BYTES);
-        window->size = WINDOW_BYTES;
+    bool is_wide = run->width == WINDOW_WIDE || run->needs_wide_window;
+    size_t kept = is_wide ? WIDE_WINDOW_BYTES : run->largest_read + 2 * NARROW_STEP_BYTES;
+    if (window->size > kept + (is_wide ? kept / 2 : 0)) {
+        memmove(window->data, window->data + window->size - kept, kept);
+        window->size = kept;
     }
     buffer_add_slice(window, piece);
     announce(run, piece.size);
@@ -137,15 +171,19 @@ static void add_to_window(struct render_run *run, struct slice piece)
 static int take_bytes(void *context, struct slice bytes, struct error *err)
 {
     struct render_run *run = context;
-    for (size_t done = 0; done < bytes.size; done += PIECE_BYTES) {
-        struct slice piece = {bytes.data + done, MIN(bytes.size - done, (size_t)PIECE_BYTES)};
-        if (wait_for_demand(run, err) < 0)
+    while (bytes.size) {
+        int64_t room = wait_for_demand(run, err);
+        if (room < 0)
             return -1;
+        struct slice piece = {bytes.data, MIN(bytes.size, (size_t)room)};
         bool is_tiny = run->produced + (int64_t)piece.size <= TINY_BYTES;
-        if (run->use_cache && !is_tiny)
-            run->use_cache = store_piece(run, piece);
-        if (!run->use_cache || is_tiny)
+        if (!run->use_cache || is_tiny) {
             add_to_window(run, piece);
+        } else if (!store_piece(run, piece)) {
+            run->use_cache = false;
+            continue;
+        }
+        bytes = slice_after(bytes, piece.size);
     }
     return 0;
 }
@@ -203,6 +241,8 @@ int render_run_read(struct render_run *run, int64_t offset, size_t size, struct 
                     struct error *err)
 {
     HOLD(&run->lock);
+    run->largest_read = MAX(run->largest_read, size);
+    run->needs_wide_window |= reply->fills_page_cache;
     if (wait_for_bytes(run, offset + (int64_t)size, err) < 0)
         return -1;
     int64_t end = MIN(offset + (int64_t)size, run->produced);
@@ -212,9 +252,15 @@ int render_run_read(struct render_run *run, int64_t offset, size_t size, struct 
         reply->fd_offset = offset;
         return 1;
     }
-    if (offset < window_start(run))
+    int64_t split = MAX(offset, run->stored);
+    if (split < window_start(run))
         return 0;
-    buffer_add(&reply->bytes, run->window.data + (offset - window_start(run)), reply->size);
+    size_t on_disk = (size_t)(split - offset);
+    if (on_disk && file_read_at(run->fd, "the cache", offset, buffer_extend(&reply->bytes, on_disk),
+                                on_disk, err) < 0)
+        return -1;
+    buffer_add(&reply->bytes, run->window.data + (split - window_start(run)),
+               (size_t)(end - split));
     return 1;
 }
 

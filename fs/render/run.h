@@ -18,6 +18,8 @@ void render_run_unref(struct render_run *run);
 
 /* Has it go no further ahead until somebody waits for it again. */
 void render_run_pause(struct render_run *run);
+/* Has it keep more of what has been read, where the cache has no room. */
+void render_run_expect_jumps(struct render_run *run);
 
 /* The file's size, or -1 until the pass has ended well. */
 int64_t render_run_size(struct render_run *run);

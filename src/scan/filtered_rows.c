@@ -7,8 +7,8 @@
 
 struct part {
     struct filtered_rows *rows;
-    size_t index; /* the reader's */
-    struct row_range range;
+    size_t index;               /* the reader's */
+    struct row_range range;     /* that has not been given */
     struct part_search *search; /* NULL before and after */
     struct found_rows found;
     struct task *task; /* while it fills `found` */
@@ -22,6 +22,7 @@ struct filtered_rows {
     size_t current, started;
     struct found_rows given; /* only its positions */
     atomic_bool is_ending;
+    bool has_rested; /* so it is likely to again, and searching ahead would be in vain */
 };
 
 struct column_split column_split_of(const struct scan_request *request)
@@ -102,13 +103,26 @@ static void end_part(struct part *part)
     part->found = (struct found_rows){0};
 }
 
+void filtered_rows_rest(struct filtered_rows *rows)
+{
+    rows->is_ending = true;
+    for (size_t i = rows->current; i < rows->started; i++) {
+        struct part *part = &rows->parts.items[i];
+        end_part(part);
+        /* What a part ahead has found is lost. */
+        part->is_done =
+            i == rows->current && (part->is_done || part->range.first == part->range.end);
+    }
+    rows->started = rows->current;
+    rows->is_ending = false;
+    rows->has_rested = true;
+}
+
 void filtered_rows_free(struct filtered_rows *rows)
 {
     if (!rows)
         return;
-    rows->is_ending = true;
-    for (size_t i = rows->current; i < rows->started; i++)
-        end_part(&rows->parts.items[i]);
+    filtered_rows_rest(rows);
     free(rows->given.positions.items);
     free(rows->parts.items);
     free(rows);
@@ -139,7 +153,7 @@ static int search_part(void *context, struct error *err)
 static void start_ahead(struct filtered_rows *rows)
 {
     enum pool_kind pool = rows->search.is_local ? POOL_CPU : POOL_IO;
-    size_t end = MIN(rows->current + PARTS_AHEAD, rows->parts.count);
+    size_t end = MIN(rows->current + (rows->has_rested ? 1 : PARTS_AHEAD), rows->parts.count);
     for (rows->started = MAX(rows->started, rows->current + 1); rows->started < end;) {
         struct part *part = &rows->parts.items[rows->started++];
         part->task = task_start(pool, search_part, part);
@@ -156,7 +170,8 @@ int filtered_rows_next(struct filtered_rows *rows, struct column *out, struct er
             return -1;
         if (!part->found.batch.length)
             continue;
-        struct found_rows spare = {*out, rows->given.positions};
+        struct found_rows spare = {.batch = *out, .positions = rows->given.positions};
+        part->range.first = part->found.end;
         *out = part->found.batch;
         rows->given.positions = part->found.positions;
         column_truncate(&spare.batch, 0);

@@ -32,6 +32,8 @@ struct file_search {
 /* It works ahead on other threads, so the caller's cancel token must live until it is freed. */
 struct filtered_rows *filtered_rows_new(struct file_search search);
 void filtered_rows_free(struct filtered_rows *rows);
+/* As scan_source_rest. */
+void filtered_rows_rest(struct filtered_rows *rows);
 /* 1 with the next rows, at least one, in `out`; 0 at the end. */
 int filtered_rows_next(struct filtered_rows *rows, struct column *out, struct error *err);
 /* Where each row of that batch lies in the file, if the request asks for it. */

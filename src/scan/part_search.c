@@ -49,8 +49,16 @@ int part_search_narrow(struct part_search *part, size_t index, const struct zone
                        struct error *err)
 {
     const struct stored_file *file = part->search->file;
-    part->ranges.count = 0;
-    return file->reader->narrow_part(file->opened, index, filter, &part->ranges, err);
+    struct row_ranges *ranges = &part->ranges;
+    int64_t first = ranges->items[0].first; /* which may lie inside the reader's part */
+    ranges->count = 0;
+    if (file->reader->narrow_part(file->opened, index, filter, ranges, err) < 0)
+        return -1;
+    while (part->next_range < ranges->count && ranges->items[part->next_range].end <= first)
+        part->next_range++;
+    if (part->next_range < ranges->count)
+        ranges->items[part->next_range].first = MAX(ranges->items[part->next_range].first, first);
+    return 0;
 }
 
 static int window_open(struct window *window, const struct stored_file *file, struct error *err)
@@ -176,6 +184,7 @@ static int take_matches(struct part_search *part, struct found_rows *found, stru
     for (size_t i = 0; search->request->positions && i < count; i++)
         VECTOR_PUSH(&found->positions, part->tested.rows.first_row + matches[i]);
     found->batch.length += count;
+    found->end = part->tested.rows.first_row + matches[count - 1] + 1;
     part->taken += count;
     return 0;
 }

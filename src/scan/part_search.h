@@ -7,6 +7,7 @@
 struct found_rows {
     struct column batch;       /* of the request's columns */
     VECTOR(int64_t) positions; /* if the request asks for them */
+    int64_t end;               /* the position after its last row */
 };
 
 /* Borrows the search. Reads nothing yet. */

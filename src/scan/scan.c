@@ -18,6 +18,7 @@ struct scan_source {
     enum file_match match;
     struct filtered_rows *matching; /* once it is read, if it may match in part; else the rest */
     struct stored_rows rows;
+    int64_t resumed_at; /* the rows before it were given before a rest */
     struct column unfiltered;
     VECTOR(uint32_t) passing;
     VECTOR(int64_t) positions;
@@ -59,7 +60,10 @@ static int find_deleted(const struct scan_source *source, const struct plan *pla
     if (row_mask_allocate(mask, &source->file, err) < 0 ||
         position_deletes_mark(&table, &source->file, &deletes, mask, err) < 0)
         return -1;
-    return equality_deletes_mark(plan, &table, &source->file, &deletes, mask, err);
+    /* Another plan may list it with another sequence number. */
+    struct stored_file as_listed = source->file;
+    as_listed.entry = file;
+    return equality_deletes_mark(plan, &table, &as_listed, &deletes, mask, err);
 }
 
 static const struct field *find_opaque(const struct type *type)
@@ -202,7 +206,7 @@ static void drop_hidden(struct scan_source *source, struct column *out)
     int64_t first_row = source->rows.first_row;
     uint32_t *passing = source->passing.items =
         mem_grow(source->passing.items, &source->passing.capacity, length + 1, sizeof(*passing));
-    for (size_t row = 0; row < length; row++) {
+    for (size_t row = (size_t)MAX(source->resumed_at - first_row, 0); row < length; row++) {
         passing[count] = (uint32_t)row;
         count += !source->hidden.bits || !row_mask_has(&source->hidden, first_row + (int64_t)row);
     }
@@ -232,21 +236,45 @@ static int next_matching(struct scan_source *source, struct column *out, struct 
     return filtered_rows_next(source->matching, out, err);
 }
 
-int scan_source_next(struct scan_source *source, struct column *out, struct error *err)
+void scan_source_rest(struct scan_source *source)
+{
+    if (!source->file.reader->seek)
+        return;
+    if (source->matching)
+        filtered_rows_rest(source->matching);
+    source->resumed_at = MAX(source->resumed_at, source->rows.next_row);
+    stored_rows_free(&source->rows);
+    source->rows = (struct stored_rows){0};
+    column_free(&source->unfiltered);
+    source->unfiltered = (struct column){0};
+}
+
+static int begin_rows(struct scan_source *source, struct error *err)
 {
     const struct type *root = &source->scan->request.columns->root;
-    const struct scan_request *request = &source->scan->request;
+    struct stored_rows *rows = &source->rows;
+    column_init(&source->unfiltered, root);
+    if (stored_rows_begin(rows, &source->file, root, err) < 0)
+        return -1;
+    const struct row_range left = {source->resumed_at, scan_source_stored_rows(source)};
+    if (left.first)
+        rows->next_row = source->file.reader->seek(rows->cursor, left, err);
+    return rows->next_row < 0 ? -1 : 0;
+}
+
+int scan_source_next(struct scan_source *source, struct column *out, struct error *err)
+{
     if (source->match != MATCHES_ALL)
         return source->match == MATCHES_NONE ? 0 : next_matching(source, out, err);
-    bool filtered = source->hidden.bits || request->positions;
     if (!source->rows.cursor) {
-        if (source->hidden.bits && !scan_source_live_rows(source))
+        if ((source->hidden.bits && !scan_source_live_rows(source)) ||
+            (source->resumed_at && source->resumed_at == scan_source_stored_rows(source)))
             return 0;
-        if (stored_rows_begin(&source->rows, &source->file, root, err) < 0)
+        if (begin_rows(source, err) < 0)
             return -1;
-        if (filtered)
-            column_init(&source->unfiltered, root);
     }
+    bool filtered = source->hidden.bits || source->scan->request.positions ||
+                    source->rows.next_row < source->resumed_at;
     do {
         int more = stored_rows_next(&source->rows, filtered ? &source->unfiltered : out, err);
         if (more <= 0)

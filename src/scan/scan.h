@@ -44,6 +44,8 @@ struct object *scan_source_as_stored(const struct scan_source *source);
  * thread at a time. With a filter, the caller's cancel token must live as long as the source.
  */
 int scan_source_next(struct scan_source *source, struct column *out, struct error *err);
+/* Frees what it holds for reading, where the format can seek. The next batch then takes longer. */
+void scan_source_rest(struct scan_source *source);
 /* Where each row of that batch lies in the file, if the request asks for it. */
 const int64_t *scan_source_positions(const struct scan_source *source);
 /* Sends all that scan_source_next has left. */

@@ -3,6 +3,7 @@
 
 #include "base/limits.h"
 #include "view/difference.h"
+#include "view/seats.h"
 
 #define DIFFERENCE_BYTES (64 * MIB)
 
@@ -82,11 +83,17 @@ int changed_rows_render(const struct changed_rows *rows, enum side side, struct 
     AUTO(difference_free) struct difference *difference = difference_new(DIFFERENCE_BYTES);
     const struct key_feed cancelling = {difference, difference_add_cancelling, {0}};
     const struct key_feed candidates = {difference, difference_add_candidate, {0}};
+    SCOPED(place_leave) struct place place = {0};
+    if (own.files->count && other.files->count &&
+        !(row_selection_is_slight(&own) && row_selection_is_slight(&other)) &&
+        place_take(&place, own.plan, err) < 0)
+        return -1;
     if (own.files->count && feed_keys(cancelling, &other, err) < 0)
         return -1;
     if (!difference_cancels_nothing(difference) &&
         (feed_keys(candidates, &own, err) < 0 ||
          difference_finish(difference, &own.skipped, err) < 0))
         return -1;
+    place_leave(&place);
     return row_stream_render(&own, printer, sink, err);
 }

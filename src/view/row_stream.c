@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/pool.h"
+#include "view/seats.h"
 
 #define FILES_AHEAD_LOCAL 3
 #define FILES_AHEAD_REMOTE 16
@@ -11,6 +12,7 @@
 #define BATCHES_IN_FLIGHT 6
 #define BYTES_IN_FLIGHT (32 * MIB)
 #define SMALL_BATCH_BYTES (8 * KIB) /* quicker to render than to hand to a thread */
+#define TURN_BYTES (768 * KIB)      /* of text, that a stream with no seat makes at a time */
 
 struct open_file {
     const struct row_stream *stream;
@@ -88,6 +90,18 @@ static void stream_free(struct row_stream *stream)
         close_file(&stream->files[i]);
     column_free(&stream->spare);
     scan_free(stream->scan);
+}
+
+/* Lets go of the files ahead, and of all that the current one can do without. */
+static void stream_rest(struct row_stream *stream)
+{
+    for (; stream->started > stream->current + 1; stream->started--)
+        close_file(&stream->files[(stream->started - 1) % COUNT_OF(stream->files)]);
+    struct open_file *file = &stream->files[stream->current % COUNT_OF(stream->files)];
+    if (file->source)
+        scan_source_rest(file->source);
+    column_free(&stream->spare);
+    column_init(&stream->spare, &stream->selection->selection->read->root);
 }
 
 /* Reaches further as the reader goes on, so that one who wants few rows opens few files. */
@@ -199,6 +213,7 @@ struct renderer {
     const struct row_selection *selection;
     struct row_printer printer;
     struct sink sink;
+    size_t header_left; /* its size, until the text that it leads is counted */
     size_t file;        /* whose text is being sent */
     int64_t file_bytes; /* so far */
 };
@@ -235,15 +250,20 @@ static void end_files_before(struct renderer *renderer, size_t file)
     }
 }
 
+static void count_text(struct renderer *renderer, size_t file, size_t size)
+{
+    end_files_before(renderer, file);
+    renderer->file_bytes += (int64_t)(size - renderer->header_left);
+    renderer->header_left = 0;
+}
+
 static int send_oldest(struct renderer *renderer, struct error *err)
 {
     struct rendering *slot = &renderer->slots[renderer->sent++ % BATCHES_IN_FLIGHT];
     if ((slot->task && task_finish(TAKE(slot->task), err) < 0) ||
         sink_write(renderer->sink, buffer_slice(&slot->text), err) < 0)
         return -1;
-    end_files_before(renderer, slot->file);
-    size_t header_size = renderer->sent == 1 ? renderer->printer.header.size : 0;
-    renderer->file_bytes += (int64_t)(slot->text.size - header_size);
+    count_text(renderer, slot->file, slot->text.size);
     renderer->bytes -= slot->batch_bytes;
     slot->text.size = 0;
     if (slot->batch_bytes > BYTES_IN_FLIGHT / BATCHES_IN_FLIGHT) {
@@ -263,12 +283,71 @@ static bool is_full(const struct renderer *renderer)
            renderer->bytes > BYTES_IN_FLIGHT || renderer->sent == 0;
 }
 
+/* Adds to the text of the first slot, on this thread. 0 if the rows have ended. */
+static int render_turn(struct renderer *renderer, struct row_stream *stream, struct error *err)
+{
+    struct rendering *slot = renderer->slots;
+    size_t counted = 0, most_ahead = stream->most_ahead;
+    if (stream->pool == POOL_CPU)
+        stream->most_ahead = 1;
+    int more;
+    do {
+        if ((more = stream_next(stream, &slot->batch, err)) <= 0)
+            break;
+        render_batch(slot, err);
+        count_text(renderer, stream->current, slot->text.size - counted);
+        counted = slot->text.size;
+    } while (counted < TURN_BYTES);
+    stream->most_ahead = most_ahead;
+    stream_rest(stream);
+    slot->text.capacity = slot->text.size + 1; /* a slow reader keeps it waiting */
+    slot->text.data = mem_resize(slot->text.data, slot->text.capacity, 1);
+    column_free(&slot->batch);
+    column_init(&slot->batch, &renderer->selection->selection->read->root);
+    return more;
+}
+
+/* Goes on until the stream has a seat (1), or has ended (0). */
+static int render_in_turns(struct renderer *renderer, struct row_stream *stream,
+                           struct place *place, struct error *err)
+{
+    struct buffer *text = &renderer->slots[0].text;
+    for (int more = 1; more; buffer_free(text)) {
+        if (place_take(place, renderer->selection->plan, err) < 0)
+            return -1;
+        if (place->is_seat)
+            return 1;
+        more = render_turn(renderer, stream, err);
+        place_leave(place);
+        if (more < 0 || (text->size && sink_write(renderer->sink, buffer_slice(text), err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+bool row_selection_is_slight(const struct row_selection *selection)
+{
+    int64_t rows = BATCH_ROWS, bytes = SMALL_FILE_BYTES;
+    for (size_t i = 0; i < selection->files->count; i++) {
+        const struct data_file *file = selection->files->items[i];
+        if (file->record_count < 0 || file->record_count > rows || file->file_size > bytes)
+            return false;
+        rows -= file->record_count;
+        bytes -= MAX(file->file_size, 0);
+    }
+    return true;
+}
+
 int row_stream_render(const struct row_selection *selection, struct row_printer printer,
                       struct sink sink, struct error *err)
 {
+    SCOPED(place_leave) struct place place = {0};
     SCOPED(stream_free) struct row_stream stream = {0};
     SCOPED(renderer_free)
-    struct renderer renderer = {.selection = selection, .printer = printer, .sink = sink};
+    struct renderer renderer = {.selection = selection,
+                                .printer = printer,
+                                .sink = sink,
+                                .header_left = printer.header.size};
     stream_begin(&stream, selection);
     for (size_t i = 0; i < BATCHES_IN_FLIGHT; i++) {
         renderer.slots[i].renderer = &renderer;
@@ -279,8 +358,9 @@ int row_stream_render(const struct row_selection *selection, struct row_printer 
     buffer_add_slice(header, printer.header);
 
     struct rendering *slot = renderer.slots;
-    int more;
-    while ((more = stream_next(&stream, &slot->batch, err)) > 0) {
+    int more =
+        row_selection_is_slight(selection) ? 1 : render_in_turns(&renderer, &stream, &place, err);
+    while (more > 0 && (more = stream_next(&stream, &slot->batch, err)) > 0) {
         slot->file = stream.current;
         slot->batch_bytes = column_bytes(&slot->batch);
         renderer.bytes += slot->batch_bytes;

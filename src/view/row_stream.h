@@ -22,7 +22,7 @@ struct row_selection {
     struct slice skipped; /* a bit for each row that the above give; rows past its end are kept */
     int64_t limit;        /* 0 for none */
 
-    /* Unless NULL, hears how many bytes a file has rendered to, once all of them are sent. */
+    /* Unless NULL, hears how many bytes each file has rendered to. */
     void (*file_rendered)(const void *context, const struct data_file *file, int64_t bytes);
     const void *context;
 };
@@ -37,10 +37,14 @@ struct row_printer {
 /* Borrows both. */
 struct row_printer row_printer_of(const enum row_format *format, struct slice header);
 
+/* Whether it reads so little that it needs no place (seats.h). */
+bool row_selection_is_slight(const struct row_selection *selection);
+
 /* Sends the rows in batches of the selection's shown columns. */
 int row_stream_send(const struct row_selection *selection, struct batch_sink sink,
                     struct error *err);
-/* Sends the header and the rows. Batches are rendered side by side, a few at a time. */
+/* Sends the header and the rows. It takes a place; with a seat, batches are rendered side by side.
+ */
 int row_stream_render(const struct row_selection *selection, struct row_printer printer,
                       struct sink sink, struct error *err);
 

@@ -2,6 +2,7 @@
 #include "format/parquet/writer.h"
 #include "scan/scan.h"
 #include "view/data_names.h"
+#include "view/seats.h"
 #include "view/view_state.h"
 
 #define EMPTY_FILE_NAME "empty.parquet"
@@ -126,6 +127,8 @@ int snapshot_view_data_open(struct snapshot_view *view, size_t index, struct obj
 
 struct rewriting {
     const struct selection *selection;
+    const struct plan *plan;
+    const struct data_file *file; /* or NULL */
     struct parquet_writer *writer;
 };
 
@@ -136,23 +139,30 @@ static int write_batch(void *context, const struct column *batch, struct error *
     return parquet_writer_add(rewriting->writer, &shown.batch, err);
 }
 
+static int rewrite_file(void *context, struct sink sink, struct error *err)
+{
+    struct rewriting *rewriting = context;
+    const struct selection *selection = rewriting->selection;
+    /* Without the table's properties, which may change while the snapshot may not. */
+    AUTO(parquet_writer_free)
+    struct parquet_writer *writer = parquet_writer_new(selection->shown, NULL, sink, err);
+    AUTO(scan_free) struct scan *scan = scan_new(rewriting->plan, selection_request(selection));
+    rewriting->writer = writer;
+    if (!writer ||
+        (rewriting->file && scan_file(scan, rewriting->file, NULL,
+                                      (struct batch_sink){write_batch, rewriting}, err) < 0))
+        return -1;
+    return parquet_writer_finish(writer, NULL, NULL, err);
+}
+
 int snapshot_view_data_render(struct snapshot_view *view, size_t index, struct sink sink,
                               struct error *err)
 {
     const struct data_folder *data = view_part(view, PART_DATA, err);
     if (!data)
         return -1;
-    /* Without the table's properties, which may change while the snapshot may not. */
-    AUTO(parquet_writer_free)
-    struct parquet_writer *writer = parquet_writer_new(view->selection->shown, NULL, sink, err);
-    AUTO(scan_free)
-    struct scan *scan = scan_new(data->plan, selection_request(view->selection));
-    const struct data_file *file = file_at(data, index);
-    struct rewriting rewriting = {view->selection, writer};
-    if (!writer || (file && scan_file(scan, file, NULL,
-                                      (struct batch_sink){write_batch, &rewriting}, err) < 0))
-        return -1;
-    return parquet_writer_finish(writer, NULL, NULL, err);
+    struct rewriting rewriting = {view->selection, data->plan, file_at(data, index), NULL};
+    return place_render(data->plan, rewrite_file, &rewriting, sink, err);
 }
 
 const struct partition_folder *snapshot_view_partitions(struct snapshot_view *view,

@@ -3,6 +3,7 @@
 
 #include "scan/count.h"
 #include "view/row_stream.h"
+#include "view/seats.h"
 #include "view/shares.h"
 #include "view/view_state.h"
 
@@ -215,8 +216,12 @@ int count_render(struct snapshot_view *view, enum snapshot_file file, struct sin
     (void)file;
     const struct plan *plan = view_part(view, PART_PLAN, err);
     int64_t count;
-    if (!plan || scan_count(plan, view->selection->filter, &count, err) < 0)
+    SCOPED(place_leave) struct place place = {0};
+    const struct row_filter *filter = view->selection->filter;
+    if (!plan || ((filter || plan->deletes.count) && place_take(&place, plan, err) < 0) ||
+        scan_count(plan, filter, &count, err) < 0)
         return -1;
+    place_leave(&place);
     char line[24];
     snprintf(line, sizeof(line), "%lld\n", (long long)count);
     return sink_write(sink, slice_of(line), err);

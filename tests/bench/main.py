@@ -18,6 +18,7 @@ GROUPS = {
     "s3-data": streams.remote_data,
     "idle": memory.idle,
     "large-csv": memory.large_csv,
+    "readers": memory.readers,
     "head": streams.head,
     "row-changes": row_changes.delete_and_upsert,
     "merge-on-read": deletes.merge_on_read,

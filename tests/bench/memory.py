@@ -5,8 +5,10 @@ import time
 
 from bench.measure import memory_of, memory_row, row, shell_time
 from bench.tables import create_mixed, mixed_csv, with_history
+from harness.mounts import commit
 
 ROWS_IN_2_GB = 32_000_000
+READER_ROWS = 400_000
 
 
 def idle(bench):
@@ -33,6 +35,31 @@ def idle(bench):
     yield memory_row("1,000 tables of 500 snapshots, 10 of them read", memory_of(mount), 25e6)
     shell_time("cat */log */current/rows.csv", mount.path)
     yield memory_row("all 1,000 read, with `memory=64M`", memory_of(mount), (64 << 20) + 15e6)
+
+
+def readers(bench):
+    def generate(path):
+        path.mkdir()
+        writer = bench.mount(path)
+        (table := writer / "t").mkdir()
+        commit(table, create_mixed(), "create")
+        shell_time(f"cat {mixed_csv(bench, READER_ROWS)} > commit/append", table)
+        shell_time("for i in {1..100}; do echo $i,1,1,eu,x, > commit/append; done", table)
+        writer.unmount()
+
+    table = bench.generated("hundred-snapshots", generate) / "t"
+    # No reader goes on before all have begun, so none is spared by the end of another.
+    script = (
+        "for i in {3..102}; do cat snapshots/$i/rows.csv |"
+        " { head -c 14M; touch $S/$i; until [ -e $S/go ]; do sleep 0.3; done; cat; } & done; "
+        "until [ $(ls $S | wc -l) = 100 ]; do sleep 0.1; done; touch $S/go; wait"
+    )
+    for options, how in (([], ""), (["cache_size=0"], ", with no cache")):
+        mount = bench.mount(table, *options)
+        shell_time(f"S={bench.new_directory()}; {script}", mount.path)
+        work = f"100 readers of different snapshots, {READER_ROWS:,} rows each{how}"
+        yield memory_row(work, memory_of(mount), (256 << 20) + 100 * (2 << 20))
+        mount.unmount()
 
 
 def ingest_and_read(bench, count, partition_by):

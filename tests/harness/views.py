@@ -2,12 +2,17 @@
 
 import csv
 import io
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from harness.mounts import json_lines
 from harness.values import arrow_rows, canonical
+
+# An option: this process is then told the overestimates that others get only for large tables.
+NEVER_WAITING = f"sizes={Path(sys.executable).resolve().name}:stream"
 
 
 def data_rows(snapshot):

@@ -6,7 +6,6 @@ import mmap
 import os
 import random
 import shutil
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,10 +14,9 @@ import pytest
 from harness.lakes import LocalLake
 from harness.machine import need_program, scale, wait_until
 from harness.mounts import Mounter, commit, json_lines, shell
+from harness.views import NEVER_WAITING
 
 MIB = 1024 * 1024
-# This process is then told the overestimates that others get only for large tables.
-NEVER_WAITING = f"sizes={Path(sys.executable).resolve().name}:stream"
 
 
 @pytest.fixture(scope="module")
@@ -159,12 +157,6 @@ def test_diff_can_allocate_the_size_of_many_short_rows(lake, tmp_path):
     commit(lake.new_table(), content)
     (tmp_path / "rows.csv").write_text(content)
     shell(f"ulimit -v 500000; diff t/current/rows.csv {tmp_path}/rows.csv", lake.mount().path)
-
-
-def test_the_overestimate_covers_long_values_that_are_stored_once(lake):
-    content = "text\n" + f"{'long ' * 2000}\n" * 3000
-    commit(lake.new_table(), content)
-    assert (lake.mount(NEVER_WAITING) / "t/current/rows.csv").stat().st_size > len(content)
 
 
 def test_head_stops_the_rendering(big, mount):

@@ -14,7 +14,7 @@ import pytest
 from harness.handmade import HandmadeTable, column
 from harness.machine import scale
 from harness.mounts import act, commit, json_lines, rows
-from harness.views import assert_changes_add_up, assert_rows, csv_rows
+from harness.views import NEVER_WAITING, assert_changes_add_up, assert_rows, csv_rows
 
 PARQUET_OPENS = ("opens_total", '"parquet"')
 MANIFEST_OPENS = ("opens_total", '"manifest"')
@@ -450,7 +450,7 @@ def test_sizes_before_rendering_are_not_too_small(table, mount):
     data = table.data_file({**columns, "note": [noise.randbytes(12).hex() for _ in range(count)]})
     assert data["file_size_in_bytes"] > 2**20
     table.commit([data, table.position_deletes([(data, 7)])])
-    mounted = mount(table.path)
+    mounted = mount(table.path, NEVER_WAITING)
     paths = [p for p in (mounted / "current").iterdir() if p.is_file()]
     sizes = {path: path.stat().st_size for path in [*paths, mounted / only_data_file(mounted)]}
     for path, size in sizes.items():
@@ -465,7 +465,7 @@ def test_the_size_allows_for_long_values_that_repeat(table, mount):
     data = table.data_file({**columns, "note": [noise.randbytes(48).hex() for _ in range(count)]})
     assert data["file_size_in_bytes"] > 2**20
     table.commit([data])
-    mounted = mount(table.path)
+    mounted = mount(table.path, NEVER_WAITING)
     assert (mounted / "current/rows.jsonl").stat().st_size > count * 12_200
     assert mounted.metric(*PARQUET_OPENS) == 0
 
