@@ -11,6 +11,7 @@ from harness.pages import run_page, shell_blocks
 PAGES = {
     "README.md": ["added-rows", "4,us,12.5", ".parquet"],
     "docs/containers.md": ["1 "],
+    "docs/format-versions.md": ["0,ada,basic", "1,bo,gold\n1\n"],
     "docs/journal.md": ["1001 "],
     "docs/commits.md": ['"status":"committed"', "line 1", "3,us"],
     "docs/recipes.md": ["4\t", "5,eu,120000", "5,eu,12", '"status":"duplicate"', "8,us,55"],
