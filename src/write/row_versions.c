@@ -65,9 +65,11 @@ int row_versions_mark_changes(void *context, struct column *batch, struct error 
 {
     (void)err;
     const struct row_versions *versions = context;
-    const struct column *ids = column_find_id(batch, ROW_ID_FIELD);
+    struct column *ids = (struct column *)column_find_id(batch, ROW_ID_FIELD);
     struct column *numbers = (struct column *)column_find_id(batch, LAST_UPDATED_FIELD);
     SCOPED(column_free) struct column marked;
+    SCOPED(column_free) struct column kept_ids;
+    column_init(&kept_ids, ids->type);
     column_init(&marked, numbers->type);
     for (size_t row = 0; row < batch->length; row++) {
         struct value number = column_get(numbers, row);
@@ -78,7 +80,11 @@ int row_versions_mark_changes(void *context, struct column *batch, struct error 
                 : NULL;
         number.is_null |= !run || run->sequence_number != number.integer;
         column_append_value(&marked, &number);
+        struct value id = column_get(ids, row);
+        id.is_null |= !run && versions->others_are_new;
+        column_append_value(&kept_ids, &id);
     }
+    column_swap(ids, &kept_ids);
     column_swap(numbers, &marked);
     return 0;
 }

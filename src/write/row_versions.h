@@ -8,6 +8,7 @@
 /* Zero is empty. */
 struct row_versions {
     VECTOR(struct version_run) runs; /* by id */
+    bool others_are_new;             /* a row that is not among them loses its id too */
 };
 
 /* Reads the live rows of files of the plan. */

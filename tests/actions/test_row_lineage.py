@@ -74,6 +74,24 @@ def test_a_rollback_brings_back_both_and_frees_no_id(table, check):
     check(START | {7: (taken, 5)})
 
 
+def test_a_cherry_pick_keeps_the_ids_of_changed_rows_and_gives_new_rows_new_ones(table, check):
+    do(table, "set-ref", name="fix", type="branch")
+    act(table, action("update", set={"n": 1}, where="id = 2"), append(6), branch="fix")
+    act(table, append(7))
+    taken = metadata(table)["next-row-id"]
+    do(table, "cherry-pick", **{"from": "fix"})
+    found = lineage(table)
+    assert found[6][0] >= taken
+    check(START | {2: (1, 5), 6: (found[6][0], 5), 7: (taken - 1, 4)})
+
+
+def test_rows_that_come_back_by_two_ways_have_two_ids(table):
+    do(table, "rollback", snapshot=1)
+    do(table, "cherry-pick", **{"from": 2})
+    do(table, "revert", snapshot=3)
+    assert len(set((table / "current/select/_row_id/rows.jsonl").read_text().split())) == 7
+
+
 def test_merged_manifests_keep_the_ids(table, check):
     do(table, "set-properties", properties={"commit.manifest.min-count-to-merge": 2})
     expected = dict(START)

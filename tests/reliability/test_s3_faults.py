@@ -72,7 +72,7 @@ class Sweep:
         if self.kind == "create":
             table.mkdir()
         else:
-            make_start(table)
+            make_start(table, self.kind)
         return table
 
     def observe(self, table):

@@ -114,7 +114,7 @@ int action_cherry_pick(struct draft *draft, struct step *step, struct error *err
         return -1;
     if (!stretch.snapshots.count)
         return 0;
-    int changed = file_replay(draft, step, stretch.start, from, err);
+    int changed = file_replay(draft, step, stretch.start, from, ROWS_ARE_NEW, err);
     if (!changed && !is_branch)
         return error_set(err, EINVAL, "snapshot %s changed no rows",
                          snapshot_id_text(from->id).text);

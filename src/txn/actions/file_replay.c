@@ -6,6 +6,7 @@
 #include "txn/actions/row_counts.h"
 #include "txn/draft/retyped.h"
 #include "view/difference.h"
+#include "write/many_files.h"
 #include "write/rewrite.h"
 #include "write/row_versions.h"
 
@@ -25,6 +26,7 @@ struct entry {
 };
 
 struct states {
+    enum replayed_rows added_rows;
     struct state from, to, now;
     struct file_list to_add;  /* of `to` */
     struct file_list removed; /* of `from` */
@@ -159,7 +161,8 @@ static int restore(struct restoration *restoration, const struct states *states,
             return -1;
     }
     struct rewrite rewrite = {.sources = to_rewrite, .output = restoration->rewritten};
-    SCOPED(row_versions_free) struct row_versions replaced = {0};
+    SCOPED(row_versions_free)
+    struct row_versions replaced = {.others_are_new = states->added_rows == ROWS_ARE_NEW};
     if (metadata_has_lineage(view) && to_rewrite.count) {
         rewrite.amend = row_versions_mark_changes;
         rewrite.context = &replaced;
@@ -195,11 +198,7 @@ static int tally_files(struct tally *tally, const struct plan *plan, const struc
                        const struct schema *schema, struct error *err)
 {
     AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = schema});
-    for (size_t i = 0; i < files->count; i++)
-        if (scan_file(scan, files->items[i], NULL, (struct batch_sink){tally_batch, tally}, err) <
-            0)
-            return -1;
-    return 0;
+    return scan_files(plan, scan, files, (struct batch_sink){tally_batch, tally}, err);
 }
 
 /* A row that both the removed and the added files have has only moved. */
@@ -263,9 +262,10 @@ static int add_restored(struct restoration *restoration, const struct states *st
 }
 
 int file_replay(struct draft *draft, struct step *step, const struct snapshot *from,
-                const struct snapshot *to, struct error *err)
+                const struct snapshot *to, enum replayed_rows added_rows, struct error *err)
 {
-    SCOPED(states_free) struct states states = {.from.snapshot = from, .to.snapshot = to};
+    SCOPED(states_free)
+    struct states states = {added_rows, .from.snapshot = from, .to.snapshot = to};
     if (load_states(&states, draft, err) < 0 || compare_files(&states, err) < 0)
         return -1;
     if (!states.to_add.count)

@@ -1,6 +1,7 @@
 #include "txn/actions/remade_rows.h"
 
 #include "model/lineage.h"
+#include "write/many_files.h"
 
 static struct sha256_text digest_sources(const struct old_rows *old)
 {
@@ -52,10 +53,15 @@ int old_rows_send(const void *context, struct batch_sink sink, struct error *err
     const struct old_rows *old = context;
     AUTO(scan_free)
     struct scan *scan = scan_new(old->plan, (struct scan_request){.columns = old->columns});
+    SCOPED(file_list_free) struct file_list files = {0};
+    for (size_t i = 0; i < old->count; i++)
+        VECTOR_PUSH(&files, old->files[i].file);
+    SCOPED(file_queue_free)
+    struct file_queue queue = {old->plan, scan, files, .most_open = SMALL_FILES_AT_ONCE};
     for (size_t i = 0; i < old->count; i++) {
-        AUTO(scan_source_free)
-        struct scan_source *source = marked_file_open(&old->files[i], scan, err);
-        if (!source || scan_source_send(source, sink, err) < 0)
+        AUTO(scan_source_free) struct scan_source *source = file_queue_next(&queue, err);
+        if (!source || row_marks_hide_others(old->files[i].marks, source, err) < 0 ||
+            scan_source_send(source, sink, err) < 0)
             return -1;
     }
     return 0;

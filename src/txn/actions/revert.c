@@ -22,7 +22,7 @@ int action_revert(struct draft *draft, struct step *step, struct error *err)
     if (!target || check_stands(draft, target, err) < 0 ||
         snapshot_predecessor(draft, target, &before, err) < 0)
         return -1;
-    int changed = file_replay(draft, step, target, before, err);
+    int changed = file_replay(draft, step, target, before, ROWS_COME_BACK, err);
     if (changed < 0)
         return -1;
     if (!changed)

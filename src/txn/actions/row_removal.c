@@ -3,11 +3,11 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/pool.h"
 #include "scan/scan.h"
 #include "txn/actions/row_counts.h"
 #include "write/delete_writer.h"
 #include "write/file_roller.h"
+#include "write/many_files.h"
 #include "write/rewrite.h"
 
 struct finding {
@@ -105,6 +105,12 @@ static size_t find_candidates(struct run *run, const struct row_removal *removal
     return unread;
 }
 
+static struct file_list file_to_mark(void *context, size_t index)
+{
+    struct candidate *candidate = &((struct run *)context)->candidates.items[index];
+    return (struct file_list){.items = &candidate->file, .count = 1};
+}
+
 static int mark_file(void *context, size_t index, struct error *err)
 {
     struct run *run = context;
@@ -133,9 +139,11 @@ static int mark_files(struct run *run, const struct draft *draft, const struct p
     struct scan *scan =
         scan_new(plan, (struct scan_request){columns, &row_by_row, .positions = true});
     run->scan = scan;
+    const struct file_jobs jobs = {plan, run->candidates.count, file_to_mark, mark_file,
+                                   .context = run};
     for (size_t part = 0; part < MAX(filter->parts, 1); part++)
         if ((filter->load_part && filter->load_part(filter->rows.context, part, err) < 0) ||
-            pool_for_each(POOL_CPU, run->candidates.count, mark_file, run, err) < 0)
+            file_jobs_run(&jobs, err) < 0)
             return -1;
     return 0;
 }

@@ -2,10 +2,10 @@
  * upsert: the rows are written as for an append, their keys are read back, and older rows with one
  * of those keys are removed.
  */
-#include "scan/scan.h"
 #include "txn/actions/actions.h"
 #include "txn/actions/keyed_rows.h"
 #include "txn/actions/replaced_rows.h"
+#include "write/many_files.h"
 
 struct upsert {
     struct ingested ingested;
@@ -38,10 +38,7 @@ static int send_keys(void *context, struct batch_sink sink, struct error *err)
     struct schema *columns =
         schema_select(schema, schema->identifier_ids, schema->identifier_count);
     AUTO(scan_free) struct scan *scan = scan_new(plan, (struct scan_request){.columns = columns});
-    for (size_t i = 0; i < upsert->new_files.count; i++)
-        if (scan_file(scan, upsert->new_files.items[i], NULL, sink, err) < 0)
-            return -1;
-    return 0;
+    return scan_files(plan, scan, &upsert->new_files, sink, err);
 }
 
 static int update_keys(struct upsert *upsert, struct error *err)
