@@ -89,6 +89,11 @@ const char *table_io_root(const struct table_io *io)
     return io->root;
 }
 
+bool table_io_found_by_path(const struct table_io *io)
+{
+    return io->found_by_path;
+}
+
 struct store *table_io_store(const struct table_io *io)
 {
     return io->store;

@@ -29,6 +29,7 @@ void table_io_unref(struct table_io *io);
 DEFINE_AUTO(table_io_unref)
 
 const char *table_io_root(const struct table_io *io);
+bool table_io_found_by_path(const struct table_io *io);
 struct store *table_io_store(const struct table_io *io); /* lent; for paths under the root */
 
 /* Opens a recorded path. `recorded_size` (or -1) only helps to recognise a moved file. */

@@ -167,7 +167,9 @@ static void finish_steps(struct transaction *transaction)
         struct error err;
         if (!step->action->finish || step->action->finish(&aftermath, step, &err) == 0)
             continue;
-        error_prepend(&err, "%s did not remove all that it could", step->action->name);
+        error_prepend(
+            &err, "%s%s", step->action->name,
+            step->action->flags & ACTION_ONLY_FINISHES ? "" : " did not remove all that it could");
         log_failure(transaction->version->location, &err);
         if (transaction->token.text || transaction->files_in_doubt) {
             json_set_string(transaction->result.details, "warning", err.message);

@@ -192,6 +192,7 @@ static const struct catalog_ops path_ops = {
     .load = path_load,
     .stage = path_stage,
     .commit = path_commit,
+    .drop_table = path_drop_table,
     .free = path_free,
 };
 

@@ -105,6 +105,8 @@ const struct table_version *path_load_by_listing(const struct table_folder *fold
                                                  struct error *err);
 enum publish_outcome path_commit(struct catalog *catalog, const struct commit_request *request,
                                  const struct table_version **committed, struct error *err);
+int path_drop_table(struct catalog *catalog, const struct strings *name,
+                    const struct table_version *version, struct error *err);
 
 struct catalog *path_catalog_open(const struct catalog_source *source, struct error *err);
 

@@ -21,15 +21,16 @@ int keys_check(const struct json *object, const struct key keys[MOST_KEYS], cons
 
 typedef int action_function(struct draft *draft, struct step *step, struct error *err);
 action_function action_create, action_append, action_overwrite, action_truncate, action_upsert,
-    action_delete, action_delete_keys, action_update, action_cherry_pick, action_revert,
-    action_rollback, action_add_files, action_remove_files, action_add_column, action_drop_column,
-    action_rename_column, action_alter_column, action_set_schema, action_primary_key,
-    action_set_spec, action_set_sort_order, action_add_partition, action_drop_partition,
-    action_add_index, action_drop_index, action_set_properties, action_remove_properties,
-    action_set_ref, action_drop_ref, action_fast_forward, action_expire_snapshots,
-    action_remove_orphans, action_compact;
+    action_delete, action_delete_keys, action_update, action_cherry_pick, action_clone,
+    action_drop_table, action_revert, action_rollback, action_add_files, action_remove_files,
+    action_add_column, action_drop_column, action_rename_column, action_alter_column,
+    action_set_schema, action_primary_key, action_set_spec, action_set_sort_order,
+    action_add_partition, action_drop_partition, action_add_index, action_drop_index,
+    action_set_properties, action_remove_properties, action_set_ref, action_drop_ref,
+    action_fast_forward, action_expire_snapshots, action_remove_orphans, action_compact;
 
 int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err);
+int finish_drop_table(struct aftermath *aftermath, struct step *step, struct error *err);
 int finish_remove_orphans(struct aftermath *aftermath, struct step *step, struct error *err);
 
 /* arguments.c: the keys of a step, whose kinds have been checked. Absent ones give NULL or false.
@@ -88,7 +89,12 @@ void lent_files_attach(struct step *step, const struct new_files *files,
 action_function action_append_written, action_add_described;
 /* revive.c: copies a data file under a new name, and returns the path to record, from `output`. */
 const char *revive_file(struct output *output, const struct data_file *file, struct error *err);
-/* properties.c: sets the members of a user's object. */
+/* The same for a file from elsewhere, which goes into the data/ of `io`. */
+const char *file_copy_into(struct new_files *files, struct table_io *io, struct object *object,
+                           enum file_format format, struct error *err);
+/* properties.c: whether a user may neither set nor remove it. */
+bool property_is_reserved(const char *key);
+/* Sets the members of a user's object. */
 int properties_set_all(struct draft *draft, const struct json *properties, struct error *err);
 /* format_version.c: raises the format version, if such an object has one. */
 #define PROPERTY_FORMAT_VERSION "format-version"

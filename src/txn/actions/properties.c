@@ -15,14 +15,19 @@ static const char *const reserved_keys[] = {
     "current-snapshot-timestamp-ms",
 };
 
+bool property_is_reserved(const char *key)
+{
+    bool reserved = text_starts_with(key, "bergfs.");
+    for (size_t i = 0; i < COUNT_OF(reserved_keys); i++)
+        reserved |= text_equal(key, reserved_keys[i]);
+    return reserved;
+}
+
 static int check_key(const char *key, struct error *err)
 {
     if (!*key)
         return error_set(err, EINVAL, "a property needs a name");
-    bool reserved = text_starts_with(key, "bergfs.");
-    for (size_t i = 0; i < COUNT_OF(reserved_keys); i++)
-        reserved |= text_equal(key, reserved_keys[i]);
-    if (reserved)
+    if (property_is_reserved(key))
         return error_set(err, EINVAL, "the property %s is reserved",
                          excerpt_of(slice_of(key)).text);
     return 0;

@@ -30,14 +30,11 @@ static char *name_of_copy(struct table_io *io, const char *real_path, enum file_
     return path_join(below && *below ? below : "data", name);
 }
 
-const char *revive_file(struct output *output, const struct data_file *file, struct error *err)
+const char *file_copy_into(struct new_files *files, struct table_io *io, struct object *object,
+                           enum file_format format, struct error *err)
 {
-    struct table_io *io = output->target.io;
-    struct strings *written = &output->files.written;
-    AUTO(object_unref) struct object *object = table_io_open(io, file->path, file->file_size, err);
-    if (!object)
-        return NULL;
-    AUTO(free) char *name = name_of_copy(io, object_path(object), file->format);
+    struct strings *written = &files->written;
+    AUTO(free) char *name = name_of_copy(io, object_path(object), format);
     AUTO(free) char *recorded = NULL;
     struct upload *upload = table_io_create(io, name, written, &recorded, err);
     if (!upload)
@@ -47,5 +44,12 @@ const char *revive_file(struct output *output, const struct data_file *file, str
         upload_abort(upload);
         return NULL;
     }
-    return upload_finish(upload, err) < 0 ? NULL : arena_strdup(&output->files.arena, recorded);
+    return upload_finish(upload, err) < 0 ? NULL : arena_strdup(&files->arena, recorded);
+}
+
+const char *revive_file(struct output *output, const struct data_file *file, struct error *err)
+{
+    struct table_io *io = output->target.io;
+    AUTO(object_unref) struct object *object = table_io_open(io, file->path, file->file_size, err);
+    return object ? file_copy_into(&output->files, io, object, file->format, err) : NULL;
 }

@@ -24,28 +24,28 @@ int sweep_check_allowed(const struct metadata *metadata, struct error *err)
     return 0;
 }
 
-static int need_file(struct sweep *sweep, const char *recorded, struct error *err)
+static int add_real_path(const struct table_version *version, const char *recorded,
+                         struct strings *out, struct error *err)
 {
-    char *real = recorded ? table_io_resolve(sweep->version->io, recorded, -1, err) : NULL;
+    char *real = recorded ? table_io_resolve(version->io, recorded, -1, err) : NULL;
     if (real)
-        strings_add_owned(&sweep->metadata_files, real);
+        strings_add_owned(out, real);
     return real || !recorded ? 0 : -1;
 }
 
-static int need_metadata_files(struct sweep *sweep, struct error *err)
+int metadata_files_list(const struct table_version *version, struct strings *out, struct error *err)
 {
     static const char *const statistics[] = {"statistics", "partition-statistics"};
-    const struct metadata *metadata = sweep->version->metadata;
-    strings_free(&sweep->metadata_files);
-    sweep->metadata_files = (struct strings){0};
+    const struct metadata *metadata = version->metadata;
     for (size_t i = 0; i < metadata->metadata_log.count; i++)
-        if (need_file(sweep, metadata->metadata_log.items[i].file, err) < 0)
+        if (add_real_path(version, metadata->metadata_log.items[i].file, out, err) < 0)
             return -1;
     for (size_t i = 0; i < COUNT_OF(statistics); i++)
         JSON_EACH (entry, json_get(metadata->other, statistics[i]))
-            if (need_file(sweep, json_string(json_get(entry, "statistics-path")), err) < 0)
+            if (add_real_path(version, json_string(json_get(entry, "statistics-path")), out, err) <
+                0)
                 return -1;
-    return need_file(sweep, sweep->version->metadata_file, err);
+    return add_real_path(version, version->metadata_file, out, err);
 }
 
 static int need_version(struct sweep *sweep, struct error *err)
@@ -62,7 +62,9 @@ static int need_version(struct sweep *sweep, struct error *err)
             0 ||
         (sweep->with_files && reachable_files_add_data(&sweep->needed, sweep->version, err) < 0))
         return -1;
-    return need_metadata_files(sweep, err);
+    strings_free(&sweep->metadata_files);
+    sweep->metadata_files = (struct strings){0};
+    return metadata_files_list(sweep->version, &sweep->metadata_files, err);
 }
 
 /* 1 if there is a newer version. */

@@ -23,6 +23,9 @@ struct sweep {
 void sweep_free(struct sweep *sweep);
 /* Fails if the table has `gc.enabled` off. */
 int sweep_check_allowed(const struct metadata *metadata, struct error *err);
+/* Adds the real paths of the version's metadata file, the earlier ones, and its statistics. */
+int metadata_files_list(const struct table_version *version, struct strings *out,
+                        struct error *err);
 /* Brings `needed` up to the table's newest version. */
 int sweep_refresh(struct sweep *sweep, struct error *err);
 /* Removes, in order, those of the real paths that nothing needs, and reports them in the details.

@@ -20,6 +20,10 @@ static const struct action actions[] = {
     {"create", action_create, ON_MAIN | ACTION_CREATES,
      .keys = {NEEDED("columns", KEY_ARRAY), {"primary-key", KEY_STRINGS},
               {"partition-by", KEY_STRINGS}, {"sort-by", KEY_STRINGS}, {"properties", KEY_OBJECT}}},
+    {"clone", action_clone, ON_MAIN | ACTION_CREATES,
+     .keys = {NEEDED("from", KEY_STRING), {"snapshot", KEY_SCALAR}}},
+    {"drop-table", action_drop_table, ACTION_ONLY_FINISHES, .finish = finish_drop_table,
+     .keys = {NAME, {"purge", KEY_BOOL}}},
 
     {"append", action_append, ACTION_ON_BRANCH | ACTION_CREATES,
      .keys = {NEEDED("rows", KEY_ARRAY)}},

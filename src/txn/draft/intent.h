@@ -42,11 +42,12 @@ struct key {
 #define MOST_KEYS 6
 
 enum action_flag {
-    ACTION_CREATES = 1,    /* may be the first thing that a table sees */
-    ACTION_ON_BRANCH = 2,  /* reads or changes the branch, which must exist */
-    ACTION_MAIN_ONLY = 4,  /* changes the table-wide schema or spec */
-    ACTION_KEEPS_ROWS = 8, /* whatever it does to files, the rows stay */
-    ACTION_UPGRADES = 16,  /* may raise the format version, so format v1 takes it */
+    ACTION_CREATES = 1,        /* may be the first thing that a table sees */
+    ACTION_ON_BRANCH = 2,      /* reads or changes the branch, which must exist */
+    ACTION_MAIN_ONLY = 4,      /* changes the table-wide schema or spec */
+    ACTION_KEEPS_ROWS = 8,     /* whatever it does to files, the rows stay */
+    ACTION_UPGRADES = 16,      /* may raise the format version, so format v1 takes it */
+    ACTION_ONLY_FINISHES = 32, /* commits nothing: `finish` is the action itself */
 };
 
 /*
