@@ -29,7 +29,7 @@ from harness.actions import (
     stored_files,
 )
 from harness.machine import ROOT, scale, wait_until
-from harness.mounts import act, commit, head, results, rows, snapshot_ids
+from harness.mounts import act, commit, head, results, rows, send, snapshot_ids
 from harness.orders import parquet_bytes
 from harness.values import canonical
 
@@ -40,7 +40,7 @@ RIVALS = {
     "overwrite": None,
     "truncate": action("truncate"),
     "delete": action("delete", where="id = 4"),
-    "upsert": action("upsert", rows=[{"id": 3, "region": "us"}]),
+    "upsert": action("upsert", rows=[{"id": 3, "region": "eu"}]),
     "drop-partition": action("drop-partition", partition={"region": "us"}),
     "remove-files": None,
     "revert": action("revert", snapshot=2),
@@ -54,12 +54,15 @@ RIVALS = {
     "fast-forward": action("fast-forward", name="main", to="b"),
     "set-properties": action("set-properties", properties={"owner": "me"}),
     "expire-snapshots": action("expire-snapshots", retain_last=1),
+    "update": action("update", set={"n": 1}, where="id = 4"),
+    "backfill": None,
 }
 
 
 def documented_outcomes():
     """The manual's table, as {(first, second): errno name, or None where both commit}."""
     text = (ROOT / "docs/actions.md").read_text()
+    text = text.replace("`overwrite` with `where=`", "`backfill`")
     lines = re.findall(r"^\| (\d+) `([a-z-]+)` \|(.*)\|$", text, re.MULTILINE)
     assert [name for _, name, _ in lines] == list(RIVALS)
     meanings = {"": None, "C": "EBUSY", "X": "EEXIST"}
@@ -81,6 +84,8 @@ def make_contested(table):
     def run(kind, mount):
         if kind == "overwrite":
             commit(mount / table.name, "id,region\n6,us\n", "overwrite")
+        elif kind == "backfill":
+            send(mount / table.name, "where=region=us", "overwrite", "id,region\n6,us\n")
         else:
             act(mount / table.name, RIVALS[kind] or removal)
 

@@ -14,6 +14,14 @@ PAGES = {
     "docs/format-versions.md": ["0,ada,basic", "1,bo,gold\n1\n"],
     "docs/journal.md": ["1001 "],
     "docs/commits.md": ['"status":"committed"', "line 1", "3,us"],
+    "docs/pipelines.md": [
+        "2,2026-11-05,paid,21\n4,2026-11-05,new,40\n5,2026-11-06",
+        '"added-rows":1,"deleted-rows":1',
+        "4,2026-11-05,sent,40",
+        "6,2026-11-07,late,60",
+        '"dry-run":true,"added-rows":1,"deleted-rows":2',
+        "meanwhile,100\n9,2026-11-08,audited,90\n5\norders\n",
+    ],
     "docs/recipes.md": ["4\t", "5,eu,120000", "5,eu,12", '"status":"duplicate"', "8,us,55"],
 }
 
