@@ -4,8 +4,8 @@
 #include <strings.h>
 
 static const char *const temporary_patterns[] = {".*", "tmp_*", "*.tmp", "*.part", NULL};
-static const char *const row_patterns[] = {"*.csv",    "*.tsv",     "*.jsonl",
-                                           "*.ndjson", "*.parquet", NULL};
+static const char *const row_patterns[] = {"*.csv",     "*.tsv", "*.jsonl", "*.ndjson",
+                                           "*.parquet", "*.orc", "*.avro",  NULL};
 static const char *const packed_patterns[] = {"*.gz", "*.zst", NULL};
 
 static const struct verb {

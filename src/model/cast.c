@@ -28,6 +28,8 @@ bool cast_is_promotion(const struct type *from, const struct type *to)
 {
     if (type_is_geospatial(to))
         return from->kind == TYPE_BINARY || type_is_geospatial(from);
+    if (type_is_geospatial(from))
+        return to->kind == TYPE_BINARY;
     if (is_bytes(from) && is_bytes(to))
         return !type_width(from) || !type_width(to) || type_width(from) == type_width(to);
     /* Some writers leave out the annotation of a date or a time. */

@@ -1,7 +1,7 @@
-/* The columns of Parquet and text inputs: for a new table, and for one that evolves. */
+/* The columns of typed and text inputs: for a new table, and for one that evolves. */
 #include "format/text/infer.h"
 #include "write/ingest.h"
-#include "write/parquet_input.h"
+#include "write/typed_input.h"
 #include "write/typed_rows.h"
 
 struct union_of_inputs {
@@ -73,6 +73,15 @@ int type_fit_new_column(struct type *type, struct arena *arena, struct error *er
     return 0;
 }
 
+/* A file shows a variant as the struct that it is stored in. */
+static void close_variants(struct type *type)
+{
+    if (type->is_variant)
+        *type = (struct type){.kind = TYPE_VARIANT};
+    for (size_t i = 0; i < type->field_count; i++)
+        close_variants(&type->fields[i].type);
+}
+
 /* 1 after setting `out` to the columns of a file that states them; 0 for text. */
 static int read_stated_type(struct type *out, const struct ingest_input *input,
                             const struct type *known, struct arena *arena,
@@ -83,10 +92,11 @@ static int read_stated_type(struct type *out, const struct ingest_input *input,
         return -1;
     if (kind == INPUT_TEXT)
         return 0;
-    SCOPED(parquet_input_close) struct parquet_input parquet = {0};
-    if (parquet_input_open(&parquet, input->spool, kind, err) < 0)
+    SCOPED(typed_input_close) struct typed_input typed = {0};
+    if (typed_input_open(&typed, input->spool, kind, err) < 0)
         return -1;
-    *out = type_with_distinct_names(parquet_type(parquet.file), known, arena, report);
+    *out = type_with_distinct_names(typed.type, known, arena, report);
+    close_variants(out);
     return 1;
 }
 

@@ -3,8 +3,8 @@
 #include "base/cancel.h"
 #include "base/limits.h"
 #include "format/text/reader.h"
-#include "write/parquet_input.h"
 #include "write/schema_growth.h"
+#include "write/typed_input.h"
 
 struct ingest {
     struct write_target target; /* a copy */
@@ -123,20 +123,22 @@ static int finish_text(struct ingest *ingest, struct error *err)
     return again;
 }
 
-static int finish_parquet(struct ingest *ingest, struct new_files *out, struct error *err)
+static int finish_typed(struct ingest *ingest, struct new_files *out, struct error *err)
 {
-    SCOPED(parquet_input_close) struct parquet_input input = {0};
-    if (parquet_input_open(&input, ingest->input.spool, ingest->kind, err) < 0)
+    SCOPED(typed_input_close) struct typed_input input = {0};
+    if (typed_input_open(&input, ingest->input.spool, ingest->kind, err) < 0)
         return -1;
-    int stored = parquet_input_store(&input, &ingest->target, out, err);
-    return stored ? MIN(stored, 0) : parquet_input_read(&input, request_of(ingest), err);
+    int stored = ingest->kind == INPUT_PARQUET
+                     ? parquet_input_store(&input.parquet, &ingest->target, out, err)
+                     : 0;
+    return stored ? MIN(stored, 0) : typed_input_read(&input, request_of(ingest), err);
 }
 
 int ingest_finish(struct ingest *ingest, struct new_files *out, struct read_report *report,
                   struct error *err)
 {
     if (decide_kind(ingest, true, err) < 0 ||
-        (ingest->kind == INPUT_TEXT ? finish_text(ingest, err) : finish_parquet(ingest, out, err)) <
+        (ingest->kind == INPUT_TEXT ? finish_text(ingest, err) : finish_typed(ingest, out, err)) <
             0)
         return -1;
     *report = ingest->report;
@@ -153,8 +155,8 @@ int ingest_read(const struct ingest_input *input, const struct schema *schema,
         return -1;
     if (kind == INPUT_TEXT)
         return text_read(input->spool, request, err);
-    SCOPED(parquet_input_close) struct parquet_input parquet = {0};
-    if (parquet_input_open(&parquet, input->spool, kind, err) < 0)
+    SCOPED(typed_input_close) struct typed_input typed = {0};
+    if (typed_input_open(&typed, input->spool, kind, err) < 0)
         return -1;
-    return parquet_input_read(&parquet, request, err);
+    return typed_input_read(&typed, request, err);
 }

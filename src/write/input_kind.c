@@ -1,15 +1,34 @@
 #include "write/input_kind.h"
 
 #include "base/limits.h"
+#include "format/avro/container.h"
 #include "format/text/unpacker.h"
 
 #define MAGIC_BYTES 4
+#define TELLING_BYTES ((size_t)16)
 /* More than the header of any real gzip file, and than a block of zstd. */
 #define HEAD_BYTES ((size_t)(132 * KIB))
+
+/* ORC and ORCID are also names for a first column. A real file goes on with small numbers. */
+static enum input_kind kind_after_orc(struct slice head, bool complete)
+{
+    for (size_t i = 0; i < MIN(head.size, TELLING_BYTES); i++)
+        if (!head.data[i] ||
+            ((uint8_t)head.data[i] < ' ' && !strchr("\1\t\n\r\36\37", head.data[i])))
+            return INPUT_ORC;
+    bool ends_line = head.size > MAGIC_BYTES + 1 && head.data[head.size - 1] == '\n';
+    return complete || ends_line || head.size >= TELLING_BYTES ? INPUT_TEXT : INPUT_UNDECIDED;
+}
 
 static enum input_kind kind_of_plain(struct slice head, bool complete)
 {
     struct slice magic = {head.data, MIN(head.size, MAGIC_BYTES)};
+    if (slice_starts_with(head, SLICE("ORC")))
+        return kind_after_orc(head, complete);
+    if (slice_equal(magic, AVRO_MAGIC))
+        return INPUT_AVRO;
+    if (!complete && (slice_starts_with(SLICE("ORC"), head) || slice_starts_with(AVRO_MAGIC, head)))
+        return INPUT_UNDECIDED;
     if (!slice_starts_with(SLICE("PAR1"), magic) && !slice_starts_with(SLICE("PARE"), magic))
         return INPUT_TEXT;
     if (head.size <= MAGIC_BYTES)
@@ -26,8 +45,8 @@ static enum input_kind kind_of_plain(struct slice head, bool complete)
 static int keep_start(void *context, struct slice bytes, struct error *err)
 {
     struct buffer *start = context;
-    buffer_add(start, bytes.data, MIN(bytes.size, MAGIC_BYTES + 1));
-    return start->size > MAGIC_BYTES ? error_set(err, ECANCELED, "that is enough") : 0;
+    buffer_add(start, bytes.data, MIN(bytes.size, TELLING_BYTES));
+    return start->size >= TELLING_BYTES ? error_set(err, ECANCELED, "that is enough") : 0;
 }
 
 enum input_kind input_kind_of(struct slice head, bool complete)
@@ -44,8 +63,7 @@ enum input_kind input_kind_of(struct slice head, bool complete)
     struct unpacker *unpacker = unpacker_new(packing, (struct sink){keep_start, &start});
     struct error ignored; /* the text reader will report damage */
     complete |= unpacker_feed(unpacker, head, &ignored) < 0;
-    enum input_kind kind = kind_of_plain(buffer_slice(&start), complete);
-    return kind == INPUT_PARQUET ? INPUT_PACKED_PARQUET : kind;
+    return kind_of_plain(buffer_slice(&start), complete);
 }
 
 int input_kind_of_spool(const struct spool *input, bool complete, enum input_kind *kind,

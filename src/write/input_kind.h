@@ -1,10 +1,10 @@
-/* Tells Parquet input from text. */
+/* Tells Parquet, ORC and Avro input from text, packed or not. */
 #ifndef BERGFS_WRITE_INPUT_KIND_H
 #define BERGFS_WRITE_INPUT_KIND_H
 
 #include "base/spool.h"
 
-enum input_kind { INPUT_UNDECIDED, INPUT_TEXT, INPUT_PARQUET, INPUT_PACKED_PARQUET };
+enum input_kind { INPUT_UNDECIDED, INPUT_TEXT, INPUT_PARQUET, INPUT_ORC, INPUT_AVRO };
 
 /* By its first bytes. Only an input that is not `complete` can be undecided. */
 enum input_kind input_kind_of(struct slice head, bool complete);

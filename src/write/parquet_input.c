@@ -3,7 +3,6 @@
 #include "base/cancel.h"
 #include "base/digest.h"
 #include "base/limits.h"
-#include "format/text/unpacker.h"
 #include "model/metadata.h"
 #include "model/name_mapping.h"
 #include "write/open_files.h"
@@ -14,36 +13,6 @@
 #define SEAM_BYTES (sizeof SEAM - 1)
 #define SHORTEST_FOOTER 16
 #define FOOTER_FIRST_BYTE 0x15 /* Thrift for its first field, the version */
-
-static int blame_input(struct error *err)
-{
-    if (err->code == EIO)
-        err->code = EINVAL;
-    return -1;
-}
-
-static int append_to_spool(void *spool, struct slice bytes, struct error *err)
-{
-    return spool_write(spool, spool_size(spool), bytes, err);
-}
-
-static int feed_unpacker(void *unpacker, struct slice bytes, struct error *err)
-{
-    return unpacker_feed(unpacker, bytes, err);
-}
-
-static int unpack(const struct spool *packed, struct spool *out, struct error *err)
-{
-    char magic[4];
-    if (spool_read(packed, 0, magic, sizeof magic, err) < 0)
-        return -1;
-    AUTO(unpacker_free)
-    struct unpacker *unpacker = unpacker_new(packing_of((struct slice){magic, sizeof magic}, true),
-                                             (struct sink){append_to_spool, out});
-    if (spool_send(packed, (struct sink){feed_unpacker, unpacker}, err) < 0)
-        return -1;
-    return unpacker_finish(unpacker, err);
-}
 
 /* Whether a footer and its length come just before `offset`. */
 static bool footer_ends_at(const struct spool *bytes, int64_t offset)
@@ -77,17 +46,14 @@ static int refuse_joined_files(const struct spool *bytes, struct error *err)
     return 0;
 }
 
-int parquet_input_open(struct parquet_input *input, struct spool *spool, enum input_kind kind,
-                       struct error *err)
+int parquet_input_open(struct parquet_input *input, struct spool *spool, struct error *err)
 {
-    bool packed = kind == INPUT_PACKED_PARQUET;
-    input->bytes = packed ? spool_new() : spool_ref(spool);
-    if ((packed && unpack(spool, input->bytes, err) < 0) ||
-        refuse_joined_files(input->bytes, err) < 0)
+    input->bytes = spool_ref(spool);
+    if (refuse_joined_files(input->bytes, err) < 0)
         return -1;
     AUTO(object_unref) struct object *object = object_of_spool(input->bytes, "the Parquet input");
     input->file = parquet_open(object, err);
-    return input->file ? 0 : blame_input(err);
+    return input->file ? 0 : typed_rows_blame_input(err);
 }
 
 void parquet_input_close(struct parquet_input *input)
@@ -108,7 +74,7 @@ static int read_rows(const struct parquet_file *file, struct read_request reques
     AUTO(parquet_reader_free)
     struct parquet_reader *reader = parquet_read(file, NULL, 0, parquet_group_count(file), err);
     if (!reader)
-        return blame_input(err);
+        return typed_rows_blame_input(err);
     if (!request.options->truncate_times)
         parquet_reader_refuse_loss(reader);
     if (!as_it_is)
@@ -118,7 +84,7 @@ static int read_rows(const struct parquet_file *file, struct read_request reques
     while ((more = parquet_reader_next(reader, &batch, err)) > 0)
         if (cancel_check(err) < 0 || typed_rows_add(rows, batch, err) < 0)
             return -1;
-    return more < 0 ? blame_input(err) : 0;
+    return more < 0 ? typed_rows_blame_input(err) : 0;
 }
 
 int parquet_input_read(const struct parquet_input *input, struct read_request request,

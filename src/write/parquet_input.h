@@ -9,12 +9,11 @@
 
 /* Zero is closed. */
 struct parquet_input {
-    struct spool *bytes; /* unpacked */
+    struct spool *bytes;
     struct parquet_file *file;
 };
 
-int parquet_input_open(struct parquet_input *input, struct spool *spool, enum input_kind kind,
-                       struct error *err);
+int parquet_input_open(struct parquet_input *input, struct spool *spool, struct error *err);
 void parquet_input_close(struct parquet_input *input);
 
 /* Sends all rows, checked and matched by name to the schema. */

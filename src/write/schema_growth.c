@@ -37,6 +37,8 @@ static bool is_better(const struct grower *grower, const struct type *type,
 {
     if (type_promotes_to(found, type) || (found->kind == TYPE_STRUCT && !found->field_count))
         return false;
+    if (type->kind == TYPE_VARIANT || type_is_geospatial(type)) /* no input is taken for these */
+        return false;
     if (grower->is_text || type->kind == TYPE_STRING)
         return true;
     if (type_is_nested(type) || type_is_nested(found))

@@ -60,6 +60,26 @@ struct type type_with_distinct_names(const struct type *type, const struct type 
     return copy;
 }
 
+void typed_rows_keep_nanoseconds(const struct file_reader *reader, void *file,
+                                 const struct type *source, const struct type *target)
+{
+    for (size_t i = 0; reader->keep_nanoseconds && i < source->field_count; i++) {
+        const struct field *field = &source->fields[i], *other = counterpart(source, i, target);
+        if (!other)
+            continue;
+        if (other->type.kind == TYPE_TIMESTAMP_NS || other->type.kind == TYPE_TIMESTAMPTZ_NS)
+            reader->keep_nanoseconds(file, field);
+        typed_rows_keep_nanoseconds(reader, file, &field->type, &other->type);
+    }
+}
+
+int typed_rows_blame_input(struct error *err)
+{
+    if (err->code == EIO)
+        err->code = EINVAL;
+    return -1;
+}
+
 static void list_unknown(const struct type *source, const struct type *target, const char *path,
                          struct strings *unknown)
 {

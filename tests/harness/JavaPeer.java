@@ -1,5 +1,6 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.*;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
@@ -10,18 +11,21 @@ import java.util.*;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.*;
 import org.apache.iceberg.data.GenericDeleteFilter;
+import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.data.parquet.GenericParquetReaders;
 import org.apache.iceberg.data.parquet.GenericParquetWriter;
 import org.apache.iceberg.deletes.PositionDelete;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.hadoop.HadoopTables;
-import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.variants.Variant;
+import org.apache.iceberg.variants.Variants;
 
 /** Runs one JSON command a line with Iceberg's reference library. Rows are as in rows.jsonl. */
 public class JavaPeer {
@@ -211,12 +215,12 @@ public class JavaPeer {
         Record row = GenericRecord.create(table.schema()), deleted = GenericRecord.create(key);
         Transaction transaction = table.newTransaction();
         for (long commit = 0; commit < commits; commit++) {
-            var data = Parquet.writeData(newFile(table))
+            var data = Parquet.writeData(newFile(table, FileFormat.PARQUET))
                     .schema(table.schema())
                     .createWriterFunc(GenericParquetWriter::create)
                     .withSpec(table.spec())
                     .<Record>build();
-            var deletes = Parquet.writeDeletes(newFile(table))
+            var deletes = Parquet.writeDeletes(newFile(table, FileFormat.PARQUET))
                     .withSpec(table.spec())
                     .createWriterFunc(GenericParquetWriter::create)
                     .rowSchema(key)
@@ -252,6 +256,7 @@ public class JavaPeer {
             map.forEach((k, v) -> pairs.put(toJson(k, shape.keyType()), toJson(v, shape.valueType())));
             return pairs;
         }
+        if (value instanceof Variant variant) return variant.value().toString();
         if (value instanceof ByteBuffer buffer) value = org.apache.iceberg.util.ByteBuffers.toByteArray(buffer);
         if (value instanceof byte[] bytes) return HexFormat.of().formatHex(bytes);
         if (value instanceof BigDecimal decimal) return decimal.toPlainString();
@@ -268,23 +273,61 @@ public class JavaPeer {
 
     static Record toRecord(JsonNode row, Types.StructType struct) {
         Record record = GenericRecord.create(struct);
-        for (var field : struct.fields()) {
-            JsonNode value = row.path(field.name());
-            if (value.isNull() || value.isMissingNode()) continue;
-            record.setField(field.name(), switch (field.type().typeId()) {
-                case STRUCT -> toRecord(value, field.type().asStructType());
-                case DATE -> LocalDate.parse(value.asText());
-                case TIMESTAMP -> value.asText().contains("+")
-                        ? OffsetDateTime.parse(value.asText())
-                        : LocalDateTime.parse(value.asText());
-                default -> SingleValueParser.fromJson(field.type(), value);
-            });
-        }
+        for (var field : struct.fields())
+            record.setField(field.name(), fromJson(row.path(field.name()), field.type()));
         return record;
     }
 
-    static OutputFile newFile(Table table) {
-        return table.io().newOutputFile(table.location() + "/data/" + UUID.randomUUID() + ".parquet");
+    static Object fromJson(JsonNode value, Type type) {
+        if (value.isNull() || value.isMissingNode()) return null;
+        String text = value.asText();
+        return switch (type.typeId()) {
+            case STRUCT -> toRecord(value, type.asStructType());
+            case LIST -> {
+                List<Object> items = new ArrayList<>();
+                value.forEach(item -> items.add(fromJson(item, type.asListType().elementType())));
+                yield items;
+            }
+            case MAP -> {
+                Map<Object, Object> pairs = new LinkedHashMap<>();
+                Types.MapType shape = type.asMapType();
+                for (var pair : value.properties())
+                    pairs.put(fromJson(new TextNode(pair.getKey()), shape.keyType()), fromJson(pair.getValue(), shape.valueType()));
+                yield pairs;
+            }
+            case BOOLEAN -> Boolean.valueOf(text);
+            case INTEGER -> Integer.valueOf(text);
+            case LONG -> Long.valueOf(text);
+            case FLOAT -> Float.valueOf(text);
+            case DOUBLE -> Double.valueOf(text);
+            case DECIMAL -> new BigDecimal(text);
+            case DATE -> LocalDate.parse(text);
+            case TIME -> LocalTime.parse(text);
+            case TIMESTAMP, TIMESTAMP_NANO -> text.contains("+") ? OffsetDateTime.parse(text) : LocalDateTime.parse(text);
+            case FIXED -> HexFormat.of().parseHex(text);
+            case VARIANT -> Variant.of(Variants.emptyMetadata(), Variants.of(text));
+            default -> SingleValueParser.fromJson(type, value);
+        };
+    }
+
+    /** "format", else Parquet. */
+    static FileFormat format(JsonNode request) {
+        return FileFormat.fromString(request.path("format").asText("parquet"));
+    }
+
+    static EncryptedOutputFile newFile(Table table, FileFormat format) {
+        String path = format.addExtension(table.location() + "/data/" + UUID.randomUUID());
+        return table.encryption().encrypt(table.io().newOutputFile(path));
+    }
+
+    /** "properties" come on top of the table's. */
+    static GenericFileWriterFactory.Builder writers(Table table, JsonNode request) {
+        Map<String, String> properties = new HashMap<>();
+        request.path("properties").properties().forEach(pair -> properties.put(pair.getKey(), pair.getValue().asText()));
+        return new GenericFileWriterFactory.Builder(table)
+                .dataFileFormat(format(request))
+                .deleteFileFormat(format(request))
+                .writerProperties(properties);
     }
 
     /** "spec_id", else the current spec. */
@@ -303,12 +346,8 @@ public class JavaPeer {
     }
 
     static DataFile writeData(Table table, JsonNode request) throws IOException {
-        var writer = Parquet.writeData(newFile(table))
-                .schema(table.schema())
-                .createWriterFunc(GenericParquetWriter::create)
-                .withSpec(spec(table, request))
-                .withPartition(partition(table, request))
-                .<Record>build();
+        var writer = writers(table, request).build()
+                .newDataWriter(newFile(table, format(request)), spec(table, request), partition(table, request));
         try (writer) {
             for (JsonNode row : request.get("rows"))
                 writer.write(toRecord(row, table.schema().asStruct()));
@@ -316,15 +355,10 @@ public class JavaPeer {
         return writer.toDataFile();
     }
 
-    static Parquet.DeleteWriteBuilder deleteFile(Table table, JsonNode request) {
-        return Parquet.writeDeletes(newFile(table))
-                .withSpec(spec(table, request))
-                .withPartition(partition(table, request));
-    }
-
     /** "positions": sorted pairs of a data file's recorded path and a row number. */
     static DeleteFile writePositionDeletes(Table table, JsonNode request) throws IOException {
-        var writer = deleteFile(table, request).<Record>buildPositionWriter();
+        var writer = writers(table, request).build()
+                .newPositionDeleteWriter(newFile(table, format(request)), spec(table, request), partition(table, request));
         try (writer) {
             for (JsonNode pair : request.get("positions"))
                 writer.write(PositionDelete.<Record>create()
@@ -338,11 +372,11 @@ public class JavaPeer {
         List<String> columns = new ArrayList<>();
         request.get("columns").forEach(name -> columns.add(name.asText()));
         Schema keys = table.schema().select(columns);
-        var writer = deleteFile(table, request)
-                .createWriterFunc(GenericParquetWriter::create)
-                .rowSchema(keys)
-                .equalityFieldIds(columns.stream().map(name -> keys.findField(name).fieldId()).toList())
-                .<Record>buildEqualityWriter();
+        var writer = writers(table, request)
+                .equalityDeleteRowSchema(keys)
+                .equalityFieldIds(columns.stream().mapToInt(name -> keys.findField(name).fieldId()).toArray())
+                .build()
+                .newEqualityDeleteWriter(newFile(table, format(request)), spec(table, request), partition(table, request));
         try (writer) {
             for (JsonNode row : request.get("rows")) writer.write(toRecord(row, keys.asStruct()));
         }

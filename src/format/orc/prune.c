@@ -186,6 +186,7 @@ static void learn(struct probes *probes, size_t index, struct slice message, int
     if (count.number) {
         facts.lower = bound_of(probes->file, column, statistics, MINIMUM);
         facts.upper = bound_of(probes->file, column, statistics, MAXIMUM);
+        facts.may_have_nans &= facts.upper.is_null;
     }
     if (!is_damaged && (facts.lower.is_null || facts.upper.is_null ||
                         value_compare(type, &facts.lower, &facts.upper) <= 0))

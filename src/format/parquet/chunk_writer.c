@@ -183,6 +183,13 @@ static struct slice keep(struct slice bound, struct arena *arena)
     return (struct slice){bound.data ? arena_copy(arena, bound) : NULL, bound.size};
 }
 
+/* Geometries and the parts of a variant have none, and so no bounds. */
+static bool has_order(const struct element *element)
+{
+    return element->annotation.kind < LOGICAL_VARIANT &&
+           !(element->parent && element->parent->annotation.kind == LOGICAL_VARIANT);
+}
+
 /* Sets the bounds of a page with these values, and counts them towards the chunk's. */
 static void measure_page(struct chunk_writer *writer, struct page_entry *page, size_t first,
                          size_t count)
@@ -191,6 +198,8 @@ static void measure_page(struct chunk_writer *writer, struct page_entry *page, s
     int64_t nan_count = dense_count_nans(&values, writer->leaf);
     struct slice min, max;
     writer->chunk->nan_count = nan_count < 0 ? -1 : writer->chunk->nan_count + nan_count;
+    if (!has_order(writer->leaf->element))
+        return;
     if (writer->index_width && !values.width && count)
         find_used_extremes(writer, first, count, &min, &max);
     else if (values.width > LONGEST_BOUND ||

@@ -29,7 +29,7 @@ static int add_fields(struct footer *footer, const struct type *parent, struct e
     for (size_t i = 0; i < parent->field_count; i++) {
         const struct field *field = &parent->fields[i];
         const struct type *type = &field->type;
-        if (type->kind == TYPE_OPAQUE || type_is_geospatial(type))
+        if (type->kind == TYPE_OPAQUE)
             return error_set(err, ENOTSUP, "column %s: %s values cannot be written", field->name,
                              type_text(type).text);
         if (type->kind == TYPE_STRUCT && !type->field_count)

@@ -40,6 +40,8 @@ enum logical {
     LOGICAL_UUID,
     LOGICAL_FLOAT16,
     LOGICAL_VARIANT,
+    LOGICAL_GEOMETRY,
+    LOGICAL_GEOGRAPHY,
 };
 
 enum time_unit { UNIT_NONE, UNIT_MILLIS, UNIT_MICROS, UNIT_NANOS };
@@ -79,6 +81,8 @@ struct annotation {
     enum time_unit unit;
     bool is_utc, is_unsigned;
     int bits, precision, scale;
+    const char *crs; /* or NULL. This and the next are only written */
+    int edges;
 };
 
 /* The schema is a tree of these, listed depth first. */

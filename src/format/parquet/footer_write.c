@@ -1,6 +1,7 @@
 /* Writes a footer. The numbers are the field ids of parquet.thrift. */
 #include "format/parquet/statistics.h"
 #include "format/parquet/thrift.h"
+#include "model/variant.h"
 
 #define CREATED_BY "bergfs version " PACKAGE_VERSION
 
@@ -11,6 +12,13 @@ static void put_annotation(struct thrift_struct *to, int id, const struct annota
     if (annotation->kind == LOGICAL_DECIMAL) {
         thrift_put_i32(&member, 1, annotation->scale);
         thrift_put_i32(&member, 2, annotation->precision);
+    } else if (annotation->kind == LOGICAL_VARIANT) {
+        thrift_put_i8(&member, 1, VARIANT_VERSION);
+    } else if (annotation->kind == LOGICAL_GEOMETRY || annotation->kind == LOGICAL_GEOGRAPHY) {
+        if (annotation->crs)
+            thrift_put_binary(&member, 1, slice_of(annotation->crs));
+        if (annotation->kind == LOGICAL_GEOGRAPHY)
+            thrift_put_i32(&member, 2, annotation->edges);
     } else if (annotation->unit != UNIT_NONE) {
         thrift_put_bool(&member, 1, annotation->is_utc);
         struct thrift_struct unit = thrift_put_struct(&member, 2);

@@ -122,6 +122,14 @@ void primitive_widen_uint64(struct primitive *primitive)
 
 void primitive_to_element(struct element *element, const struct type *type)
 {
+    if (type_is_geospatial(type)) {
+        element->physical = PHYSICAL_BYTES;
+        element->annotation = (struct annotation){
+            .kind = type->kind == TYPE_GEOMETRY ? LOGICAL_GEOMETRY : LOGICAL_GEOGRAPHY,
+            .crs = type->crs,
+            .edges = (int)type->edges};
+        return;
+    }
     if (type->kind == TYPE_DECIMAL) {
         element->annotation = (struct annotation){
             .kind = LOGICAL_DECIMAL, .precision = type->precision, .scale = type->scale};

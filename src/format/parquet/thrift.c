@@ -186,6 +186,12 @@ void thrift_put_bool(struct thrift_struct *to, int id, bool value)
     put_header(to, id, value ? THRIFT_TRUE : THRIFT_FALSE);
 }
 
+void thrift_put_i8(struct thrift_struct *to, int id, int8_t value)
+{
+    put_header(to, id, THRIFT_I8);
+    buffer_add_char(to->out, (char)value);
+}
+
 void thrift_put_i32(struct thrift_struct *to, int id, int32_t value)
 {
     put_header(to, id, THRIFT_I32);

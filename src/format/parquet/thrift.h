@@ -54,6 +54,7 @@ struct thrift_struct {
 };
 
 void thrift_put_bool(struct thrift_struct *to, int id, bool value);
+void thrift_put_i8(struct thrift_struct *to, int id, int8_t value);
 void thrift_put_i32(struct thrift_struct *to, int id, int32_t value);
 void thrift_put_i64(struct thrift_struct *to, int id, int64_t value);
 void thrift_put_binary(struct thrift_struct *to, int id, struct slice value);

@@ -232,6 +232,8 @@ static int see_json(struct inference *inference, struct shape *shape, struct jso
                     int depth, struct error *err)
 {
     struct json_token token;
+    if (shape->known && shape->known->kind == TYPE_VARIANT)
+        return json_value_skip(scan, err);
     if (json_token_read(scan, &token, err) < 0)
         return -1;
     bool nested = token.kind == JSON_ARRAY || token.kind == JSON_OBJECT;

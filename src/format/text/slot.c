@@ -6,6 +6,7 @@
 #include "format/text/json_rows.h"
 #include "model/default_value.h"
 #include "model/value_text.h"
+#include "model/variant_builder.h"
 
 #define MOST_WEIGHT (4 * LIMIT_LINE_BYTES)
 #define MOST_UNKNOWN 1000
@@ -316,10 +317,26 @@ static int add_entries(struct slot *slot, struct json_scan *scan, struct slot_wo
     return more;
 }
 
+/* A required variant takes JSON's null as a value. */
+static int add_variant(struct slot *slot, struct json_scan *scan, struct slot_work *work,
+                       struct error *err)
+{
+    enum json_kind kind;
+    work->scratch.size = 0;
+    if (json_scan_peek(scan, &kind, err) < 0 || variant_from_json(&work->scratch, scan, err) < 0)
+        return -1;
+    column_append_value(slot->column,
+                        &(struct value){.is_null = kind == JSON_NULL && !slot->field->required,
+                                        .bytes = buffer_slice(&work->scratch)});
+    return 0;
+}
+
 int slot_add_json(struct slot *slot, struct json_scan *scan, struct slot_work *work,
                   struct error *err)
 {
     const struct type *type = slot->column->type;
+    if (type->kind == TYPE_VARIANT)
+        return add_variant(slot, scan, work, err);
     struct json_token token;
     if (json_token_read(scan, &token, err) < 0)
         return -1;

@@ -4,6 +4,7 @@
  */
 #include "base/limits.h"
 #include "model/value_text.h"
+#include "scan/file_reader.h"
 #include "txn/actions/actions.h"
 #include "write/rewrite.h"
 
@@ -85,7 +86,8 @@ static bool has_deletes(const struct survey *survey, const struct data_file *fil
 static bool is_candidate(const struct survey *survey, size_t index)
 {
     const struct data_file *file = survey->files.items[index];
-    return file->format == FORMAT_PARQUET && map_get(&survey->unclaimed, survey->keys[index]) &&
+    return file_reader_for(file, &(struct error){0}) &&
+           map_get(&survey->unclaimed, survey->keys[index]) &&
            (file->file_size < survey->target_size / 4 * 3 || has_deletes(survey, file));
 }
 

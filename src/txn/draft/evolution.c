@@ -167,7 +167,7 @@ int evolution_check_primary_key(const struct schema *schema, struct error *err)
                              "column '%s' is in the primary key, so it must be required, and not "
                              "inside a list, a map or an optional struct",
                              name);
-        if (type_is_nested(&field->type) || value_class_of(&field->type) == VALUE_REAL)
+        if (field->type.kind >= TYPE_UNKNOWN || value_class_of(&field->type) == VALUE_REAL)
             return error_set(err, EINVAL, "column '%s' is %s, which a primary key cannot hold",
                              name, type_text(&field->type).text);
     }
