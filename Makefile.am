@@ -15,13 +15,15 @@ dist-hook:
 noinst_LIBRARIES = libbergfs.a libdaemon.a
 include sources.am
 
-bin_PROGRAMS = bergfs
+bin_PROGRAMS = bergfs bergfs-commit
 bergfs_SOURCES = fs/main.c
 bergfs_LDADD = libdaemon.a $(CORE) $(FUSE_LIBS)
-dist_man_MANS = docs/bergfs.1
+bergfs_commit_SOURCES = fs/commit_main.c
+bergfs_commit_LDADD = libdaemon.a $(CORE)
+dist_man_MANS = docs/bergfs.1 docs/bergfs-commit.1
 
 completiondir = $(datadir)/bash-completion/completions
-completion_DATA = contrib/completion/bergfs
+completion_DATA = contrib/completion/bergfs contrib/completion/bergfs-commit
 
 unitdir = $(prefix)/lib/systemd/system
 unit_DATA = bergfs@.service

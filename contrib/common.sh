@@ -5,7 +5,8 @@
 BUILD_PACKAGES="gcc libc6-dev make autoconf automake pkg-config fuse3 libfuse3-dev libcjson-dev
     uuid-dev libcurl4-openssl-dev libssl-dev libsqlite3-dev libpq-dev libexpat1-dev libyaml-dev
     libdeflate-dev zlib1g-dev libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev libxxhash-dev"
-TEST_PACKAGES="libcmocka-dev python3 python3-pytest busybox dash zsh rsync jq less git openssl procps"
+TEST_PACKAGES="libcmocka-dev python3 python3-pytest busybox dash zsh rsync jq less git openssl procps
+    bindfs"
 
 BERGFS_PEERS=${BERGFS_PEERS:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/bergfs-peers}
 export BERGFS_PEERS

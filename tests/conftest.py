@@ -13,24 +13,58 @@ from harness.clouds import AzureLake, Azurite, FakeGcs, GcsLake  # noqa: E402
 from harness.faults import build_interposer  # noqa: E402
 from harness.java import Java  # noqa: E402
 from harness.lakes import LocalLake, S3Lake  # noqa: E402
+from harness.metastores import (  # noqa: E402
+    GlueGate,
+    GlueLake,
+    HiveLake,
+    HiveServer,
+    Moto,
+    Postgres,
+    PostgresLake,
+)
 from harness.mounts import Mounter  # noqa: E402
 from harness.proxy import Proxy  # noqa: E402
 from harness.servers import Minio  # noqa: E402
 from harness.spark import Spark  # noqa: E402
 
 # Each kind has a fixture named <kind>_lake.
-LAKE_KINDS = ["local", "s3", "gcs", "azure", "sqlite", "rest", "seaweed"]
+LAKE_KINDS = [
+    "local",
+    "s3",
+    "gcs",
+    "azure",
+    "sqlite",
+    "rest",
+    "seaweed",
+    "postgres",
+    "glue",
+    "hive",
+]
 # Of the tests that run on every kind of lake, only the sample runs on these kinds without --full.
-SAMPLED_KINDS = {"gcs", "azure"}
+SAMPLED_KINDS = {"gcs", "azure", "postgres", "glue", "hive"}
 SAMPLE = {
     "test_first_rows_make_a_table",
     "test_folders_nest_and_become_tables",
     "test_upkeep_on_every_store",
 }
 # A test gets the marker of each of these fixtures that it uses.
-MARKERS = {"corpus": "corpus", "java": "jvm", "java_lake": "jvm", "spark": "jvm"}
+MARKERS = {
+    "corpus": "corpus",
+    "java": "jvm",
+    "java_lake": "jvm",
+    "hive_lake": "jvm",
+    "spark": "jvm",
+}
 # One worker runs all the tests of such a server.
-SLOW_STARTERS = {"spark": "spark", "java": "java", "seaweed_lake": "seaweed", "azure_lake": "azure"}
+SLOW_STARTERS = {
+    "spark": "spark",
+    "java": "java",
+    "seaweed_lake": "seaweed",
+    "azure_lake": "azure",
+    "hive_lake": "hive",
+    "glue_lake": "glue",
+    "postgres_lake": "postgres",
+}
 
 
 def pytest_addoption(parser):
@@ -199,6 +233,41 @@ def seaweed(tmp_path_factory):
 @pytest.fixture
 def seaweed_lake(seaweed, mount):
     return SeaweedLake(mount, seaweed)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_lake(postgres, mount, tmp_path):
+    return PostgresLake(mount, postgres, tmp_path / "postgres-lake")
+
+
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    with Moto(tmp_path_factory.mktemp("moto")) as server:
+        yield server
+
+
+@pytest.fixture
+def glue_lake(moto, mount, tmp_path):
+    with GlueGate(moto) as gate:
+        yield GlueLake(mount, gate, tmp_path / "glue-lake")
+        mount.close()
+
+
+@pytest.fixture(scope="session")
+def hive(tmp_path_factory):
+    with HiveServer(tmp_path_factory.mktemp("hive")) as server:
+        yield server
+
+
+@pytest.fixture
+def hive_lake(hive, mount):
+    return HiveLake(mount, hive)
 
 
 @pytest.fixture

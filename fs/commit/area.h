@@ -20,6 +20,7 @@ struct commit_area {
     struct ballast *ballast;
     struct results *results;
     struct open_writers *open_writers;
+    struct listed_ids *listed_ids;
     _Atomic int64_t journaled; /* counts the appends sent to the journal */
 
     size_t entered; /* see area_enter; these two are under the service's lock */

@@ -6,6 +6,7 @@
 #include "fs/commit/failed.h"
 #include "fs/commit/help.h"
 #include "fs/commit/job.h"
+#include "fs/commit/listed_ids.h"
 #include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
 #include "fs/commit/writer.h"
@@ -158,6 +159,13 @@ static int commit_list(struct node *directory, struct listing *listing, struct e
     return staging_list(directory, listing, err);
 }
 
+static int once_list(struct node *directory, struct listing *listing, struct error *err)
+{
+    struct place place;
+    place_of(directory, &place);
+    return listed_ids_list(&place, listing, err) < 0 ? -1 : staging_list(directory, listing, err);
+}
+
 static void commit_destroy(struct node *node)
 {
     json_free(((struct commit_node *)node)->options);
@@ -171,8 +179,7 @@ static void commit_destroy(struct node *node)
 static const struct node_kind commit_kind = {TAKES_INPUTS, .size = sizeof(struct commit_node),
                                              .destroy = commit_destroy, .lookup = commit_lookup,
                                              .list = commit_list};
-static const struct node_kind once_kind = {TAKES_INPUTS, .lookup = lookup_input,
-                                           .list = staging_list};
+static const struct node_kind once_kind = {TAKES_INPUTS, .lookup = lookup_input, .list = once_list};
 
 bool commit_is_directory_name(const char *name)
 {

@@ -1,5 +1,6 @@
 #include "fs/commit/job.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"
@@ -11,6 +12,7 @@
 #include "fs/commit/table_life.h"
 #include "fs/proc/proc.h"
 #include "txn/actions/document_probe.h"
+#include "txn/draft/reading.h"
 #include "txn/draft/warning.h"
 
 struct job *job_begin(struct commit_area *area, const struct address *address,
@@ -23,8 +25,10 @@ struct job *job_begin(struct commit_area *area, const struct address *address,
     job->strict = address->strict;
     job->user = author->user ? mem_strdup(author->user) : NULL;
     job->line = results_begin(area->results, job->name, job->options, author->pid);
+    job->bad_rows = (struct bad_row_entries){.writer = area->writer, .options = job->options};
     job->claim = -1;
-    job->terminal = terminal_find(author->thread, author->uid);
+    job->terminal =
+        area->table->mount->options->quiet ? -1 : terminal_find(author->thread, author->uid);
     job->result.snapshot = NO_SNAPSHOT;
     return job;
 }
@@ -53,19 +57,35 @@ static void job_free(struct job *job)
 
 void job_drop(struct job *job)
 {
-    result_line_drop(job->line);
+    result_line_drop(job->line, &job->result);
     job_free(job);
 }
 
 struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
                             struct error *err)
 {
-    VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name), .spool = spool_ref(spool)});
+    VECTOR_PUSH(&job->inputs, (struct input){.name = mem_strdup(name),
+                                             .spool = spool_ref(spool),
+                                             .keeper = bad_rows_keeper(&job->bad_rows)});
     struct input *input = &job->inputs.items[job->inputs.count - 1];
     /* The files of a staged directory need no name that says anything. */
     bool strict = job->strict &&
                   (text_equal(name, job->name) || commit_name_parse(name, true, input, err) == 0);
     return commit_name_parse(name, strict, input, err) < 0 ? NULL : input;
+}
+
+struct job *job_begin_piece(const struct job *stream, const struct json *options,
+                            struct spool *rows)
+{
+    struct job *job =
+        job_begin(stream->area, &(struct address){stream->name, options, stream->strict},
+                  &(struct author){.pid = result_line_pid(stream->line), .user = stream->user});
+    if (stream->terminal >= 0)
+        job->terminal = fcntl(stream->terminal, F_DUPFD_CLOEXEC, 0);
+    job->keep_if_failed = job->close_is_unheard = true;
+    job_add_input(job, job->name, rows, &(struct error){0}); /* as the stream's name was taken */
+    job->inputs.items[0].role = ROLE_ROWS;
+    return job;
 }
 
 /* A retry that failed leaves its entry, with the new reason. */
@@ -126,17 +146,11 @@ static bool try_to_keep(struct job *job, bool is_last_try)
     return true;
 }
 
-static void warn(struct job *job, const char *warning)
-{
-    log_warning("%s: %s", job->area->table->path, warning);
-    warning_add(&job->result.details, warning);
-}
-
 static void warn_of_clock(struct job *job)
 {
     struct error err;
     if (job->base && job->base->metadata && metadata_check_clock(job->base->metadata, &err) < 0)
-        warn(job, err.message);
+        warning_add(&job->result.details, err.message);
 }
 
 static void warn_of_name(struct job *job)
@@ -146,7 +160,7 @@ static void warn_of_name(struct job *job)
         return;
     AUTO(free) char *warning = commit_name_warning(job->name);
     if (warning)
-        warn(job, warning);
+        warning_add(&job->result.details, warning);
 }
 
 /* Records the verdict and frees the job. An interrupt does not stop it. */
@@ -154,7 +168,9 @@ static void conclude(struct job *job, struct error *failure)
 {
     struct cancel_token *token = cancel_enter(NULL);
     bool failed = job->result.status == COMMIT_FAILED || job->result.status == COMMIT_UNKNOWN;
-    AUTO(free) char *entry = failed && job->keep_if_failed ? keep_input(job, failure) : NULL;
+    AUTO(free) char *aside = bad_rows_conclude(&job->bad_rows, &job->result);
+    bool keeps = failed && job->keep_if_failed && !job->in_force.dry_run;
+    AUTO(free) char *entry = keeps ? keep_input(job, failure) : NULL;
     if (!failed) {
         warn_of_name(job);
         warn_of_clock(job);
@@ -165,8 +181,13 @@ static void conclude(struct job *job, struct error *failure)
     else if (job->retried && !json_is_true(json_get(job->result.details, "dry-run")) &&
              kept_remove(&job->area->writer->state, job->retried, &err) < 0)
         log_warning("failed/%s has committed, but is still there: %s", job->retried, err.message);
-    result_line_end(job->line, &job->result, failure, failed && !entry ? job->retried : entry);
+    result_line_end(job->line, &job->result, failure,
+                    entry                    ? entry
+                    : failed && job->retried ? job->retried
+                                             : aside);
     const char *sentence = failed ? failure->message : warning_of(job->result.details);
+    if (sentence && !failed)
+        log_warning("%s: %s", job->area->table->path, sentence);
     if (sentence)
         terminal_tell(job->terminal, sentence);
     if (job->unkept)
@@ -325,7 +346,9 @@ int job_run(struct job *job, struct error *err)
         job->area->writer->settings->journal && job->base->metadata && job_only_appends(job);
     if (journaled && job_gather_options(job, err) < 0)
         return job_fail(job, err);
-    journaled = journaled && journal_takes(&job->inputs.items[0], &job->in_force);
+    journaled =
+        journaled && journal_takes(&job->inputs.items[0], &job->in_force) &&
+        !reading_may_evolve(&job->inputs.items[0], &job->in_force, job->base->metadata->schema);
     int result = journaled ? run_in_journal(job, err) : run_in_queue(job, err);
     if (result < 0 && job->result.status != COMMIT_UNKNOWN)
         return job_fail(job, err);

@@ -12,6 +12,7 @@
 #define BERGFS_FS_COMMIT_JOB_H
 
 #include "fs/commit/area.h"
+#include "fs/commit/bad_rows.h"
 
 /* Owns what it points to. */
 struct job {
@@ -31,6 +32,7 @@ struct job {
     bool close_is_unheard, has_descriptors; /* these three are for reservation.h */
     int64_t reserved_bytes;
     struct error *unkept; /* why it failed, while its input is still to be kept */
+    struct bad_row_entries bad_rows;
     struct transaction *transaction;
     struct commit_result result;
 };
@@ -38,6 +40,9 @@ struct job {
 /* Ending a job frees it. */
 struct job *job_begin(struct commit_area *area, const struct address *address,
                       const struct author *author);
+/* For some rows of a stream, whose writer will not hear how they fare. */
+struct job *job_begin_piece(const struct job *stream, const struct json *options,
+                            struct spool *rows);
 /* Takes a reference to the spool. The result is valid until the next input. */
 struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
                             struct error *err);
@@ -52,7 +57,7 @@ bool job_only_appends(const struct job *job);
 int job_run(struct job *job, struct error *err);
 /* Gives -1. Adds to the message what became of the input. */
 int job_fail(struct job *job, struct error *reason);
-/* It was no transaction after all. */
+/* It was no transaction after all, or a stream, whose pieces have their own lines. */
 void job_drop(struct job *job);
 
 /* Runs a document that the daemon made. `name` is for the results. */
@@ -67,7 +72,7 @@ int job_retry(struct commit_area *area, const char *entry, const struct address 
 
 bool job_any_unknown(struct commit_area *area);
 /* A round of the area's `settle`. It fails while an outcome is still unknown. */
-int job_settle_unknown(void *area, struct error *err);
+int job_settle_unknown(void *context, struct error *err);
 /* When that has stopped: ends the jobs that are still unknown. */
 void job_give_up_unknown(struct commit_area *area);
 

@@ -74,7 +74,7 @@ char *reservation_keep_input(struct job *job, const char *reason, struct error *
 
 bool reservation_should_wait(const struct job *job, const struct error *err)
 {
-    return job->reserved_bytes && input_size(job) <= LIMIT_RESERVED_BYTES &&
+    return job->close_is_unheard && input_size(job) <= LIMIT_RESERVED_BYTES &&
            (is_out_of_room(err) || err->code == EFBIG || err->code == EMFILE ||
             err->code == ENFILE);
 }

@@ -106,6 +106,13 @@ static void forget_oldest(struct results *results, const struct result_line *new
     results->finished--;
 }
 
+static struct commit_result copy_result(const struct commit_result *result)
+{
+    struct commit_result copy = *result;
+    copy.details = result->details ? json_copy(result->details) : NULL;
+    return copy;
+}
+
 void result_line_end(struct result_line *line, const struct commit_result *result,
                      const struct error *failure, const char *kept)
 {
@@ -113,8 +120,7 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
     HOLD(&results->lock);
     bool was_finished = is_finished(line);
     json_free(line->result.details);
-    line->result = *result;
-    line->result.details = result->details ? json_copy(result->details) : NULL;
+    line->result = copy_result(result);
     bool went_wrong = result->status == COMMIT_FAILED || result->status == COMMIT_UNKNOWN;
     mem_replace_text(&line->error, went_wrong ? failure->message : NULL);
     mem_replace_text(&line->kept, kept);
@@ -123,9 +129,16 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
         forget_oldest(results, line);
 }
 
-void result_line_drop(struct result_line *line)
+struct commit_result result_line_outcome(struct result_line *line)
 {
     HOLD(&line->results->lock);
+    return copy_result(&line->result);
+}
+
+void result_line_drop(struct result_line *line, const struct commit_result *result)
+{
+    HOLD(&line->results->lock);
+    line->result = copy_result(result);
     remove_line(line->results, line);
 }
 
@@ -159,6 +172,11 @@ static void write_line(const struct result_line *line, struct buffer *out)
         json_set(object, json_key(member), json_copy(member));
     json_write(out, object, JSON_COMPACT);
     buffer_add_char(out, '\n');
+}
+
+int64_t result_line_pid(const struct result_line *line)
+{
+    return line->pid;
 }
 
 void result_line_write(struct result_line *line, struct buffer *out)

@@ -22,8 +22,11 @@ void result_line_end(struct result_line *line, const struct commit_result *resul
 struct result_line *result_line_ref(struct result_line *line);
 void result_line_unref(struct result_line *line);
 void result_line_write(struct result_line *line, struct buffer *out);
-/* For an input that turned out to be empty. */
-void result_line_drop(struct result_line *line);
+int64_t result_line_pid(const struct result_line *line);
+/* Its details are a copy. */
+struct commit_result result_line_outcome(struct result_line *line);
+/* For an input that was empty, or that other lines stand for. A reference still shows `result`. */
+void result_line_drop(struct result_line *line, const struct commit_result *result);
 
 /* JSON Lines, oldest first. */
 void results_write(struct results *results, struct buffer *out);

@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "fs/commit/job.h"
+#include "fs/commit/listed_ids.h"
 #include "fs/commit/open_writers.h"
 #include "fs/commit/staging.h"
 #include "fs/render/cache.h"
@@ -65,6 +66,7 @@ struct commit_area *area_of(struct mounted_table *table)
             table_writer_new(table->table, &service->settings, report_rejection, area->results);
         area->settle = background_job_new(job_settle_unknown, area, SETTLE_RETRY_MS);
         pthread_mutex_init(&area->unsettled_lock, NULL);
+        area->listed_ids = listed_ids_new();
         area->open_writers = open_writers_new();
         pthread_mutex_init(&area->staging_lock, NULL);
         VECTOR_PUSH(&service->areas, area);
@@ -84,6 +86,7 @@ static void area_free(struct commit_area *area)
     table_writer_free(area->writer);
     results_free(area->results);
     pthread_mutex_destroy(&area->unsettled_lock);
+    listed_ids_free(area->listed_ids);
     open_writers_free(area->open_writers);
     pthread_mutex_destroy(&area->staging_lock);
     area->table->commits = NULL;
@@ -150,10 +153,9 @@ static struct journal *next_awake_journal(struct commit_service *service)
 
 void area_free_descriptors(struct commit_area *area)
 {
+    render_cache_free_descriptors();
     if (area->writer->journal && journal_is_awake(area->writer->journal))
         return;
-    while (descriptors_are_scarce() && render_cache_shed())
-        continue;
     struct journal *journal;
     for (int rested = 0; rested < MOST_RESTED && descriptors_are_scarce() &&
                          (journal = next_awake_journal(area->service));

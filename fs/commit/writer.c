@@ -5,8 +5,9 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "fs/commit/listed_ids.h"
 #include "fs/commit/open_writers.h"
-#include "fs/commit/submission.h"
+#include "fs/commit/script.h"
 #include "fs/proc/proc.h"
 
 struct writer {
@@ -16,10 +17,12 @@ struct writer {
     _Atomic int64_t size;
     struct open_writer entry;
     atomic_int waiting_flushes;
+    bool is_listed_id; /* so it may be read, as an empty file */
 
     pthread_mutex_t lock;          /* for the rest; held while the transaction runs */
     size_t handles;                /* more than one after an open of /dev/stdout */
     struct submission *submission; /* while there are handles */
+    struct script script;          /* its line can be read without the lock */
     struct holders holders;
     enum close_outlook outlook;
     bool redirected; /* it was flushed before its first byte, as shells do */
@@ -30,9 +33,25 @@ static struct writer *writer_of(struct node *node)
     return (struct writer *)node;
 }
 
+static bool only_reads(const struct handle *handle)
+{
+    return (handle->flags & O_ACCMODE) == O_RDONLY;
+}
+
+/* bergfs-commit prints the cause itself, so the dispatcher must not. */
+static int answer(struct writer *writer, int result, struct error *err)
+{
+    if (result < 0 && writer->script.line && err->message[0]) {
+        AUTO(free) char *path = node_path(writer->node.parent, writer->script.name);
+        log_failure(path, err);
+        err->message[0] = '\0';
+    }
+    return result;
+}
+
 static int64_t input_size(const struct writer *writer)
 {
-    return spool_size(submission_input(writer->submission));
+    return submission_size(writer->submission);
 }
 
 /* After each step of the submission. */
@@ -90,8 +109,10 @@ static int open_handle(struct writer *writer, struct handle *handle, const struc
 
 static int writer_open(struct handle *handle, const struct request *request, struct error *err)
 {
-    if ((handle->flags & O_ACCMODE) == O_RDONLY)
-        return error_set(err, EACCES, "a transaction's input is private to its writer");
+    if (only_reads(handle))
+        return writer_of(handle->node)->is_listed_id
+                   ? 0
+                   : error_set(err, EACCES, "a transaction's input is private to its writer");
     return open_handle(writer_of(handle->node), handle, request, err);
 }
 
@@ -122,6 +143,12 @@ static int writer_read(struct handle *handle, int64_t offset, size_t size, struc
                        struct error *err)
 {
     struct writer *writer = writer_of(handle->node);
+    if (only_reads(handle))
+        return 0;
+    if (writer->script.line) {
+        script_read(&writer->script, offset, size, &reply->bytes);
+        return 0;
+    }
     HOLD(&writer->lock);
     return reply_from_spool(submission_input(writer->submission), offset, size, reply, err);
 }
@@ -133,7 +160,7 @@ static int writer_write(struct handle *handle, const struct request *request, in
     struct commit_area *area = writer->area;
     HOLD(&writer->lock);
     expect_close(writer, CLOSE_NOT_DUE);
-    int result = holders_note_write(&writer->holders, request->pid, err);
+    int result = writer->script.line ? 0 : holders_note_write(&writer->holders, request->pid, err);
     if (result == 0 && (result = area_enter(area, WORK_BEGINNING, err)) == 0) {
         struct sender sender = {request->pid, request->uid,
                                 writer->redirected || writer->holders.hidden};
@@ -145,7 +172,21 @@ static int writer_write(struct handle *handle, const struct request *request, in
         submission_abandon(writer->submission, err, true);
     }
     publish_state(writer);
-    return result;
+    return answer(writer, result, err);
+}
+
+static int writer_control(struct handle *handle, unsigned command, struct slice message,
+                          struct error *err)
+{
+    struct writer *writer = writer_of(handle->node);
+    if (only_reads(handle) || !script_knows(command))
+        return error_set(err, ENOTTY, "%s", "");
+    HOLD(&writer->lock);
+    int result =
+        script_obey(&writer->script, writer->area, writer->submission, command, message, err);
+    if (writer->script.line)
+        writer->entry.nameless = true;
+    return answer(writer, result, err);
 }
 
 /* Nobody will write any more. */
@@ -192,6 +233,8 @@ static int decide_at_flush(struct writer *writer, pid_t thread, struct error *er
 static int writer_flush(struct handle *handle, const struct request *request, struct error *err)
 {
     struct writer *writer = writer_of(handle->node);
+    if (only_reads(handle) || writer->script.line)
+        return 0;
     writer->waiting_flushes++;
     HOLD(&writer->lock);
     writer->waiting_flushes--;
@@ -206,14 +249,19 @@ static int writer_fsync(struct handle *handle, const struct request *request, st
 {
     (void)request;
     struct writer *writer = writer_of(handle->node);
+    if (only_reads(handle))
+        return 0;
     HOLD(&writer->lock);
-    return submission_check(writer->submission, err);
+    return submission_sync(writer->submission, err);
 }
 
 static void end_transaction(struct writer *writer)
 {
     struct error err;
-    if (submission_is_pending(writer->submission)) {
+    if (writer->script.line) {
+        error_fill(&err, ECANCELED, "bergfs-commit ended before its input did");
+        submission_abandon(writer->submission, &err, false);
+    } else if (submission_is_pending(writer->submission)) {
         expect_close(writer, CLOSE_ARRIVED);
         if (close_input(writer, &err) < 0) {
             AUTO(free) char *path = node_path(&writer->node, NULL);
@@ -223,12 +271,15 @@ static void end_transaction(struct writer *writer)
     expect_close(writer, CLOSE_NOT_DUE);
     open_writers_remove(writer->area->open_writers, &writer->entry);
     submission_free(TAKE(writer->submission));
+    script_free(&writer->script);
     holders_free(&writer->holders);
 }
 
 static void writer_release(struct handle *handle)
 {
     struct writer *writer = writer_of(handle->node);
+    if (only_reads(handle))
+        return;
     pthread_mutex_lock(&writer->lock);
     if (!--writer->handles)
         end_transaction(writer);
@@ -255,6 +306,7 @@ static const struct node_kind writer_kind = {
     .write = writer_write,
     .flush = writer_flush,
     .fsync = writer_fsync,
+    .control = writer_control,
     .release = writer_release,
 };
 
@@ -300,7 +352,14 @@ struct node *writer_lookup(struct node *directory, const struct request *request
     int64_t size = open.nodes.count
                        ? writer_of(open.nodes.items[0])->size
                        : open_writers_lingering(open_writers, full_name, request->pid, false);
-    return size < 0 ? error_absent(err) : writer_new(directory, name, full_name, size);
+    bool is_listed_id =
+        text_starts_with(full_name, ONCE_PREFIX) &&
+        listed_ids_exists_for(area_of(directory->table)->listed_ids, name, request->pid);
+    if (size < 0 && !is_listed_id)
+        return error_absent(err);
+    struct node *node = writer_new(directory, name, full_name, MAX(size, 0));
+    writer_of(node)->is_listed_id = is_listed_id;
+    return node;
 }
 
 /* False if its transaction had run already. */

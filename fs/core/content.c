@@ -86,6 +86,7 @@ static const struct node_kind content_kind = {
     .mode = READ_ONLY_FILE,
     .name_cache = CACHE_NEVER,
     .attribute_cache = CACHE_FOREVER,
+    .needs_no_descriptor = true,
     .getattr = content_getattr,
     .open = content_open,
     .read = content_read,

@@ -10,6 +10,7 @@
 struct listing {
     struct buffer entries; /* each a type byte, a name and a NUL */
     size_t count;
+    pid_t asker; /* as in struct request */
 };
 
 static inline void listing_add(struct listing *listing, const char *name, mode_t type)

@@ -87,9 +87,9 @@ struct read_reply {
 /*
  * Handlers run on many threads at once and return 0, or -1 (NULL) with the error filled in. The
  * dispatcher replies, and logs each failure for .bergfs/errors, but for EINTR and those made by
- * error_absent. It never passes on ENOSYS. Any handler may be NULL: then a change is EROFS or
- * EPERM, and open, flush, fsync and release succeed. A node that a handler returns is a new
- * reference, which the dispatcher takes over.
+ * error_absent; it tells the caller's terminal of the same. It never passes on ENOSYS. Any handler
+ * may be NULL: then a change is EROFS or EPERM, and open, flush, fsync and release succeed. A node
+ * that a handler returns is a new reference, which the dispatcher takes over.
  */
 struct node_kind {
     size_t size; /* of the struct that starts with the node; 0 for a bare node */
@@ -98,6 +98,7 @@ struct node_kind {
     enum cache_time name_cache, attribute_cache;
     /* A directory that never changes: the kernel keeps its listing, and may get inodes with it. */
     bool fixed_entries;
+    bool needs_no_descriptor; /* so it can be opened when the daemon is short of them */
 
     int (*getattr)(struct node *node, const struct request *request, struct attributes *out,
                    struct error *err);
@@ -137,6 +138,9 @@ struct node_kind {
                  struct slice bytes, struct error *err);
     int (*flush)(struct handle *handle, const struct request *request, struct error *err);
     int (*fsync)(struct handle *handle, const struct request *request, struct error *err);
+    /* An ioctl that sends a message. One that it does not know is ENOTTY, with no sentence. */
+    int (*control)(struct handle *handle, unsigned command, struct slice message,
+                   struct error *err);
     /* Once for each open or create that succeeded, at the latest when the mount ends. */
     void (*release)(struct handle *handle);
 };

@@ -64,7 +64,8 @@ static int parse_prefix(void *field, const char *value, struct error *err)
     char *prefix = location_normalise(value);
     strings_add_owned(field, prefix);
     if (!location_is_local(prefix) && !store_knows_remote(prefix))
-        return error_set(err, EINVAL, "expected an absolute path or s3://bucket/prefix");
+        return error_set(err, EINVAL,
+                         "expected an absolute path or a URL such as s3://bucket/prefix");
     return 0;
 }
 
@@ -151,16 +152,20 @@ static const struct option_row rows[] = {
     {"cache_dir", "DIR", parse_directory, AT(cache_dir),
      "remote and rendered files ($XDG_CACHE_HOME/bergfs)"},
     {"cache_size", "SIZE", parse_size, AT(cache_bytes), "disk space for those (16G)"},
-    {"memory", "SIZE", parse_size, AT(memory_bytes), "memory for metadata not in use (256M)"},
+    {"memory", "SIZE", parse_size, AT(memory_bytes),
+     "memory for idle metadata, and for renderings (256M)"},
     {"allow_prefix", "PREFIX", parse_prefix, AT(allowed_prefixes),
      "also follow recorded paths under PREFIX; repeatable"},
     {"uid", "N", parse_number, AT(uid), "the owner of every file (the mounting user)"},
     {"gid", "N", parse_number, AT(gid), "the group of every file"},
     {"umask", "OCTAL", parse_umask, AT(umask), "permissions to withhold (022)"},
     {"syslog", NULL, parse_flag, AT(syslog), "log to syslog also with -f"},
+    {"quiet", NULL, parse_flag, AT(quiet), "write no cause of a failure to a caller's terminal"},
     {"no_passthrough", NULL, parse_flag, AT(no_passthrough), "read local files through the daemon"},
     {"no_pruning", NULL, parse_flag, AT(no_pruning), "believe no statistics; test every row"},
     {"rw", NULL, parse_flag_off, AT(read_only), NULL},
+    {"noatime", NULL, parse_flag, AT(no_atime), NULL},
+    {"atime", NULL, parse_flag_off, AT(no_atime), NULL}, /* which libfuse 3.17 refuses */
     {"clone_fd", NULL, parse_flag, AT(clone_fd), NULL},
     {"max_threads", "N", parse_number, AT(max_threads), NULL},
     {"max_idle_threads", "N", parse_number, AT(max_idle_threads), NULL},
@@ -169,12 +174,12 @@ static const struct option_row rows[] = {
 
 /* In these two lists, a name that ends in `=` or `-` is a prefix. */
 static const char *const for_libfuse[] = {
-    "allow_other", "allow_root",   "auto_unmount", "default_permissions",
-    "debug",       "suid",         "nosuid",       "dev",
-    "nodev",       "exec",         "noexec",       "async",
-    "sync",        "dirsync",      "atime",        "noatime",
-    "fsname=",     "subtype=",     "context=",     "fscontext=",
-    "defcontext=", "rootcontext=", NULL,
+    "allow_other", "allow_root", "auto_unmount", "default_permissions",
+    "debug",       "suid",       "nosuid",       "dev",
+    "nodev",       "exec",       "noexec",       "async",
+    "sync",        "dirsync",    "fsname=",      "subtype=",
+    "context=",    "fscontext=", "defcontext=",  "rootcontext=",
+    NULL,
 };
 
 /* mount(8) has acted on these, or they mean nothing here. */
@@ -353,8 +358,9 @@ void options_print_help(FILE *out)
     fputs("Usage: bergfs [-f] [-o OPTION,...] SOURCE MOUNTPOINT\n"
           "Mounts Apache Iceberg tables as directories. `fusermount3 -u MOUNTPOINT` unmounts.\n"
           "\n"
-          "SOURCE is a table or a warehouse (a directory or s3://bucket/prefix), one\n"
-          "*.metadata.json file, a SQL catalog (sqlite:FILE) or a REST catalog (https://...).\n"
+          "SOURCE is a table or a warehouse (a directory, s3://, gs:// or abfss://), one\n"
+          "*.metadata.json file, or a catalog: sqlite:FILE, postgresql://..., glue:,\n"
+          "thrift://HOST:PORT, a REST catalog's URL, or catalog:NAME from .pyiceberg.yaml.\n"
           "\n"
           "  -f, --foreground        stay in the foreground and log to standard error\n"
           "  -d                      the same, and trace FUSE requests\n"

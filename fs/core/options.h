@@ -26,14 +26,14 @@ struct options {
     char *source, *mount_point;
     struct strings fuse; /* passed on to libfuse */
     int64_t max_threads, max_idle_threads, max_read;
-    bool clone_fd;
+    bool no_atime, clone_fd;
 
     char *table;
     char *snapshot, *ref, *at, *digest;
     int64_t at_ms;
     bool pinned;    /* by any of those four */
     bool read_only; /* asked for, or implied by a pin or the source */
-    bool exact_sizes, csv_guard, journal, syslog, no_passthrough, no_pruning;
+    bool exact_sizes, csv_guard, journal, syslog, quiet, no_passthrough, no_pruning;
     int64_t commit_timeout_ms, refresh_ms, checkpoint_ms;
     char *state_dir, *cache_dir; /* absolute, and may not exist; NULL where there is no home */
     int64_t cache_bytes, memory_bytes;

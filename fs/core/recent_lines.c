@@ -116,6 +116,7 @@ static const struct node_kind lines_kind = {
     .mode = READ_ONLY_FILE,
     .name_cache = CACHE_NEVER,
     .attribute_cache = CACHE_NEVER,
+    .needs_no_descriptor = true,
     .getattr = lines_getattr,
     .open = lines_open,
     .read = lines_read,

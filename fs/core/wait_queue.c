@@ -38,11 +38,11 @@ bool waiter_withdraw(struct waiter *waiter)
     return true;
 }
 
-/* One that began before the queue's last waking; of any queue once they are closed. */
+/* One that began before the queue's last waking; of any queue once they are closed, or for NULL. */
 static struct waiter *take_woken(const struct wait_queue *queue)
 {
     struct waiter *waiter = TAILQ_FIRST(&waiters);
-    while (waiter && !closed &&
+    while (waiter && !closed && queue &&
            (waiter->ticket.queue != queue || waiter->ticket.wakings == queue->wakings))
         waiter = TAILQ_NEXT(waiter, link);
     if (waiter)

@@ -18,7 +18,7 @@ void amend_open(int32_t backing_id)
     pending = (struct amendment){.backing_id = backing_id};
 }
 
-#if LIBFUSE_AT_LEAST(14)
+#if LIBFUSE_AT_LEAST(14) && !LIBFUSE_AT_LEAST(17)
 
 /* From the kernel's protocol 7.40, which older headers lack. Older kernels ignore the additions. */
 struct init_reply {

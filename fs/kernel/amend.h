@@ -1,6 +1,6 @@
 /*
  * Asks the kernel for what libfuse before 3.17 cannot, by amending two replies on their way out.
- * That takes libfuse 3.14; with an older one nothing is amended.
+ * That takes libfuse 3.14; with an older one, or with 3.17, nothing is amended.
  */
 #ifndef BERGFS_FS_KERNEL_AMEND_H
 #define BERGFS_FS_KERNEL_AMEND_H

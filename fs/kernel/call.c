@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "fs/proc/proc.h"
 
 #define FOREVER_SECONDS 1e9
 /* The transfers that programs are told to make. */
@@ -45,6 +46,8 @@ bool call_end(struct call *call, int result)
     if (code != EINTR && call->err.message[0]) {
         AUTO(free) char *path = node_path(call->node, call->name);
         log_failure(path, &call->err);
+        if (!call->node->table->mount->options->quiet)
+            terminal_tell_once(call->request.pid, call->request.uid, call->err.message);
     }
     /* After ENOSYS the kernel would take every later call of the kind for a success. */
     fuse_reply_err(call->req, code <= 0 || code == ENOSYS ? EIO : code);
@@ -73,6 +76,7 @@ int call_check_change(struct call *call, bool has_handler)
     const struct options *options = call->node->table->mount->options;
     if (options->read_only)
         return error_set(&call->err, EROFS, "the mount is read-only");
+    call->interruptible.changes = true;
     /* The kernel checks this first, unless the parent of /dev/fd/N left out default_permissions. */
     bool owner_only = options->shared && (options->umask & 022) == 022;
     if (owner_only && call->request.uid != 0 && call->request.uid != options->uid)
@@ -134,6 +138,8 @@ int describe_entry(struct node *node, const struct request *request, struct fuse
         return -1;
     *entry = (struct fuse_entry_param){
         .ino = (uintptr_t)node,
+        /* An address is used again, and an old file handle must not open its next owner. */
+        .generation = (uint32_t)(node->number >> 2),
         .attr = description.status,
         .attr_timeout = description.cache_seconds,
         .entry_timeout = cache_time_seconds(node, node->kind->name_cache),

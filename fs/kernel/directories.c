@@ -16,8 +16,11 @@ struct open_directory {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, open_directory) listings = LIST_HEAD_INITIALIZER(listings);
 
-static int fill_listing(struct open_directory *dir, struct node *directory, struct error *err)
+static int fill_listing(struct open_directory *dir, struct call *call)
 {
+    struct node *directory = call->node;
+    struct error *err = &call->err;
+    dir->names.asker = call->request.pid;
     dir->names.entries.size = dir->names.count = dir->next_index = dir->next_byte = 0;
     listing_add(&dir->names, ".", S_IFDIR);
     listing_add(&dir->names, "..", S_IFDIR);
@@ -93,7 +96,7 @@ static void read_directory(fuse_req_t req, fuse_ino_t id, size_t limit, off_t of
     call_begin(&call, req, id, NULL);
     struct open_directory *dir = (struct open_directory *)(uintptr_t)info->fh;
     SCOPED(buffer_free) struct buffer reply = {0};
-    int result = offset == 0 || !dir->filled ? fill_listing(dir, call.node, &call.err) : 0;
+    int result = offset == 0 || !dir->filled ? fill_listing(dir, &call) : 0;
     if (result == 0) {
         buffer_reserve(&reply, limit);
         seek_listing(dir, (size_t)offset);

@@ -1,10 +1,12 @@
 /* Requests about open files. */
 #include <fcntl.h>
 
+#include "base/descriptors.h"
 #include "base/metrics.h"
 #include "fs/kernel/call.h"
 #include "fs/kernel/mount_point.h"
 #include "fs/kernel/passthrough.h"
+#include "fs/render/cache.h"
 
 #define HANDLES_GAUGE "bergfs_open_files"
 
@@ -21,12 +23,12 @@ struct handle *handle_of(const struct fuse_file_info *info)
     return (struct handle *)(uintptr_t)info->fh;
 }
 
-static void register_file(struct open_file *file, struct fuse_file_info *info)
+static void register_file(fuse_req_t req, struct open_file *file, struct fuse_file_info *info)
 {
     info->fh = (uintptr_t)file;
     info->direct_io = file->handle.direct_io;
     info->nonseekable = file->handle.is_stream;
-    bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(&file->handle);
+    bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(req, &file->handle, info);
     info->keep_cache = file->handle.keep_cache && !passes_through;
 #if LIBFUSE_AT_LEAST(12)
     info->noflush = !file->handle.node->kind->flush;
@@ -71,6 +73,17 @@ static void lift_size(fuse_req_t req, fuse_ino_t id)
     fuse_lowlevel_notify_store(link->fuse, id, INT64_MAX / 2, &data, 0);
 }
 
+/* Readers must not take the descriptors that commits need. */
+static int admit_reader(struct node *node, struct error *err)
+{
+    if (node_check_current(node, err) < 0)
+        return -1;
+    if (node->kind->needs_no_descriptor)
+        return 0;
+    render_cache_free_descriptors();
+    return descriptors_check(DESCRIPTORS_FOR_FILE, err);
+}
+
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
     struct call call;
@@ -81,7 +94,7 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
     file->handle = (struct handle){.node = call.node, .flags = info->flags, .stored_fd = -1};
     bool changes = (info->flags & O_ACCMODE) != O_RDONLY || info->flags & O_TRUNC;
     int result =
-        changes ? call_check_change(&call, kind->write) : node_check_current(call.node, &call.err);
+        changes ? call_check_change(&call, kind->write) : admit_reader(call.node, &call.err);
     if (result == 0 && kind->open)
         result = kind->open(&file->handle, &call.request, &call.err);
     if (!call_end(&call, result)) {
@@ -91,7 +104,7 @@ static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
     node_ref(call.node);
     if (file->handle.may_be_longer)
         lift_size(req, id);
-    register_file(file, info);
+    register_file(req, file, info);
     if (fuse_reply_open(req, info) != 0)
         release_file(file);
 }
@@ -110,7 +123,7 @@ static struct open_file *create_file(struct call *call, struct fuse_file_info *i
     if (!node)
         return NULL;
     file->handle.node = node_ref(node);
-    register_file(file, info);
+    register_file(call->req, file, info);
     if (describe_entry(node, &call->request, entry, &call->err) == 0)
         return TAKE(file);
     release_file(TAKE(file));
@@ -139,6 +152,7 @@ static void op_write(fuse_req_t req, fuse_ino_t id, const char *data, size_t siz
     struct call call;
     call_begin(&call, req, id, NULL);
     call.request.lock_owner = info->lock_owner;
+    call.interruptible.changes = true;
     int result = call.node->kind->write(handle_of(info), &call.request, offset,
                                         (struct slice){data, size}, &call.err);
     if (call_end(&call, result))
@@ -151,6 +165,7 @@ static void run_on_handle(fuse_req_t req, fuse_ino_t id, const struct fuse_file_
     struct call call;
     call_begin(&call, req, id, NULL);
     call.request.lock_owner = info->lock_owner;
+    call.interruptible.changes = true;
     call_end_with_status(&call, handler ? handler(handle_of(info), &call.request, &call.err) : 0);
 }
 
@@ -163,6 +178,24 @@ static void op_fsync(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_f
 {
     (void)data_only;
     run_on_handle(req, id, info, call_node(req, id)->kind->fsync);
+}
+
+static void op_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, void *address,
+                     struct fuse_file_info *info, unsigned flags, const void *message, size_t size,
+                     size_t reply_size)
+{
+    (void)address, (void)flags, (void)reply_size;
+    const struct node_kind *kind = call_node(req, id)->kind;
+    if (!kind->control) {
+        fuse_reply_err(req, ENOTTY);
+        return;
+    }
+    struct call call;
+    call_begin(&call, req, id, NULL);
+    call.interruptible.changes = true;
+    if (call_end(&call,
+                 kind->control(handle_of(info), command, (struct slice){message, size}, &call.err)))
+        fuse_reply_ioctl(req, 0, NULL, 0);
 }
 
 static void op_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
@@ -180,5 +213,6 @@ void file_operations(struct fuse_lowlevel_ops *ops)
     ops->write = op_write;
     ops->flush = op_flush;
     ops->fsync = op_fsync;
+    ops->ioctl = op_ioctl;
     ops->release = op_release;
 }

@@ -19,7 +19,7 @@ struct backing_request {
 struct backing {
     const struct node *node;
     size_t handles;
-    int32_t id; /* negative if the kernel refused */
+    int32_t id; /* not positive if the kernel refused */
 };
 
 static int device = -1; /* set before any other thread looks */
@@ -36,7 +36,35 @@ static struct slice key_of(const struct node *const *node)
     return (struct slice){(const char *)node, sizeof(*node)};
 }
 
-bool passthrough_open(const struct handle *handle)
+#if LIBFUSE_AT_LEAST(17)
+
+static int32_t register_backing(fuse_req_t req, int fd)
+{
+    return fuse_passthrough_open(req, fd);
+}
+
+static void name_backing(struct fuse_file_info *info, int32_t id)
+{
+    info->backing_id = id;
+}
+
+#else
+
+static int32_t register_backing(fuse_req_t req, int fd)
+{
+    (void)req;
+    return ioctl(device, IOCTL_BACKING_OPEN, &(struct backing_request){.fd = fd});
+}
+
+static void name_backing(struct fuse_file_info *info, int32_t id)
+{
+    (void)info;
+    amend_open(id);
+}
+
+#endif
+
+bool passthrough_open(fuse_req_t req, const struct handle *handle, struct fuse_file_info *info)
 {
     if (device < 0)
         return false;
@@ -44,15 +72,14 @@ bool passthrough_open(const struct handle *handle)
     HOLD(&lock);
     struct backing *backing = map_get(&backings, key_of(&node));
     if (!backing) {
-        const struct backing_request request = {.fd = handle->stored_fd};
         backing = NEW(struct backing);
-        *backing = (struct backing){node, 0, ioctl(device, IOCTL_BACKING_OPEN, &request)};
+        *backing = (struct backing){node, 0, register_backing(req, handle->stored_fd)};
         map_put(&backings, key_of(&backing->node), backing);
     }
     backing->handles++;
     if (backing->id <= 0)
         return false;
-    amend_open(backing->id);
+    name_backing(info, backing->id);
     metrics_add("bergfs_passthrough_opens_total", 1);
     return true;
 }
@@ -64,7 +91,7 @@ void passthrough_release(const struct handle *handle)
     struct backing *backing = map_get(&backings, key_of(&node));
     if (!backing || --backing->handles)
         return;
-    if (backing->id > 0)
+    if (backing->id > 0) /* libfuse's own call needs a request, and an unmount has none */
         ioctl(device, IOCTL_BACKING_CLOSE, &backing->id);
     map_remove(&backings, key_of(&node));
     free(backing);

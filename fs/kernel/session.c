@@ -62,7 +62,12 @@ static void op_init(void *data, struct fuse_conn_info *connection)
     connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_CACHE_SYMLINKS);
     connection->max_background = MAX_BACKGROUND_REQUESTS;
     connection->max_read = (unsigned)options->max_read;
+#if LIBFUSE_AT_LEAST(17)
+    unsigned passthrough = wants_passthrough(options) ? FUSE_CAP_PASSTHROUGH : 0;
+    connection->want |= connection->capable & (FUSE_CAP_PARALLEL_DIROPS | passthrough);
+#else
     amend_handshake(wants_passthrough(options));
+#endif
     link->on_ready(link->context);
 }
 
@@ -84,6 +89,8 @@ static char *libfuse_options(const struct mount *mount)
     strings_add_all(&all, &options->fuse);
     if (options->read_only)
         strings_add(&all, "ro");
+    if (options->no_atime)
+        strings_add(&all, "noatime");
     if (options->shared)
         strings_add(&all, "default_permissions");
     if (options->max_read)
@@ -123,7 +130,8 @@ struct session *session_mount(struct node *root, void (*on_ready)(void *context)
         return NULL;
     }
     mount_point_identify(mount_point);
-    if (amend_attach(session->link.fuse) && wants_passthrough(session->mount->options))
+    bool can_pass_through = amend_attach(session->link.fuse) || LIBFUSE_AT_LEAST(17);
+    if (can_pass_through && wants_passthrough(session->mount->options))
         passthrough_enable(fuse_session_fd(session->link.fuse));
     return TAKE(session);
 }

@@ -39,7 +39,7 @@ static enum holding examine_descriptor(int directory, const char *number,
     if (!proc_read_at(directory, path, &info) && errno != ENOENT)
         return HOLDING_UNKNOWN;
     uint64_t inode = proc_number_after(&info, "\nino:");
-    if (search->file)
+    if (!search->found)
         return inode == search->file->inode ? HOLDING_YES : HOLDING_NO;
     VECTOR_PUSH(&search->found->inodes, inode);
     return HOLDING_NO;

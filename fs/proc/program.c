@@ -21,3 +21,10 @@ struct program_name program_of(pid_t thread)
     snprintf(name.text, sizeof(name.text), "%.*s", NAME_MAX, path_base_name(path));
     return name;
 }
+
+bool program_is_shell(pid_t thread)
+{
+    char word[NAME_MAX + 3];
+    snprintf(word, sizeof(word), " %s ", program_of(thread).text);
+    return strstr(" busybox" SHELL_NAMES, word);
+}

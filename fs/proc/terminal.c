@@ -67,34 +67,34 @@ int terminal_find(pid_t thread, uid_t uid)
     return found;
 }
 
-static void add_escaped(struct buffer *out, struct slice text)
+char *terminal_escape(const char *sentence)
 {
-    while (text.size) {
+    struct buffer out = {0};
+    for (struct slice text = slice_of(sentence); text.size;) {
         size_t length = utf8_character_length(text);
         uint32_t character = 0;
         if (length)
             utf8_decode(text.data, &character);
         bool is_control = character < ' ' || (character >= 0x7f && character < 0xa0);
         if (is_control)
-            buffer_printf(out, "\\x%02x", (uint8_t)text.data[0]);
+            buffer_printf(&out, "\\x%02x", (uint8_t)text.data[0]);
         else
-            buffer_add(out, text.data, length);
+            buffer_add(&out, text.data, length);
         text = slice_after(text, is_control ? 1 : length);
     }
+    return buffer_take(&out);
 }
 
 static void tell(int terminal, pid_t thread, const char *sentence)
 {
     if (terminal < 0 || !is_news(terminal, thread, sentence))
         return;
-    SCOPED(buffer_free) struct buffer line = {0};
-    buffer_add_text(&line, "bergfs: ");
-    add_escaped(&line, slice_of(sentence));
-    buffer_add_char(&line, '\n');
+    AUTO(free) char *escaped = terminal_escape(sentence);
+    AUTO(free) char *line = mem_printf("bergfs: %s\n", escaped);
     char path[48];
     snprintf(path, sizeof(path), "/proc/self/fd/%d", terminal);
     SCOPED(file_close) int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0 && write(fd, line.data, line.size) < 0)
+    if (fd >= 0 && write(fd, line, strlen(line)) < 0)
         return; /* it is stopped or full, and .bergfs/errors has the sentence too */
 }
 

@@ -5,6 +5,7 @@
 #include "base/background_job.h"
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/limits.h"
 #include "base/metrics.h"
 #include "base/object_cache.h"
@@ -97,12 +98,15 @@ struct render_run *render_slot_enter(struct render_slot *slot, render_function *
 void render_slot_leave(struct render_slot *slot, struct render_run *run)
 {
     struct render_run *left = NULL;
+    bool was_interrupted;
     {
         HOLD(&lock);
-        if (!--slot->users && render_run_is_whole(left = TAKE(slot->run)))
+        was_interrupted = slot->was_interrupted || cancel_requested();
+        slot->was_interrupted = --slot->users && was_interrupted;
+        if (!slot->users && render_run_is_whole(left = TAKE(slot->run)))
             object_cache_put(&idle, KEY_OF(slot), left, 0);
     }
-    if (left && cancel_requested() && !render_run_is_whole(left))
+    if (left && was_interrupted && !render_run_is_whole(left))
         pause_run(slot, left);
     render_run_unref(run);
     render_run_unref(left);
@@ -115,9 +119,10 @@ void render_slot_clear(struct render_slot *slot)
     object_cache_drop(&paused, KEY_OF(slot));
 }
 
-bool render_cache_shed(void)
+void render_cache_free_descriptors(void)
 {
-    return object_cache_drop_oldest(&idle);
+    while (descriptors_are_scarce() && object_cache_drop_oldest(&idle))
+        continue;
 }
 
 static bool disk_has_room(int fd, int64_t bytes)

@@ -10,6 +10,7 @@
 /* A file's place in the cache. Zero is empty; the members are private. */
 struct render_slot {
     struct render_run *run; /* while it has users */
+    bool was_interrupted;   /* one of its users, which then closes the file */
     size_t users;
 };
 
@@ -26,8 +27,8 @@ void render_slot_leave(struct render_slot *slot, struct render_run *run);
 /* When no user is left, nor will come. */
 void render_slot_clear(struct render_slot *slot);
 
-/* Drops a finished rendering, and so as a rule a descriptor. False if there is none. */
-bool render_cache_shed(void);
+/* Drops finished renderings for as long as descriptors are scarce. */
+void render_cache_free_descriptors(void);
 
 /* For a run that is about to write to `fd`. Evicts as needed; false if that is not enough. */
 bool render_cache_take_room(int fd, int64_t bytes);

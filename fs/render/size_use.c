@@ -7,7 +7,7 @@
 static const char *const programs[] = {
     [SIZE_IGNORED] =
         " cat grep egrep fgrep less more awk gawk mawk nawk sed jq cut tr paste nl uniq ",
-    [SIZE_LISTED] = " ls dir vdir du find tree sh ash bash dash zsh ksh mksh fish ",
+    [SIZE_LISTED] = " ls dir vdir du find tree" SHELL_NAMES,
     [SIZE_ACTED_ON] = " wc diff cmp tar bsdtar cpio zip git stat tail tac split cp install rsync "
                       "scp sftp sftp-server curl ",
 };

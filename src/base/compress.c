@@ -12,6 +12,10 @@
 
 #define SNAPPY_MAX_RATIO 32
 #define FIRST_GUESS_BYTES 4096
+#define TUNING_WORTHY_BYTES 32768
+#define INPUTS_PER_TRIAL 64
+#define FIRST_TRIAL 2
+#define TUNING_DRIFT 1.1 /* a ratio this much off shows that the inputs have changed */
 
 /* Codec state is dear to set up, so each thread keeps its own until it ends. */
 struct contexts {
@@ -128,18 +132,32 @@ static bool pack_snappy(int level, struct slice input, struct buffer *out)
     return true;
 }
 
-static bool pack_zstd(int level, struct slice input, struct buffer *out)
+/* 0 is what the level has. */
+struct zstd_setting {
+    int level, shortest_match, hash_bits;
+};
+
+static bool pack_zstd_with(struct zstd_setting setting, struct slice input, struct buffer *out)
 {
     struct contexts *contexts = contexts_get();
     if (!contexts->zstd_compressor)
         contexts->zstd_compressor = allocated(ZSTD_createCCtx());
+    ZSTD_CCtx *context = contexts->zstd_compressor;
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, setting.level);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, setting.shortest_match);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, setting.hash_bits);
     size_t room = ZSTD_compressBound(input.size);
-    size_t size = ZSTD_compressCCtx(contexts->zstd_compressor, buffer_reserve(out, room), room,
-                                    input.data, input.size, level);
+    size_t size = ZSTD_compress2(context, buffer_reserve(out, room), room, input.data, input.size);
     if (ZSTD_isError(size))
         return false;
     out->size += size;
     return true;
+}
+
+static bool pack_zstd(int level, struct slice input, struct buffer *out)
+{
+    return pack_zstd_with((struct zstd_setting){.level = level}, input, out);
 }
 
 static bool pack_lz4(int level, struct slice input, struct buffer *out)
@@ -278,6 +296,49 @@ int codec_compress(enum codec codec, int level, struct slice input, struct buffe
     level = MIN(MAX(level, codecs[codec].lowest_level), codecs[codec].highest_level);
     if (!codecs[codec].pack(level, never_null(input), out))
         return error_set(err, EIO, "%s cannot compress %zu bytes", codecs[codec].name, input.size);
+    return 0;
+}
+
+/*
+ * The default level looks hard for matches. Numbers and codes have few that pay, and come out as
+ * small with less. After the default, these are in order of cost.
+ */
+static const struct zstd_setting zstd_settings[] = {
+    {3, 0, 0}, {1, 7, 10}, {-1, 0, 0}, {1, 5, 0}, {2, 0, 0}};
+
+/* `out` has the input at the default level from `start` on, and is left so. */
+static void try_settings(struct zstd_tuning *tuning, struct slice input, struct buffer *out,
+                         size_t start)
+{
+    size_t end = out->size;
+    tuning->setting = 0;
+    for (size_t i = 1; !tuning->setting && i < COUNT_OF(zstd_settings); i++, out->size = end) {
+        if (pack_zstd_with(zstd_settings[i], input, out) && out->size - end <= end - start) {
+            tuning->setting = i;
+            tuning->ratio = (double)(out->size - end) / (double)input.size;
+        }
+    }
+}
+
+int zstd_compress_tuned(struct zstd_tuning *tuning, struct slice input, struct buffer *out,
+                        struct error *err)
+{
+    if (input.size < TUNING_WORTHY_BYTES)
+        return codec_compress(CODEC_ZSTD, CODEC_DEFAULT_LEVEL, input, out, err);
+    size_t start = out->size;
+    bool is_trial = ++tuning->inputs % INPUTS_PER_TRIAL == FIRST_TRIAL;
+    if (tuning->setting && !is_trial &&
+        pack_zstd_with(zstd_settings[tuning->setting], input, out)) {
+        double ratio = (double)(out->size - start) / (double)input.size;
+        if (ratio < tuning->ratio * TUNING_DRIFT && ratio > tuning->ratio / TUNING_DRIFT)
+            return 0;
+        out->size = start;
+        tuning->setting = 0;
+    }
+    if (codec_compress(CODEC_ZSTD, CODEC_DEFAULT_LEVEL, input, out, err) < 0)
+        return -1;
+    if (is_trial)
+        try_settings(tuning, input, out, start);
     return 0;
 }
 

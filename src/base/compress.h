@@ -19,6 +19,16 @@ enum codec {
 /* Appends to `out`. */
 int codec_compress(enum codec codec, int level, struct slice input, struct buffer *out,
                    struct error *err);
+/* What suits one series of like inputs, such as the pages of a column. Zero at the start. */
+struct zstd_tuning {
+    size_t inputs, setting;
+    double ratio; /* that the setting reached at its trial */
+};
+
+/* As codec_compress, with the cheapest setting that has lately done as well as the default level.
+ */
+int zstd_compress_tuned(struct zstd_tuning *tuning, struct slice input, struct buffer *out,
+                        struct error *err);
 /* For a known result size; any other size is EIO. */
 int codec_decompress_exact(enum codec codec, struct slice input, void *out, size_t size,
                            struct error *err);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -153,6 +154,30 @@ int file_open_scratch(struct error *err)
             return fd;
     }
     return error_errno(err, "cannot make a scratch file in %s", scratch_dir ? scratch_dir : "/tmp");
+}
+
+char *file_make_scratch_folder(struct error *err)
+{
+    const char *parent = scratch_dir ? scratch_dir : "/tmp";
+    AUTO(free) char *path = path_join(parent, "bergfs-XXXXXX");
+    if (file_make_dirs(parent, 0700, err) < 0)
+        return NULL;
+    char *absolute = mkdtemp(path) ? realpath(path, NULL) : NULL;
+    if (!absolute)
+        error_errno(err, "cannot make a scratch folder in %s", parent);
+    return absolute;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 void file_close(int *fd)

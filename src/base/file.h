@@ -25,6 +25,10 @@ int file_list_dir(const char *path, struct strings *names, struct error *err);
 void file_set_scratch_dir(const char *path);
 /* A descriptor of a new file with no name, or -1. */
 int file_open_scratch(struct error *err);
+/* The absolute path of a new, private folder there. */
+char *file_make_scratch_folder(struct error *err);
+/* As rm -r, as far as it can. */
+void file_remove_tree(const char *path);
 
 /* For `SCOPED(file_close) int fd = -1;`. */
 void file_close(int *fd);

@@ -34,6 +34,7 @@
 #define LIMIT_FAILED_BYTES (4 * GIB)      /* kept inputs of one table */
 #define LIMIT_INCOMPLETE_BYTES (64 * MIB) /* the most that is kept of a writer that was stopped */
 #define LIMIT_RESERVED_BYTES (4 * MIB)    /* of one input, for which room in failed/ is held */
+#define LIMIT_PIECE_BYTES (16 * MIB)      /* of a stream that wait; more makes them commit early */
 #define LIMIT_JOURNAL_BYTES (64 * MIB)    /* records of one table that wait for a checkpoint */
 
 #endif

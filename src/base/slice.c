@@ -163,6 +163,14 @@ static uint32_t take_folded(struct slice *text)
     return code_point;
 }
 
+uint64_t utf8_hash_ignoring_case(struct slice text)
+{
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    while (text.size)
+        hash = (hash ^ take_folded(&text)) * 0x100000001b3;
+    return hash;
+}
+
 bool utf8_equal_ignoring_case(struct slice a, struct slice b)
 {
     while (a.size && b.size)

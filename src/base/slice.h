@@ -81,6 +81,8 @@ size_t utf8_valid_prefix(struct slice text);
 struct slice utf8_truncate(struct slice text, size_t code_points);
 /* By Unicode's simple case mapping, whatever the locale. Other bytes must be equal. */
 bool utf8_equal_ignoring_case(struct slice a, struct slice b);
+/* Equal for texts that are equal in that way. */
+uint64_t utf8_hash_ignoring_case(struct slice text);
 /* Writes one to four bytes and returns their count. */
 size_t utf8_encode(uint32_t code_point, char out[4]);
 /* Reads one character of valid UTF-8 and returns its length. */

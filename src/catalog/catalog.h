@@ -21,6 +21,7 @@ struct table_version {
     char *read_only_reason; /* a sentence, or NULL if it takes commits */
     int64_t number;         /* the N of v<N>.metadata.json or <N>-<uuid>.metadata.json; else -1 */
     char *staged_uuid;      /* while there is no metadata: the UUID to create the table with */
+    bool is_bare; /* made ahead of its creating transaction, which has yet to be applied */
 
     /* For src/catalog alone. */
     struct file_stamp
@@ -28,6 +29,7 @@ struct table_version {
     uint64_t folder_hash; /* of the listing that chose that file, or 0 */
     char *etag;           /* from a REST catalog, or NULL */
     bool create_first;    /* staged, but the REST catalog cannot create by a commit */
+    bool in_scratch;      /* staged in a scratch folder, which goes with this version */
 };
 
 const struct table_version *table_version_ref(const struct table_version *version);

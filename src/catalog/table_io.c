@@ -227,6 +227,14 @@ struct object *table_io_open(struct table_io *io, const char *recorded, int64_t 
     return store ? store_open(store, path, err) : NULL;
 }
 
+struct object *table_io_open_sparse(struct table_io *io, const char *recorded,
+                                    int64_t recorded_size, struct error *err)
+{
+    AUTO(free) char *path = table_io_resolve(io, recorded, recorded_size, err);
+    struct store *store = path ? store_for(io, path, err) : NULL;
+    return store ? store_open_sparse(store, path, recorded_size, err) : NULL;
+}
+
 int table_io_check_lasting(const struct table_io *io, const struct object *object,
                            struct error *err)
 {

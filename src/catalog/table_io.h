@@ -35,6 +35,9 @@ struct store *table_io_store(const struct table_io *io); /* lent; for paths unde
 /* Opens a recorded path. `recorded_size` (or -1) only helps to recognise a moved file. */
 struct object *table_io_open(struct table_io *io, const char *recorded, int64_t recorded_size,
                              struct error *err);
+/* The same, by store_open_sparse. */
+struct object *table_io_open_sparse(struct table_io *io, const char *recorded,
+                                    int64_t recorded_size, struct error *err);
 /* The normalised path that table_io_open would read; a missing file gives its likeliest place. */
 char *table_io_resolve(struct table_io *io, const char *recorded, int64_t recorded_size,
                        struct error *err);

@@ -1,6 +1,7 @@
 #include "catalog/version.h"
 
 #include "base/digest.h"
+#include "base/file.h"
 #include "catalog/metadata_file.h"
 #include "store/location.h"
 
@@ -86,6 +87,8 @@ void table_version_unref(const struct table_version *version)
 {
     if (!version || !refcount_drop(&version->refs))
         return;
+    if (version->in_scratch)
+        file_remove_tree(version->location);
     metadata_unref(version->metadata);
     table_io_unref(version->io);
     free(version->location);

@@ -491,6 +491,9 @@ static void extend_metadata_log(struct metadata *next, const char *file, int64_t
     size_t kept = MIN(next->metadata_log.count, (size_t)MAX(most, 1));
     size_t excess = next->metadata_log.count - kept;
     struct metadata_log_entry *entries = next->metadata_log.items;
+    int64_t from_ms = properties_int(next->properties, PROPERTY_METADATA_LOG_FROM, INT64_MIN);
+    for (; kept > 1 && entries[excess].timestamp_ms < from_ms; kept--)
+        excess++;
     for (size_t i = 0; dropped && i < excess; i++)
         strings_add(dropped, entries[i].file);
     memmove(entries, entries + excess, kept * sizeof *entries);

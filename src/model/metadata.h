@@ -8,6 +8,8 @@
 #define NEWEST_FORMAT_VERSION 3
 #define MAIN_BRANCH "main"
 #define PROPERTY_NAME_MAPPING "schema.name-mapping.default"
+/* A time: metadata files from before it leave the log, as those past the next property do. */
+#define PROPERTY_METADATA_LOG_FROM "bergfs.metadata-log.from-ms"
 #define PROPERTY_PREVIOUS_VERSIONS "write.metadata.previous-versions-max"
 /* Starts the message for damaged metadata, which tells it from a store's EIO. */
 #define METADATA_DAMAGE "not valid table metadata"

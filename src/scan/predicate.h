@@ -11,6 +11,10 @@ struct predicate *predicate_parse(struct slice text, const struct schema *schema
 /* The same, where a name that is no column's may be that of one of the table's partition fields. */
 struct predicate *predicate_parse_for(struct slice text, const struct schema *schema,
                                       const struct metadata *metadata, struct error *err);
+/* One that is true wherever any of several is. `*failed` is set to the index of a bad text. */
+struct predicate *predicate_parse_any(const struct slice *texts, size_t count,
+                                      const struct schema *schema, const struct metadata *metadata,
+                                      size_t *failed, struct error *err);
 void predicate_free(struct predicate *predicate);
 DEFINE_AUTO(predicate_free)
 

@@ -298,23 +298,79 @@ struct predicate *predicate_parse(struct slice text, const struct schema *schema
     return predicate_parse_for(text, schema, NULL, err);
 }
 
-struct predicate *predicate_parse_for(struct slice text, const struct schema *schema,
-                                      const struct metadata *metadata, struct error *err)
+static struct term *parse_text(struct predicate *predicate, struct slice text,
+                               const struct metadata *metadata, struct error *err)
 {
-    AUTO(predicate_free) struct predicate *predicate = NEW(struct predicate);
-    predicate->schema = schema_ref(schema);
     struct parser parser = {
         .lexer.text = text, .metadata = metadata, .predicate = predicate, .err = err};
     size_t valid = utf8_valid_prefix(text);
     if (valid < text.size)
         parser_fail_at(&parser, valid, &(struct error){EINVAL, "the text is not UTF-8"});
     advance(&parser);
-    predicate->root = parse_or(&parser);
+    struct term *term = parse_or(&parser);
     if (parser.lexer.kind != TOKEN_END)
         expected(&parser, "and, or, or the end");
     buffer_free(&parser.lexer.content);
     buffer_free(&parser.scratch);
-    return parser.failed ? NULL : TAKE(predicate);
+    return parser.failed ? NULL : term;
+}
+
+struct predicate *predicate_parse_for(struct slice text, const struct schema *schema,
+                                      const struct metadata *metadata, struct error *err)
+{
+    return predicate_parse_any(&text, 1, schema, metadata, &(size_t){0}, err);
+}
+
+static bool lists_values(const struct term *term)
+{
+    bool is_equality = term->kind == TERM_COMPARE && term->accepted == ORDER_EQUAL;
+    return (is_equality || term->kind == TERM_IN) && term_is_of_column(term);
+}
+
+/* Makes one `in` of those that follow `list` and list values of its column: a search, not a loop.
+ */
+static void gather_values(struct term *list, struct arena *arena)
+{
+    SCOPED(buffer_free) struct buffer values = {0};
+    buffer_add(&values, list->literals, list->literal_count * sizeof(struct value));
+    for (struct term *before = list, *term; (term = before->next);) {
+        if (!lists_values(term) || term->field_id != list->field_id) {
+            before = term;
+            continue;
+        }
+        buffer_add(&values, term->literals, term->literal_count * sizeof(struct value));
+        list->unlisted = MAX(list->unlisted, term->unlisted);
+        before->next = term->next;
+    }
+    if (values.size == list->literal_count * sizeof(struct value) && list->unlisted == TRUTH_FALSE)
+        return;
+    list->kind = TERM_IN;
+    list->literal_count = values.size / sizeof(struct value);
+    list->literals = ARENA_NEW(arena, struct value, list->literal_count);
+    memcpy(list->literals, buffer_text(&values), values.size);
+    qsort_r(list->literals, list->literal_count, sizeof(struct value), compare_literals,
+            &list->type);
+}
+
+struct predicate *predicate_parse_any(const struct slice *texts, size_t count,
+                                      const struct schema *schema, const struct metadata *metadata,
+                                      size_t *failed, struct error *err)
+{
+    AUTO(predicate_free) struct predicate *predicate = NEW(struct predicate);
+    predicate->schema = schema_ref(schema);
+    struct term *first = NULL, **link = &first;
+    for (*failed = 0; *failed < count; ++*failed, link = &(*link)->next)
+        if (!(*link = parse_text(predicate, texts[*failed], metadata, err)))
+            return NULL;
+    predicate->root = first;
+    if (count == 1)
+        return TAKE(predicate);
+    for (struct term *term = first; term; term = term->next)
+        if (lists_values(term))
+            gather_values(term, &predicate->arena);
+    predicate->root = ARENA_NEW(&predicate->arena, struct term, 1);
+    *predicate->root = (struct term){.kind = TERM_OR, .children = first};
+    return TAKE(predicate);
 }
 
 void predicate_free(struct predicate *predicate)

@@ -95,6 +95,10 @@ static int open_file(struct scan_source *source, const struct data_file *file,
                                : NULL;
     const struct table_access table = {scan->plan->version, pending ? pending : scan->name_mapping,
                                        scan->request.columns};
+    const struct metadata *metadata = scan->plan->version->metadata;
+    source->file.is_read_in_part =
+        source->match != MATCHES_ALL || (metadata && 2 * scan->request.columns->root.field_count <=
+                                                         metadata->schema->root.field_count);
     return stored_file_open(&source->file, &table, file, spec, err);
 }
 

@@ -6,13 +6,18 @@
 #include "model/name_mapping.h"
 #include "scan/flaw.h"
 
+static int check_not_encrypted(const struct data_file *entry, struct error *err)
+{
+    if (entry->details && entry->details->key_metadata.size)
+        return error_set(err, ENOTSUP, "%s is encrypted, which is not supported", entry->path);
+    return 0;
+}
+
 struct object *stored_object_open(const struct table_version *version,
                                   const struct data_file *entry, struct error *err)
 {
-    if (entry->details && entry->details->key_metadata.size) {
-        error_fill(err, ENOTSUP, "%s is encrypted, which is not supported", entry->path);
+    if (check_not_encrypted(entry, err) < 0)
         return NULL;
-    }
     return table_io_open(version->io, entry->path, entry->file_size, err);
 }
 
@@ -97,7 +102,11 @@ int stored_file_open(struct stored_file *file, const struct table_access *table,
     file->version = table->version;
     if (!(file->reader = file_reader_for(entry, err)))
         return -1;
-    file->object = stored_object_open(table->version, entry, err);
+    bool is_sparse = file->is_read_in_part && file->reader->seek;
+    if (check_not_encrypted(entry, err) < 0)
+        return -1;
+    file->object = (is_sparse ? table_io_open_sparse : table_io_open)(
+        table->version->io, entry->path, entry->file_size, err);
     file->opened = file->object ? file->reader->open(file->object, &file->contents, err) : NULL;
     if (!file->opened)
         return -1;

@@ -17,6 +17,7 @@ struct stored_file {
     const struct data_file *entry;       /* borrowed, */
     const struct table_version *version; /* as is this */
     struct object *object;
+    bool is_read_in_part; /* may be set before it is opened */
     const struct file_reader *reader;
     void *opened; /* the reader's */
     struct file_contents contents;
@@ -25,7 +26,7 @@ struct stored_file {
     VECTOR(struct constant) constants; /* its identity partition values */
 };
 
-/* `file` is zero before, and must be closed even after a failure. `spec` may be NULL. */
+/* `file` is otherwise zero before, and must be closed even after a failure. `spec` may be NULL. */
 int stored_file_open(struct stored_file *file, const struct table_access *table,
                      const struct data_file *entry, const struct spec *spec, struct error *err);
 void stored_file_close(struct stored_file *file);

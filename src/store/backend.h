@@ -10,6 +10,9 @@ struct store_ops {
                 void *context, struct error *);
     int (*get)(struct store *, const char *path, int64_t limit, struct buffer *, struct error *);
     struct object *(*open)(struct store *, const char *path, struct error *);
+    /* NULL where `open` reads no more than it is asked for. */
+    struct object *(*open_sparse)(struct store *, const char *path, int64_t likely_size,
+                                  struct error *);
     struct upload *(*create)(struct store *, const char *path, struct error *);
     /* NULL where a finished upload is durable. */
     int (*sync)(struct store *, const struct strings *paths, struct error *);

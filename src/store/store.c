@@ -82,12 +82,25 @@ static const char *open_series(const char *path)
     return "bergfs_store_opens_total{kind=\"manifest\"}";
 }
 
-struct object *store_open(struct store *store, const char *path, struct error *err)
+static struct object *count_open(struct store *store, const char *path, struct object *object,
+                                 struct error *err)
 {
-    struct object *object = store->ops->open(store, path, err);
     if (counted(store, "get", object ? 0 : -1, err) == 0)
         metrics_add(open_series(path), 1);
     return object;
+}
+
+struct object *store_open(struct store *store, const char *path, struct error *err)
+{
+    return count_open(store, path, store->ops->open(store, path, err), err);
+}
+
+struct object *store_open_sparse(struct store *store, const char *path, int64_t likely_size,
+                                 struct error *err)
+{
+    if (!store->ops->open_sparse)
+        return store_open(store, path, err);
+    return count_open(store, path, store->ops->open_sparse(store, path, likely_size, err), err);
 }
 
 struct spool_object {

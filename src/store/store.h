@@ -45,6 +45,9 @@ int store_get(struct store *store, const char *path, int64_t limit, struct buffe
 struct object;
 
 struct object *store_open(struct store *store, const char *path, struct error *err);
+/* The same for a reader who wants its end and some ranges: nothing is fetched unasked. */
+struct object *store_open_sparse(struct store *store, const char *path, int64_t likely_size,
+                                 struct error *err);
 struct object *object_of_spool(struct spool *spool, const char *name);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);

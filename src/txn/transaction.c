@@ -7,12 +7,17 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "catalog/metadata_file.h"
 #include "txn/actions/actions.h"
 #include "txn/commit/batch.h"
 #include "txn/commit/queue.h"
 
 /* After this many trips out of the queue, the rest of its work holds the queue, so that it ends. */
 #define MOST_REHEARSALS 3
+#define LARGE_EXPIRY 100 /* snapshots */
+/* Longer than a step of the store's file times. */
+#define LOCAL_TICK_MS 20
+#define REMOTE_TICK_MS 2000
 
 struct transaction *transaction_new(struct commit_queue *queue, const struct table_version *base)
 {
@@ -180,6 +185,32 @@ static void finish_steps(struct transaction *transaction)
     }
 }
 
+/*
+ * After a large expiry the old metadata files, each with the whole history, far outweigh the table.
+ * A commit always keeps the file before its own, so it takes one more to drop them all.
+ */
+static void drop_old_metadata(const struct transaction *expiry)
+{
+    const struct table_version *version = expiry->version;
+    int64_t expired = 0;
+    json_int64(json_get(expiry->result.details, "expired-snapshots"), &expired);
+    if (expired < LARGE_EXPIRY || !expiry->token.text ||
+        expired < (int64_t)version->metadata->snapshots.count ||
+        json_get(expiry->result.details, "dry-run") ||
+        !metadata_deletes_old_files(version->metadata))
+        return;
+    AUTO(transaction_free) struct transaction *next = transaction_new(expiry->queue, version);
+    AUTO(free) char *from = mem_printf("%lld", (long long)version->metadata->last_updated_ms);
+    transaction_set_property(next, PROPERTY_METADATA_LOG_FROM, from);
+    next->cancel = expiry->cancel;
+    /* A stalled writer may create a deleted file again, and only its time tells the two apart. */
+    bool is_local = store_is_local(table_io_store(version->io));
+    if (cancel_sleep_ms(is_local ? LOCAL_TICK_MS : REMOTE_TICK_MS, &next->error) == 0)
+        run(next);
+    if (next->result.status != COMMIT_COMMITTED)
+        log_warning("%s: old metadata files stay: %s", version->location, next->error.message);
+}
+
 /* What the rehearsal accepted and the queue refuses has been changed by another commit. */
 static int report_failure(struct transaction *transaction, struct error *err)
 {
@@ -205,6 +236,8 @@ static int report(struct transaction *transaction, struct commit_result *result,
     const struct commit_result *own = &transaction->result;
     if (own->status == COMMIT_COMMITTED)
         finish_steps(transaction);
+    if (own->status == COMMIT_COMMITTED)
+        drop_old_metadata(transaction);
     bool succeeded = own->status == COMMIT_COMMITTED || own->status == COMMIT_DUPLICATE;
     metrics_add(counters[own->status], 1);
     result->status = own->status;

@@ -2,6 +2,7 @@
 
 #include "format/text/render.h"
 #include "format/text/slot.h"
+#include "format/text/type_guess.h"
 #include "model/cast.h"
 
 bool column_has_value(const struct column *column)
@@ -80,6 +81,21 @@ static int convert_through_text(const struct column *in, struct column *out,
     return 0;
 }
 
+/* Elsewhere a number becomes the nearest float or double, but here none may change. */
+static int check_digits(const struct column *in, const struct type *to, struct error *err)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    for (size_t row = 0; row < in->length; row++) {
+        text.size = 0;
+        if (!column_is_null(in, row))
+            render_value(&text, in, row);
+        if (!text_survives_real(buffer_slice(&text), to->kind))
+            return error_set(err, EINVAL, "%s has more digits than a %s keeps",
+                             excerpt_of(buffer_slice(&text)).text, type_text(to).text);
+    }
+    return 0;
+}
+
 int column_convert(const struct column *in, struct column *out, const struct read_options *options,
                    struct error *err)
 {
@@ -94,6 +110,9 @@ int column_convert(const struct column *in, struct column *out, const struct rea
     }
     if (type_is_nested(from) && from->kind == to->kind)
         return convert_children(in, out, options, err);
+    if ((to->kind == TYPE_FLOAT || to->kind == TYPE_DOUBLE) &&
+        value_class_of(from) != VALUE_INTEGER && check_digits(in, to, err) < 0)
+        return -1;
     bool is_cast = !type_is_nested(from) && !type_is_nested(to) && cast_is_possible(from, to) &&
                    (from->kind != TYPE_STRING || to->kind == TYPE_BINARY);
     if (!is_cast && value_class_of(from) != VALUE_BYTES && value_class_of(to) == VALUE_BYTES &&

@@ -37,7 +37,7 @@ bool input_keys_supersede(const struct input_keys *keys, int64_t row);
 
 /* Matches the keys of the loaded part. Its context is `keys`. */
 struct row_filter input_keys_filter(struct input_keys *keys);
-int input_keys_load_part(void *keys, size_t part, struct error *err);
+int input_keys_load_part(void *context, size_t part, struct error *err);
 
 /* Appends `a = 1, b = "x"`, for messages. */
 void row_write_fields(struct buffer *out, const struct schema *schema, const int32_t *ids,

@@ -19,6 +19,6 @@ void row_versions_free(struct row_versions *versions);
  * As a rewrite's `amend`, with the versions that its rows replace: a row that is not among them is
  * a change, and gets the sequence number of the commit that is being made.
  */
-int row_versions_mark_changes(void *versions, struct column *batch, struct error *err);
+int row_versions_mark_changes(void *context, struct column *batch, struct error *err);
 
 #endif

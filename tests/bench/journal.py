@@ -1,17 +1,19 @@
 """An append with the journal, against a bare append and fdatasync on the same disk."""
 
 import os
+import subprocess
 from statistics import mean
 
 from bench.commits import APPEND
 from bench.measure import medians, row, shell_times, timed
 from bench.tables import with_history
 from harness.lakes import LocalLake, S3Lake
-from harness.mounts import snapshot_ids
+from harness.machine import ROOT, wait_until
+from harness.mounts import detach, is_mounted, shell, snapshot_ids
 from harness.proxy import Proxy
 from harness.servers import Minio
 
-APPENDS = 2000  # in each of five runs
+APPENDS = 1000  # in each of five runs
 
 
 def bare_append(directory):
@@ -21,6 +23,18 @@ def bare_append(directory):
     )
     os.close(fd)
     return spent
+
+
+def floor_mount(bench):
+    """A directory whose commit/ is a FUSE filesystem that does nothing."""
+    directory = bench.new_directory()
+    source, point = ROOT / "tests/bench/floor.c", directory / "commit"
+    shell(f"cc -O2 {source} -o floor $(pkg-config --cflags --libs fuse3)", directory)
+    point.mkdir()
+    bench.enter_context(subprocess.Popen([directory / "floor", point]))
+    bench.callback(detach, point)
+    wait_until(lambda: is_mounted(point), "the mount")
+    return directory
 
 
 def lengthen_history(lake, name, count):
@@ -33,21 +47,24 @@ def lengthen_history(lake, name, count):
     lake.minio.client.put_object(**where, Body=with_history(text, count))
 
 
-def measure(bench, lake, where, snapshots):
+def measure(bench, lake, where, snapshots, floor):
     maker = bench.new_table(lake.source, env=lake.env)
     maker.unmount()
     lengthen_history(lake, maker.table.name, snapshots)
     table = lake.mount("journal", env={"XDG_CACHE_HOME": bench.new_directory()}) / maker.table.name
     assert len(snapshot_ids(table)) == snapshots
-    ours, bare = medians(
-        lambda: mean(shell_times(APPEND, APPENDS, table)), lambda: bare_append(bench.scratch)
+    ours, nothing, bare = medians(
+        lambda: mean(shell_times(APPEND, APPENDS, table)),
+        lambda: mean(shell_times(APPEND, APPENDS, floor)),
+        lambda: bare_append(bench.scratch),
     )
     made = len(snapshot_ids(table)) - snapshots
     work = (
         f"a journaled append, {where}, {snapshots:,} snapshots; "
         f"the {5 * APPENDS:,} appends became {made} snapshots"
     )
-    return row(work, ours, bare, "append and fdatasync", at_most=3)
+    yield row(work, ours, bare, "append and fdatasync", at_most=2.5)
+    yield row("the same", ours, nothing + bare, "a do-nothing FUSE write and that sync")
 
 
 def appends(bench):
@@ -58,6 +75,7 @@ def appends(bench):
     ).endpoint
     bench.callback(bench.mount.close)  # before the servers go
     local = LocalLake(bench.mount, bench.new_directory())
+    floor = floor_mount(bench)
     for lake, where in ((local, "local table"), (remote, "S3 at 30 ms")):
         for snapshots in (10, 10_000):
-            yield measure(bench, lake, where, snapshots)
+            yield from measure(bench, lake, where, snapshots, floor)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from bench import commits, deletes, journal, memory, planning, row_changes, streams
+from bench import commits, deletes, journal, memory, pipelines, planning, row_changes, streams
 from bench.measure import Bench
 from harness.machine import isolate_environment
 
@@ -13,6 +13,9 @@ GROUPS = {
     "commits-tmpfs": commits.on_tmpfs,
     "commits-disk": commits.on_disk,
     "journal": journal.appends,
+    "crowd": pipelines.crowd,
+    "scripts": pipelines.scripts,
+    "stream": pipelines.stream,
     "csv": streams.csv,
     "data": streams.local_data,
     "s3-data": streams.remote_data,

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.catalogs import CatalogLake, JavaRestServer, rest_catalog
+from harness.catalogs import CATALOGS, CatalogLake, JavaRestServer, rest_catalog
 from harness.machine import scale
 from harness.mounts import act, commit, head, rows, shell, snapshot_ids
 
@@ -25,7 +25,7 @@ def append_with_pyiceberg(lake, numbers):
                 continue
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "rest"])
+@pytest.mark.parametrize("kind", CATALOGS)
 def test_four_mounts_and_pyiceberg_lose_and_double_nothing(request, kind):
     lake = request.getfixturevalue(f"{kind}_lake")
     commit(lake.new_table(), [{"id": 0}])
@@ -43,10 +43,12 @@ def test_four_mounts_and_pyiceberg_lose_and_double_nothing(request, kind):
     assert [n for n in snapshot_ids(table) if n < 2**32] == list(range(1, ours + 2))
 
 
-@pytest.mark.parametrize("kind", ["local", "s3", "gcs", "azure", "sqlite", "rest"])
+@pytest.mark.parametrize("kind", ["local", "s3", "gcs", "azure", *CATALOGS])
 def test_racing_first_transactions_make_one_table(request, kind):
     lake = request.getfixturevalue(f"{kind}_lake")
-    tables = [lake.new_table(), *(lake.mount().folder / "t" for _ in range(2))]
+    tables = [lake.mount().folder / "t" for _ in range(3)]
+    for table in tables if lake.is_flat else tables[:1]:
+        table.mkdir()
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: commit(tables[n % 3], [{"id": n}]), range(6)))
     assert sorted(lake.pyiceberg().scan().to_arrow()["id"].to_pylist()) == list(range(6))

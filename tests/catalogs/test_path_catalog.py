@@ -164,6 +164,10 @@ def test_what_a_failed_first_transaction_leaves_is_an_empty_folder(lake):
 
 
 def test_folders_nest_and_become_tables(any_lake):
+    if any_lake.is_flat:
+        with pytest.raises(OSError):
+            (any_lake.mount().folder / "top/data").mkdir(parents=True)
+        return
     top = any_lake.mount().folder / "top"
     for name in ("data", "metadata", "a_b"):
         (top / name).mkdir(parents=True)

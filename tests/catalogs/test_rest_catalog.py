@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def assert_keeps_secrets(mount, *secrets):
         {"nested": False, "advertise": False},
         {"staging": "refused", "exclusive_names": True},
         {"staging": "ignored"},
+        {"staging": "kept", "places": "by uuid"},
     ],
     ids=lambda options: "-".join(map(str, next(iter(options.items())))),
 )
@@ -67,12 +69,83 @@ def test_a_new_folder_becomes_a_table(make_lake, options):
     assert lake.catalog.list_namespaces("ns") == []
 
 
-def test_a_server_that_cannot_stage_needs_a_location(make_lake):
-    table = make_lake(staging="refused").new_table()
+@pytest.mark.parametrize("places", ["by name", "by uuid"])
+@pytest.mark.parametrize("staging", ["refused", "kept"])
+def test_a_first_snapshot_has_the_ids_and_the_place_that_the_server_gives(
+    make_lake, staging, places
+):
+    lake = make_lake(staging=staging, places=places)
+    table = lake.new_table()
+    with pytest.raises(OSError):
+        commit(table, '{"id": 1}\n{"id"')
+    assert lake.catalog.list_tables("ns") == []
+    columns = [{"name": "region", "type": "string"}, {"name": "id", "type": "int"}]
+    create = {"action": "create", "columns": columns, "partition-by": ["region"]}
+    first = [{"region": "eu", "id": 1}]
+    act(table, create, {"action": "append", "rows": first})
+    loaded = lake.pyiceberg()
+    snapshot = loaded.current_snapshot()
+    assert snapshot.schema_id == loaded.schema().schema_id
+    assert [m.partition_spec_id for m in snapshot.manifests(loaded.io)] == [loaded.spec().spec_id]
+    assert "bergfs.bare" not in loaded.properties
+    with pytest.raises(FileExistsError):
+        act(table, create)
+
+    commit(table, [{"region": "us", "id": 2}])
+    commit(table, "1\n", "rollback")
+    assert rows(table) == lake.pyiceberg().scan().to_arrow().to_pylist() == first
+    (stored,) = (file.file.file_path for file in lake.pyiceberg().scan().plan_files())
+    assert stored.startswith(loaded.location())
+    wait_until(lambda: not list(lake.mounter.home.rglob("*.parquet")), "the scratch files to go")
+
+
+@pytest.mark.parametrize("properties", [{}, {"nessie.commit.id": "2e1cfa82"}], ids=len)
+def test_ids_stay_taken_where_only_the_head_is_shown(make_lake, properties):
+    lake = make_lake(head_only=properties)
+    table = table_with_a_row(lake)
+    for number in 2, 3, 4:
+        commit(table, [{"id": number}], f"once/day{number}")
+    if properties:
+        lake.pyiceberg().append(pytest.importorskip("pyarrow").table({"id": [5]}))
+    before, table = ids(lake), lake.mount().folder / "t"
+    for number in 2, 3, 4:
+        commit(table, [{"id": number}], f"once/day{number}")
+        assert results(table)[-1]["status"] == "duplicate"
+    assert ids(lake) == before
+
+
+def test_throttling_is_waited_out_within_the_commit_timeout(rest_lake):
+    table = table_with_a_row(rest_lake)
+    rest_lake.inject("commit", status=429, times=7, headers={"Retry-After": "0"})
+    rest_lake.inject("commit", status=429, headers={"Retry-After": "1"})
+    began = time.monotonic()
+    commit(table, [{"id": 2}])
+    assert time.monotonic() - began >= 1
+    rest_lake.inject("commit", status=429, headers={"Retry-After": "3600"})
+    with pytest.raises(OSError, match="HTTP 429"):
+        commit(table, [{"id": 3}])
+    assert ids(rest_lake) == [1, 2]
+
+
+def test_a_listed_table_that_is_a_bad_request_shows_the_servers_words(rest_lake):
+    table_with_a_row(rest_lake)
+    refusal = {"error": {"message": "metadata.json is too large"}}
+    for route in "table_exists", "load_table":
+        rest_lake.inject(route, status=400, times=99, body=refusal)
+    mount = rest_lake.mount()
     with pytest.raises(OSError) as error:
-        commit(table, [{"id": 1}])
-    assert error.value.errno == errno.ENOTSUP
-    assert "`warehouse` setting" in (table.parents[1] / ".bergfs/errors").read_text()
+        rows(mount.folder / "t")
+    assert error.value.errno == errno.EIO and "too large" in mount.errors()
+    assert not (mount.folder / "u").exists()
+
+
+def test_a_table_whose_scans_the_server_must_plan_is_refused(make_lake):
+    lake = make_lake(table_config={"scan-planning-mode": "server"})
+    table_with_a_row(lake)
+    mount = lake.mount()
+    with pytest.raises(OSError) as error:
+        rows(mount.folder / "t")
+    assert error.value.errno == errno.ENOTSUP and "scan-planning-mode" in mount.errors()
 
 
 def test_listings_are_paged(make_lake):

@@ -81,6 +81,9 @@ def test_javas_layout_is_taken_up_live_and_views_are_left_out(sqlite_lake):
         (folder / "views").rmdir()
     types = query(database, "SELECT iceberg_type FROM iceberg_tables WHERE table_name = 't'")
     assert types == [("TABLE",)]
+    (folder / "view").mkdir()
+    with pytest.raises(FileExistsError, match="is a view"):
+        commit(folder / "view", [{"id": 1}])
 
 
 def test_one_of_several_catalogs_must_be_named(mount, tmp_path):

@@ -17,6 +17,7 @@ from harness.actions import (
     refused,
     stored_files,
 )
+from harness.catalogs import CATALOGS
 from harness.lineage import FORMATS, lineage
 from harness.mounts import act, commit, results, rows, shell
 from harness.orders import parquet_bytes
@@ -37,8 +38,9 @@ def new_table(folder, name, *keys):
     return create(folder / name, append(*keys))
 
 
-def test_a_renamed_table_takes_its_journal_and_kept_inputs_along(sqlite_lake):
-    lake = sqlite_lake
+@pytest.mark.parametrize("kind", CATALOGS)
+def test_a_renamed_table_takes_its_journal_and_kept_inputs_along(request, kind):
+    lake = request.getfixturevalue(f"{kind}_lake")
     mount = lake.mount("journal", "checkpoint=3600", "refresh=3600")
     table, moved = new_table(mount.folder, "t", 1), mount.folder / "u"
     keep_an_input(table)
@@ -185,10 +187,11 @@ def test_a_purge_removes_nothing_outside_the_table(lake, tmp_path):
     assert stored_files(lake.path) == {"t/notes.txt"}
 
 
-def test_a_table_leaves_a_catalog_with_or_without_its_files(sqlite_lake):
-    folder = sqlite_lake.mount().folder
+@pytest.mark.parametrize("kind", CATALOGS)
+def test_a_table_leaves_a_catalog_with_or_without_its_files(request, kind):
+    folder = request.getfixturevalue(f"{kind}_lake").mount().folder
     for name, purge in [("stays", False), ("goes", True)]:
         table = new_table(folder, name, 1)
-        location = metadata(table)["location"].removeprefix("file://")
+        location = metadata(table)["location"].removeprefix("file:")
         drop(table, purge=purge)
         assert (os.listdir(folder), os.path.exists(location)) == ([], not purge)

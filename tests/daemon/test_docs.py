@@ -9,7 +9,20 @@ from harness.pages import run_page, shell_blocks
 
 # Each page, with text that its output must hold, in this order.
 PAGES = {
-    "README.md": ["added-rows", "4,us,12.5", ".parquet"],
+    "README.md": ["added-rows", "4,us,12.5", "4,us,12.5", ".parquet", "rolled back from 2"],
+    "docs/loading.md": [
+        "2026-04-03,Köln,12.5,\n2026-04-04,Bonn,7.0,true\n",
+        "line 3",
+        "Ulm,3.00,\n2026-04-05,Hof,,\n",
+    ],
+    "docs/selections.md": [
+        "2,bo,25\nname\n",
+        "added,2,bo,25\n3,",
+        "refund\n3\n4\nid,name,amount\n",
+        "4,di,40",
+        "\n2\n1\n0\n0\nname\tnulls",
+        "amount\t0\t10\t40\n3 small files\n0\nnone kept\n",
+    ],
     "docs/containers.md": ["1 "],
     "docs/format-versions.md": ["0,ada,basic", "1,bo,gold\n1\n"],
     "docs/journal.md": ["1001 "],
@@ -19,6 +32,9 @@ PAGES = {
         '"added-rows":1,"deleted-rows":1',
         "4,2026-11-05,sent,40",
         "6,2026-11-07,late,60",
+        "\n2\noops\n",
+        "status 1\n",
+        '"deleted-rows":2',
         '"dry-run":true,"added-rows":1,"deleted-rows":2',
         "meanwhile,100\n9,2026-11-08,audited,90\n5\norders\n",
     ],

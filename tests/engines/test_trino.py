@@ -1,7 +1,8 @@
-"""Trino and bergfs on one table in MinIO."""
+"""Trino and bergfs on one table: in MinIO, and in each metastore."""
 
 import pytest
 
+from harness.machine import ACCESS_KEY, REGION, SECRET_KEY
 from harness.mounts import act, commit, json_lines, rows
 from harness.trino import Trino
 from harness.values import arrow_rows
@@ -63,3 +64,38 @@ def test_trino_reads_our_table_and_we_read_its_delete(s3_lake, minio, mount, tmp
     assert "position-deletes" in {f["content"] for f in json_lines(table / "current/files.jsonl")}
     for seen in rows(table), arrow_rows(pyarrow.parquet.read_table(table / "current/data")):
         assert sorted(seen, key=lambda row: row["id"]) == [r for r in expected if r["id"] % 5 != 1]
+
+
+@pytest.mark.full
+def test_trino_and_we_take_turns_in_each_metastore(
+    postgres_lake, glue_lake, hive_lake, minio, tmp_path
+):
+    lakes = {"pg": postgres_lake, "glue": glue_lake, "hive": hive_lake}
+    jdbc = {
+        "catalog-name": "default",
+        "driver-class": "org.postgresql.Driver",
+        "connection-url": f"jdbc:postgresql://127.0.0.1:{postgres_lake.port}/{postgres_lake.database}",
+        "connection-user": "test",
+        "default-warehouse-dir": postgres_lake.path,
+    }
+    glue = {"endpoint-url": glue_lake.gate.endpoint, "region": REGION}
+    glue |= {"aws-access-key": ACCESS_KEY, "aws-secret-key": SECRET_KEY}
+    glue |= {"default-warehouse-dir": glue_lake.path}
+    catalogs = {
+        "pg": {"iceberg.catalog.type": "jdbc"}
+        | {f"iceberg.jdbc-catalog.{k}": v for k, v in jdbc.items()},
+        "glue": {"iceberg.catalog.type": "glue"}
+        | {f"hive.metastore.glue.{k}": v for k, v in glue.items()},
+        "hive": {"iceberg.catalog.type": "hive_metastore", "hive.metastore.uri": hive_lake.source},
+    }
+    (tmp_path / "trino").mkdir()
+    with Trino(tmp_path / "trino", minio.endpoint, **catalogs) as trino:
+        for name, lake in lakes.items():
+            ours, schema = lake.new_table("ours", "refresh=0"), f"{name}.{lake.namespace}"
+            commit(ours, [{"id": 1}, {"id": 2}])
+            trino.sql(f"CREATE TABLE {schema}.theirs AS SELECT * FROM {schema}.ours")
+            for table in ours, ours.with_name("theirs"):
+                trino.sql(f"DELETE FROM {schema}.{table.name} WHERE id = 1")
+                assert rows(table) == [{"id": 2}]
+                commit(table, [{"id": 3}])
+                assert sorted(trino.sql(f"SELECT id FROM {schema}.{table.name}")) == [[2], [3]]

@@ -13,6 +13,8 @@ from harness.lakes import Lake
 from harness.machine import ACCESS_KEY, REGION, SECRET_KEY, free_port, need_program
 from harness.servers import Server, answers, listens, s3_properties
 
+CATALOGS = ["sqlite", "rest", "postgres", "glue", "hive"]
+
 
 def settings_env(name="default", **settings):
     """PyIceberg's variables for one catalog; `s3__endpoint` stands for `s3.endpoint`."""

@@ -15,6 +15,7 @@ class Lake:
 
     kind = None
     namespace = ""
+    is_flat = False  # if so, folders do not nest, and an empty one exists only in its own mount
     keeps_races = True  # whether racing commits are safe there
 
     def __init__(self, mounter, source, env=None):

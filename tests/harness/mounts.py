@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness.machine import BERGFS, need_fuse, wait_until
+from harness.machine import BERGFS, need_fuse, need_root, wait_until
 
 
 class MountError(Exception):
@@ -25,7 +25,7 @@ def detach(path):
 class Mount:
     """One daemon in the foreground. `mount / "a/b"` is a path inside it."""
 
-    def __init__(self, source, path, options, env):
+    def __init__(self, source, path, options, env, prefix=()):
         need_fuse()
         self.path = Path(path)
         self.path.mkdir(exist_ok=True)
@@ -33,7 +33,7 @@ class Mount:
         command = [BERGFS, "-f", *(f"-o{option}" for option in options), source, self.path]
         with open(self.log_path, "w") as log:
             self.process = subprocess.Popen(
-                command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [*prefix, *command], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         self.pid = self.process.pid
         wait_until(lambda: self.process.poll() is not None or is_mounted(self.path), "the mount")
@@ -100,9 +100,9 @@ class Mounter:
         }
         return {name: str(value) for name, value in env.items() if value is not None}
 
-    def __call__(self, source, *options, env=None):
+    def __call__(self, source, *options, env=None, prefix=()):
         path = self.directory / f"mnt{len(self.mounts)}"
-        self.mounts.append(Mount(source, path, options, self.environment(env)))
+        self.mounts.append(Mount(source, path, options, self.environment(env), prefix))
         return self.mounts[-1]
 
     def close(self):
@@ -112,6 +112,13 @@ class Mounter:
         finally:
             for mount in self.mounts:
                 mount.kill()
+
+
+def mount_unseeing(lake, *options):
+    """A mount whose daemon has a PID namespace of its own, so it sees none of its callers."""
+    need_root()
+    env = {**lake.env, "LSAN_OPTIONS": "detect_leaks=0"}  # which needs its own /proc
+    return lake.mounter(lake.source, *options, env=env, prefix=["unshare", "-pf", "--kill-child"])
 
 
 def shell(script, cwd=None, program="bash", check=True, env=None, timeout=120):

@@ -7,8 +7,10 @@ from harness.machine import BERGFS, PEERS, ROOT, need_fuse, wait_until
 from harness.mounts import detach
 
 
-def shell_blocks(page):
-    return re.findall(r"^```sh\n(.*?)^```$", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+def shell_blocks(page, marked="sh"):
+    return re.findall(
+        rf"^```{marked}\n(.*?)^```$", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE
+    )
 
 
 def mounts_under(directory):
@@ -22,16 +24,20 @@ def run_page(page, mounter, bin_directory=BERGFS.parent):
     Runs the `sh` blocks in order, in one shell that stops at the first failure, in a scratch home.
     Returns their output.
     """
-    need_fuse()
     blocks = shell_blocks(page)
     assert blocks
+    return run_script("".join(blocks), mounter, bin_directory)
+
+
+def run_script(script, mounter, bin_directory=BERGFS.parent, shell=("bash",)):
+    need_fuse()
     env = mounter.environment()
     env["PATH"] = f"{bin_directory}:{env['PATH']}:{PEERS}/python/bin"
     output_path = mounter.directory / "output"
     with open(output_path, "w") as output:
         try:
             done = subprocess.run(
-                ["bash", "-e", "-c", "".join(blocks)],
+                [*shell, "-e", "-c", script],
                 cwd=mounter.home,
                 env=env,
                 stdin=subprocess.DEVNULL,

@@ -39,7 +39,10 @@ OPTIONS = {
     "page_size": None,
     "nested": True,
     "exclusive_names": False,  # a table and a namespace cannot share a name
-    "staging": "yes",  # or "refused", or "ignored"
+    "staging": "yes",  # "refused" as in S3 Tables, "ignored", or "kept" as in Lakekeeper
+    "places": "by name",  # or "by uuid": then only the server may choose a location
+    "head_only": None,  # the properties of a server that, like Nessie, shows only the head
+    "table_config": {},
     "advertise": True,  # whether the configuration lists the endpoints
     "token": None,  # a fixed bearer token
     "client": None,  # "id:secret" for OAuth2
@@ -66,6 +69,7 @@ ROUTES = {
     f"POST {TABLE}": "commit",
     f"DELETE {TABLE}": "drop_table",
     f"GET {TABLE}/credentials": "credentials",
+    "POST /v1/{prefix}/tables/rename": "rename_table",
 }
 
 
@@ -87,11 +91,17 @@ def check_signature(request, key, secret, service, region):
         raise Refusal(403, "ForbiddenException", "the signature is wrong")
 
 
+def only_head(metadata, properties):
+    head = [s.model_copy(update={"parent_snapshot_id": None}) for s in metadata.snapshots[-1:]]
+    changes = {"snapshots": head, "snapshot_log": metadata.snapshot_log[-1:]}
+    return metadata.model_copy(update={**changes, "properties": metadata.properties | properties})
+
+
 class Faults:
     """
     Each fault has a `route`, and strikes the next `times` requests for it. It may `hold` the
-    request until `release`, `apply` it that many times, and then answer with `status` and `body`,
-    or hang up if `status` is 0. With no `status` the last real answer is given.
+    request until `release`, `apply` it that many times, and then answer with `status`, `body` and
+    `headers`, or hang up if `status` is 0. With no `status` the last real answer is given.
     """
 
     def __init__(self):
@@ -112,6 +122,7 @@ class Catalog:
         self.lock = threading.Lock()
         self.namespaces = {}
         self.tables = {}  # by namespace and name: the file, the metadata, and its JSON
+        self.staged = {}
         self.tokens = {}  # when each expires
         self.faults = Faults()
         self.requests = []
@@ -135,6 +146,7 @@ class Catalog:
             reply = self.answer(route, steps, request)
         if "status" in fault:
             reply = Refusal(fault["status"], "Injected", "an injected fault").reply
+            reply = *reply, fault.get("headers")
         return (reply[0], fault["body"]) if "body" in fault else reply
 
     def answer(self, route, steps, request):
@@ -201,6 +213,8 @@ class Catalog:
         return {"storage-credentials": [decoy, {"prefix": location, "config": config}]}
 
     def store(self, namespace, table, metadata):
+        if self.options["head_only"] is not None:
+            metadata = only_head(metadata, self.options["head_only"])
         number = len(metadata.metadata_log)
         if previous := self.tables.get((namespace, table)):
             number = int(previous[0].rsplit("/", 1)[1].split("-")[0]) + 1
@@ -278,14 +292,21 @@ class Catalog:
         self.need_free_name(namespace, body["name"])
         if body.get("stage-create") and self.options["staging"] == "refused":
             raise Refusal(400, "BadRequestException", "stage-create is not supported")
+        table_uuid, steps = uuid.uuid4(), [*namespace, body["name"]]
+        if self.options["places"] == "by uuid":
+            steps = [str(table_uuid)]
+            if body.get("location"):
+                raise Refusal(400, "BadRequestException", "the location is not yours to choose")
         metadata = new_table_metadata(
             Schema.model_validate(body["schema"]),
             PartitionSpec.model_validate(body.get("partition-spec") or {}),
             UNSORTED_SORT_ORDER,
-            body.get("location") or "/".join([self.options["location"], *namespace, body["name"]]),
+            body.get("location") or "/".join([self.options["location"], *steps]),
             body.get("properties", {}),
+            table_uuid,
         )
-        if body.get("stage-create") and self.options["staging"] == "yes":
+        if body.get("stage-create") and self.options["staging"] in ("yes", "kept"):
+            self.staged[namespace, body["name"]] = metadata
             reply = {"metadata": json.loads(metadata.model_dump_json())}
         else:
             reply = self.store(namespace, body["name"], metadata)
@@ -296,7 +317,11 @@ class Catalog:
         etag = f'"{uuid.uuid5(uuid.NAMESPACE_URL, file)}"'
         if request.headers.get("If-None-Match") == etag:
             return 304, None
-        reply = {"metadata-location": file, "metadata": document, "config": {}}
+        reply = {
+            "metadata-location": file,
+            "metadata": document,
+            "config": self.options["table_config"],
+        }
         return 200, {**reply, **self.vended(request, metadata.location)}, {"ETag": etag}
 
     def table_exists(self, request, namespace, table):
@@ -311,18 +336,44 @@ class Catalog:
         if any(len(getattr(update, "snapshot_ids", [])) > 1 for update in change.updates):
             raise ValueError("one snapshot to an update, as in Iceberg's Java library before 1.9")
         creates = any(isinstance(requirement, AssertCreate) for requirement in change.requirements)
-        if creates and self.options["staging"] == "yes":
+        if creates and self.options["staging"] in ("yes", "kept"):
             self.need_free_name(namespace, table)
             file, base = None, None
         else:
             file, base, _ = self.need_table(namespace, table)
         for requirement in change.requirements:
             requirement.validate(base)
+        if creates and self.options["staging"] == "kept":
+            return 200, self.store(namespace, table, self.build_on_staged(namespace, table, change))
         empty = TableMetadataV1.model_construct(
             location="", last_column_id=-1, schema=Schema(), partition_spec=[]
         )
         metadata = update_table_metadata(base or empty, change.updates, not base, file)
         return 200, self.store(namespace, table, metadata)
+
+    def build_on_staged(self, namespace, table, change):
+        """The placeholder has the first ids, so the server numbers what is added from there."""
+        updates = []
+        for update in change.updates:
+            if update.action == "add-schema":
+                schema = update.schema_.model_copy(update={"schema_id": 1})
+                update = update.model_copy(update={"schema_": schema})
+            elif update.action == "add-spec":
+                spec = update.spec.model_copy(update={"spec_id": 1})
+                update = update.model_copy(update={"spec": spec})
+            if "sort-order" not in update.action:
+                updates.append(update)
+        return update_table_metadata(self.staged.pop((namespace, table)), tuple(updates))
+
+    def rename_table(self, request):
+        body = json.loads(request.body)
+        old, new = (
+            (tuple(body[k]["namespace"]), body[k]["name"]) for k in ("source", "destination")
+        )
+        self.need_table(*old)
+        self.need_free_name(*new)
+        self.tables[new] = self.tables.pop(old)
+        return 204, None
 
     def drop_table(self, request, namespace, table):
         self.need_table(namespace, table)

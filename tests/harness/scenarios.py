@@ -4,18 +4,26 @@ import json
 import os
 
 from harness.lineage import MERGE_ON_READ, V3, lineage
-from harness.mounts import act, commit, rows
+from harness.mounts import act, commit, rows, send
 from harness.values import canonical
 
 
 def make_start(table, kind=None):
     """Three snapshots of a partitioned table with a primary key, or more for some kinds."""
     table.mkdir()
+    if kind == "clone" and not table.with_name("source").exists():
+        make_start(table.with_name("source"))
+    if kind in ("create", "clone"):
+        return
     columns = [{"name": "id", "type": "long", "required": True}, {"name": "g", "type": "string"}]
     create = {"action": "create", "columns": columns, "primary-key": ["id"], "partition-by": ["g"]}
     act(table, create, {"action": "append", "rows": [{"id": 1, "g": "a"}, {"id": 2, "g": "a"}]})
     commit(table, "3,a\n4,b\n")
     commit(table, "5,b\n")
+    if kind == "cherry-pick":
+        act(table, {"action": "set-ref", "name": "side", "type": "branch"})
+        send(table, "branch=side", "upsert", "3,c\n")
+        commit(table, "6,a\n")
     if kind in PROPERTIES:
         act(table, {"action": "set-properties", "properties": PROPERTIES[kind]})
         commit(table, "6,a\n7,a\n8,a\n")
@@ -24,6 +32,10 @@ def make_start(table, kind=None):
 
 def document(*actions):
     return lambda table: act(table, *actions)
+
+
+def option(options, name, content):
+    return lambda table: commit(table, content, f"../commit,{options}/{name}")
 
 
 def staged(table):
@@ -58,6 +70,22 @@ TRANSACTIONS = {
     ),
     "vectors": lambda table: commit(table, "2,b\n7,a\n9,c\n", "upsert"),
     "compact-vectors": document({"action": "compact"}),
+    "backfill": option("where=g=a", "overwrite", "9,a\n"),
+    "partitions": option("partitions", "overwrite", "9,b\n"),
+    "delete-keys": option("key=g", "delete", "g\nb\n"),
+    "patch": option("patch", "upsert", "id,g\n2,c\n"),
+    "feed": option("op-column=op", "upsert", "id,g,op\n1,,d\n9,c,c\n"),
+    "stream": option("every=3600", "append", "6,a\n"),
+    "evolve": option("evolve", "append", "id,extra\n6,x\n"),
+    "bad-rows": option("bad-rows=1", "append", "6,a\nx,a\n"),
+    "update": document({"action": "update", "set": {"g": "c"}, "where": "id = 2"}),
+    "cherry-pick": document({"action": "cherry-pick", "from": "side"}),
+    "rewrite": document(
+        {"action": "alter-column", "name": "id", "type": "string", "rewrite": True}
+    ),
+    "sort": document({"action": "set-sort-order", "sort-by": ["id desc"]}, {"action": "compact"}),
+    "clone": document({"action": "clone", "from": "source"}),
+    "drop": lambda table: act(table, {"action": "drop-table", "name": table.name, "purge": True}),
 }
 # These kinds start from a table with such properties, in which a row has been deleted.
 PROPERTIES = {

@@ -139,6 +139,48 @@ class Draft:
         self.remove_where(lambda row: row["id"] in keys)
         self.add_rows(action["rows"])
 
+    def replace_regions(self, action):
+        regions = {row["region"] for row in action["rows"]}
+        self.remove_where(lambda row: row["region"] in regions)
+        self.add_rows(action["rows"])
+
+    def delete_keys(self, action):
+        keys = {row["id"] for row in action["rows"]}
+        self.remove_where(lambda row: row["id"] in keys)
+
+    def feed(self, action):
+        for change in action["rows"]:
+            row = {name: value for name, value in change.items() if name != "op"}
+            (self.delete_keys if change["op"] == "d" else self.upsert)({"rows": [row]})
+
+    def set_values(self, test, changes):
+        for serial, count in list(self.state.rows.items()):
+            if test(old := self.model.values[serial]):
+                self.model.values[changes["v"]] = old | changes
+                moved = self.state.rows - Counter({serial: count}) + Counter({changes["v"]: count})
+                self.change(rows=moved)
+
+    def update(self, action):
+        self.set_values(lambda row: f"v = {row['v']}" == action["where"], action["set"])
+
+    def patch(self, action):
+        for changes in action["rows"]:
+            self.set_values(lambda row, key=changes["id"]: row["id"] == key, changes)
+
+    def evolve(self, action):
+        for name in action["rows"][0].keys() - {column.name for column in self.state.columns}:
+            self.add_column({"name": name, "type": "long"})
+        self.append(action)
+
+    def cherry_pick(self, action):
+        model, own = self.model, set(self.model.ancestors(self.parent))
+        source = model.refs[action["from"]]
+        fork = next(snapshot for snapshot in model.ancestors(source) if snapshot in own)
+        before, after = (model.snapshots[s].state.rows for s in (fork, source))
+        require(before - after <= self.state.rows)
+        self.change(rows=self.state.rows - (before - after) + (after - before))
+        self.retaken |= {name for name, _ in model.holdings(source) - model.holdings(fork)}
+
     def truncate(self, _):
         self.remove_where(lambda _: True)
 
@@ -250,4 +292,4 @@ class Draft:
     def keep_rows(self, _):
         pass
 
-    compact = remove_orphans = add_partition = primary_key = keep_rows
+    compact = remove_orphans = add_partition = primary_key = set_sort_order = keep_rows

@@ -1,4 +1,4 @@
-"""Trino on loopback, with one Iceberg catalog, `ice`, that reaches a test store."""
+"""Trino on loopback, with an Iceberg catalog, `ice`, that reaches a test store."""
 
 import json
 import urllib.request
@@ -24,7 +24,9 @@ class TrinoError(Exception):
 
 
 class Trino(Server):
-    def __init__(self, directory, s3_endpoint):
+    """`more_catalogs` has the settings of others, by name."""
+
+    def __init__(self, directory, s3_endpoint, **more_catalogs):
         super().__init__(directory)
         if not PLUGIN.is_dir():
             pytest.skip("Trino is not installed")
@@ -34,7 +36,9 @@ class Trino(Server):
             (self.directory / folder).mkdir(parents=True)
         (self.directory / "plugins/iceberg").symlink_to(PLUGIN)
         self.write_properties("etc/config.properties", self.server_settings())
-        self.write_properties("etc/catalog/ice.properties", self.catalog_settings(s3_endpoint))
+        for name, settings in {"ice": self.own_metastore(), **more_catalogs}.items():
+            settings = settings | self.catalog_settings(s3_endpoint)
+            self.write_properties(f"etc/catalog/{name}.properties", settings)
         self.command = [JAVA, *JVM_OPTIONS, "-cp", LIBRARIES, "io.trino.server.TrinoServer"]
 
     def write_properties(self, name, settings):
@@ -51,11 +55,15 @@ class Trino(Server):
             "plugin.dir": self.directory / "plugins",
         }
 
+    def own_metastore(self):
+        return {
+            "iceberg.catalog.type": "TESTING_FILE_METASTORE",
+            "hive.metastore.catalog.dir": f"file://{self.directory}/metastore",
+        }
+
     def catalog_settings(self, s3_endpoint):
         return {
             "connector.name": "iceberg",
-            "iceberg.catalog.type": "TESTING_FILE_METASTORE",
-            "hive.metastore.catalog.dir": f"file://{self.directory}/metastore",
             "iceberg.register-table-procedure.enabled": "true",
             "fs.native-s3.enabled": "true",
             "s3.endpoint": s3_endpoint,

@@ -54,7 +54,7 @@ def test_every_encoding_codec_and_page_version_reads_back(lake):
         assert canonical(rows(table)) == canonical(expected), name
 
 
-@pytest.mark.parametrize("codec", ["zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"])
+@pytest.mark.parametrize("codec", ["zstd", "snappy", "gzip", "brotli", "lz4_raw", "uncompressed"])
 def test_peers_read_what_is_written(lake, codec):
     duckdb, polars = pytest.importorskip("duckdb"), pytest.importorskip("polars")
     sample = sample_table(scale(200, 20000), seed=2)
@@ -67,7 +67,10 @@ def test_peers_read_what_is_written(lake, codec):
     (path,) = stored_files(lake, "t")
 
     group = pq.read_metadata(path).row_group(0)
-    assert (group.num_rows, group.column(0).compression) == (150, codec.upper())
+    assert (group.num_rows, group.column(0).compression) == (
+        150,
+        codec.upper().removesuffix("_RAW"),
+    )
     read = pq.read_table(path, page_checksum_verification=True)
     assert canonical(arrow_rows(read)) == expected
     assert canonical(pyiceberg_rows(lake.pyiceberg())) == expected

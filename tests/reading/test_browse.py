@@ -188,6 +188,8 @@ def test_the_staleness_check_can_fail(lake):
 def test_other_writers_show_after_refresh(any_lake):
     reader = any_lake.mount("refresh=0.1")
     table = any_lake.new_table()
+    if any_lake.is_flat:
+        (reader.folder / "t").mkdir()
     wait_until((reader.folder / "t").exists, "the folder")
     assert os.listdir(reader.folder / "t") == []
     for number in [1, 2]:

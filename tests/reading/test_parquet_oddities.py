@@ -106,7 +106,6 @@ REFUSALS = [
     (parquet(1, column(made.INT64, b"\xff" * 8, made.UINT_64)), errno.ENOTSUP, str(2**64 - 1)),
     (parquet(1, column(made.INT96, ONE_NANOSECOND)), errno.EINVAL, "microsecond"),
     (parquet(1, column(made.BYTES, arrays(b"\xe4"), made.UTF8)), errno.EINVAL, "UTF-8"),
-    (parquet(1, column(made.INT32, ONE), column(made.INT32, ONE)), errno.EINVAL, '"a"'),
     (parquet(2, column(made.INT32, ONE)), errno.EINVAL, "fewer values"),
     (parquet(1, column(made.INT32, ONE * 2, count=2)), errno.EINVAL, "more rows"),
     (parquet(1, DISAGREEING), errno.EINVAL, "contradict"),

@@ -35,12 +35,13 @@ def settled(table):
     return wait_until(verdict, "an unknown outcome to be settled")
 
 
+@pytest.mark.parametrize("options", [(), pytest.param(("journal",), marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", TRANSACTIONS)
-def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path, kind):
+def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path, kind, options):
     disk, transaction = FaultyDisk(interposer, tmp_path), TRANSACTIONS[kind]
     witness = lake.mount("refresh=0").folder
-    victim = lake.mount("refresh=0", "commit_timeout=0.1", env=disk.env).folder
-    (witness / "start").mkdir() if kind == "create" else make_start(witness / "start", kind)
+    victim = lake.mount("refresh=0", "commit_timeout=0.1", *options, env=disk.env).folder
+    make_start(witness / "start", kind)
     start = (lake.path / "start").rename(tmp_path / "start")
     names = (f"t{number}" for number in itertools.count())
 
@@ -49,10 +50,14 @@ def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path,
         shutil.copytree(start, lake.path / name)
         return name
 
+    def observe(name):
+        (victim / name / "log").exists()  # which publishes its journal
+        return state_of(witness / name)
+
     name = fresh_table()
-    old = state_of(witness / name)
+    old = observe(name)
     transaction(victim / name)
-    new = state_of(witness / name)
+    new = observe(name)
     assert new != old
 
     answers, stride = Counter(), scale(11, 1)
@@ -67,10 +72,10 @@ def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path,
             answers[answer] += 1
             if answer == "unknown":
                 answer = settled(victim / name)
-            assert state_of(witness / name) == (new if answer == "committed" else old), where
+            assert observe(name) == (new if answer == "committed" else old), where
             if answer != "committed":
                 transaction(victim / name)
-                assert state_of(witness / name) == new, where
+                assert observe(name) == new, where
     assert answers["failed"] or stride > 1
     print(f"{kind}: {answers.total()} faults, {dict(answers)}")
 

@@ -3,221 +3,28 @@
 import csv
 import itertools
 import json
-import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from errno import EBUSY, EEXIST, EINVAL, ENOENT
 
 import pytest
 
-from harness.actions import action, backdate, create, document, refs
-from harness.lineage import FORMATS, LineageWatch, files_of, row_versions
-from harness.machine import scale
+from harness.actions import backdate, create, document, refs
+from harness.followers import Follower, row_counts
+from harness.lineage import FORMATS, LineageWatch, row_versions
+from harness.model_author import FIXED, TERMS, Author, as_json
 from harness.mounts import commit, head, results, rows, snapshot_ids
 from harness.spark_writer import SparkWriter
-from harness.table_model import Column, Impossible, Model, Snapshot, State
+from harness.table_model import Impossible, Model, Snapshot, State
 from harness.values import canonical, pyiceberg_rows
 
-FIXED = (Column("id", "id", "long"), Column("v", "v", "long"), Column("region", "region", "string"))
-REGIONS = ["eu", "us", "af"]
-TERMS = {"region": "identity", "bucket(2, id)": "bucket[2]", "truncate(20, id)": "truncate[20]"}
 # The model knows no files, so it cannot tell when these are refused.
 MAY_FAIL = {
     "revert": {EBUSY, EINVAL, ENOENT},
     "drop-partition": {EINVAL, ENOENT},
+    "cherry-pick": {EBUSY, EINVAL, ENOENT},
     "add-partition": {EEXIST},
 }
-
-
-def as_json(columns):
-    return [{"name": c.name, "type": c.type, "required": c.name == "id"} for c in columns]
-
-
-class Author:
-    """Makes up documents that are valid on the model's state. `draw_*` give actions, or nothing."""
-
-    def __init__(self, seed, folder, spark_writer):
-        self.random, self.folder, self.spark_writer = random.Random(seed), folder, spark_writer
-        self.serials = itertools.count(1)
-        self.file_rows, self.with_ids = {}, []
-        self.model = self.table = self.racing = None
-
-    def pick(self, choices):
-        choices = sorted(choices, key=str)
-        return [self.random.choice(choices)] if choices else []
-
-    def added_columns(self):
-        return [column for column in self.model.state().columns if column not in FIXED]
-
-    def name(self):
-        return f"c{next(self.serials)}"
-
-    def rows(self, count, fixed_only=False):
-        extra = [] if fixed_only or self.racing else self.added_columns()
-        return [
-            {"id": key, "v": next(self.serials), "region": self.random.choice(REGIONS)}
-            | {c.name: self.random.choice([None, key]) for c in extra}
-            for key in self.random.sample(range(40), count)
-        ]
-
-    def draw_append(self):
-        return [action("append", rows=self.rows(self.random.randint(1, 5)))]
-
-    def draw_upsert(self):
-        return [action("upsert", rows=self.rows(self.random.randint(1, 5)))]
-
-    def draw_delete(self):
-        low, region = self.random.randrange(40), self.random.choice(REGIONS)
-        conditions = [
-            f"id >= {low} and id < {low + 8}",
-            f"region = '{region}' and not id in ({low}, 1)",
-        ]
-        return [action("delete", where=self.random.choice(conditions))]
-
-    def draw_truncate(self):
-        return [action("truncate"), *self.draw_append()]
-
-    def draw_compact(self):
-        return [action("compact")]
-
-    def draw_add_files(self):
-        path, content = str(self.folder / f"{self.name()}.parquet"), self.rows(1, fixed_only=True)
-        arrow = pytest.importorskip("pyarrow")
-        pytest.importorskip("pyarrow.parquet").write_table(arrow.Table.from_pylist(content), path)
-        self.file_rows[path] = content
-        return [action("add-files", files=[path])]
-
-    def draw_remove_files(self):
-        files = [file["path"] for file in files_of(self.table, "data")]
-        paths = self.random.sample(files, min(len(files), 1))
-        for path in paths:
-            self.file_rows[path] = self.spark_writer.live_rows_in(path)
-        return [action("remove-files", paths=[path]) for path in paths]
-
-    def draw_revert(self):
-        standing = list(self.model.standing(self.model.refs["main"]))
-        return [action("revert", snapshot=s) for s in self.pick(standing[:-1][:2])]
-
-    def draw_rollback(self):
-        retained = [s for s in self.model.snapshots if s in self.model.retained]
-        return [action("rollback", snapshot=self.random.choice(retained[-4:]))]
-
-    def draw_add_column(self):
-        return [action("add-column", name=self.name(), type="int")]
-
-    def draw_drop_column(self):
-        return [action("drop-column", name=c.name) for c in self.pick(self.added_columns())]
-
-    def draw_rename_column(self):
-        return [
-            action("rename-column", name=c.name, to=self.name())
-            for c in self.pick(self.added_columns())
-        ]
-
-    def draw_alter_column(self):
-        return [
-            action("alter-column", name=c.name, type="long")
-            for c in self.pick(self.added_columns())
-        ]
-
-    def draw_set_schema(self):
-        columns = [*FIXED, *self.added_columns()[1:], Column("", self.name(), "int")]
-        return [action("set-schema", columns=as_json(self.random.sample(columns, len(columns))))]
-
-    def draw_primary_key(self):
-        return [action("primary-key", columns=[]), action("primary-key", columns=["id"])]
-
-    def draw_set_spec(self):
-        return [
-            action(
-                "set-spec", partition_by=self.random.sample(list(TERMS), self.random.randrange(3))
-            )
-        ]
-
-    def partition_action(self, name):
-        return [action(name, partition={"region": self.random.choice(REGIONS)})]
-
-    def draw_add_partition(self):
-        if self.model.state().spec == ("region",):
-            return self.partition_action("add-partition")
-        return [
-            action("set-spec", partition_by=["region"]),
-            *self.partition_action("add-partition"),
-        ]
-
-    def draw_drop_partition(self):
-        return (
-            self.partition_action("drop-partition") if "region" in self.model.state().spec else []
-        )
-
-    def draw_add_index(self):
-        return [action("add-index", name=self.name(), column="v")]
-
-    def draw_drop_index(self):
-        return [action("drop-index", name=name) for name in self.pick(self.model.state().indexes)]
-
-    def draw_set_properties(self):
-        return [action("set-properties", properties={f"p{self.random.randrange(3)}": self.name()})]
-
-    def draw_remove_properties(self):
-        return [action("remove-properties", keys=[key]) for key in self.pick(self.model.properties)]
-
-    def draw_set_ref(self):
-        name = f"tag{self.random.randrange(2)}"
-        return [action("set-ref", name=name, snapshot=s) for s in self.pick(self.model.retained)]
-
-    def draw_drop_ref(self):
-        return [
-            action("drop-ref", name=name) for name in self.pick(set(self.model.refs) - {"main"})
-        ]
-
-    def draw_fast_forward(self):
-        model = self.model
-        if model.refs["main"] in model.ancestors(model.refs.get("branch")):
-            return [action("fast-forward", name="main", to="branch")]
-        branch = action("set-ref", name="branch", type="branch", snapshot=model.refs["main"])
-        return [] if self.racing else [branch]
-
-    def draw_expire_snapshots(self):
-        return [
-            action("expire-snapshots", older_than="2999", retain_last=self.random.randint(1, 6))
-        ]
-
-    def draw_remove_orphans(self):
-        return [action("remove-orphans")]
-
-    def document(self, kind):
-        actions = getattr(self, f"draw_{kind}")()
-        if not actions:
-            return None
-        made = {"actions": actions}
-        if (
-            kind in ("append", "upsert", "delete")
-            and "branch" in self.model.refs
-            and self.random.randrange(2)
-        ):
-            made["branch"] = "branch"
-        elif kind == "append" and self.random.randrange(2):
-            if self.with_ids and self.random.randrange(2):
-                return self.random.choice(self.with_ids[-2:])
-            made = {
-                "id": self.name(),
-                "actions": [action("append", rows=self.rows(2, fixed_only=True))],
-            }
-            self.with_ids.append(made)
-        elif (
-            kind.endswith(("column", "schema")) or kind == "rollback"
-        ) and "branch" in self.model.refs:
-            # Whether a branch gets back the values of a dropped column depends on its files.
-            actions.insert(0, action("drop-ref", name="branch"))
-        return made
-
-    def kinds(self):
-        """All kinds in random order, again and again, with enough rows coming in."""
-        kinds = [name[5:] for name in dir(self) if name.startswith("draw_")]
-        kinds += ["append"] * 8 + ["upsert", "delete", "revert", "fast_forward"] * 2
-        while True:
-            yield from self.random.sample(kinds, len(kinds))
 
 
 def observe(table):
@@ -251,7 +58,11 @@ def predict(model):
 def send(table, name, sent, racing):
     """The snapshot that it made or duplicated, in a list that is empty if it was refused."""
     try:
-        commit(table, json.dumps(sent), name)
+        if "file" in sent:
+            options, verb = sent["file"]
+            commit(table, sent["actions"][0]["rows"], f"../commit,message={name},{options}/{verb}")
+        else:
+            commit(table, json.dumps(sent), name)
     except OSError as error:
         kinds = [item["action"] for item in sent["actions"]]
         allowed = {code for kind in kinds for code in MAY_FAIL.get(kind, ())}
@@ -261,7 +72,10 @@ def send(table, name, sent, racing):
             allowed |= {EBUSY, EEXIST, EINVAL, ENOENT}
         assert error.errno in allowed, (sent, error)
         return []
-    return [line["snapshot-id"] for line in results(table) if line["name"] == name]
+    (line,) = (
+        x for x in results(table) if name in (x["name"], x.get("options", {}).get("message"))
+    )
+    return [head(table) if line["status"] == "journaled" else line["snapshot-id"]]
 
 
 def explain(model, outcomes, file_rows, shown):
@@ -298,6 +112,17 @@ def check_changes(table, model, snapshot):
             assert not added & removed
 
 
+def check_since(table, model, rng):
+    """Between any two snapshots, whatever lies between them."""
+    point, snapshot = (rng.choice(sorted(model.retained)) for _ in range(2))
+    before, after = (model.snapshots[s].state for s in (point, snapshot))
+    added, removed = (
+        serials_in(table / f"snapshots/{snapshot}/since/{point}/{name}.csv")
+        for name in ("added", "removed")
+    )
+    assert removed <= before.rows and before.rows - removed + added == after.rows
+
+
 def check_pyiceberg(peer, model, shown):
     assert {name: ref.snapshot_id for name, ref in peer.refs().items()} == model.refs
     assert {snapshot.snapshot_id for snapshot in peer.snapshots()} == model.retained
@@ -331,57 +156,115 @@ def commit_with_spark(author, kind):
     return [({"engine": "spark", "actions": [drawn]}, made if made != before else None)]
 
 
-def pytest_generate_tests(metafunc):
-    quick = [("v2-copy-on-write", 0, 50), ("v3-copy-on-write", 1, 20), ("v3-merge-on-read", 2, 25)]
-    forms = itertools.cycle(["v2-copy-on-write", *FORMATS])
-    full = [(next(forms), seed, 150) for seed in range(16)]
-    metafunc.parametrize("form, seed, steps", scale(quick, full))
+def cases(quick, full):
+    return [*quick, *(pytest.param(*case, marks=pytest.mark.full) for case in full)]
 
 
-def test_the_mount_a_model_and_other_engines_agree(lake, java, spark, tmp_path, form, seed, steps):
-    properties = {"commit.manifest.min-count-to-merge": 5, **FORMATS.get(form, {})}
-    first = create(lake.new_table("t", "refresh=0"), columns=as_json(FIXED), properties=properties)
-    tables = [first, lake.mount("refresh=0") / "t"]
-    model = Model({}, {1: Snapshot(State(Counter(), FIXED), None, None)}, {1}, {"main": 1})
-    author, known = Author(seed, tmp_path, SparkWriter(spark, lake.path / "t")), {}
-    kinds, watch = author.kinds(), LineageWatch() if form.startswith("v3") else None
-    spark_kinds = itertools.cycle(SparkWriter.KINDS)
-    for step in range(steps):
-        writers = author.random.choice([1, 1, 2, 3])
-        author.model, author.table, author.racing = model, first, writers > 1
-        if step % 5 == 3 and form in FORMATS:
-            outcomes = commit_with_spark(author, next(spark_kinds))
-        else:
-            documents = [sent for _ in range(writers) if (sent := author.document(next(kinds)))]
-            if not author.racing and "remove-orphans" in str(documents):
-                backdate(lake.path)
-            elif "remove-orphans" in str(documents):
-                continue
-            outcomes = commit_racing(author, documents, tables, step)
-        table = author.random.choice(tables)
+class Run:
+    """Two mounts of one table, the model of it, and a follower."""
+
+    def __init__(self, lake, form, author, *options):
+        self.lake, self.author, self.is_journaled = lake, author, "journal" in options
+        properties = {"commit.manifest.min-count-to-merge": 5, **FORMATS.get(form, {})}
+        self.first = lake.new_table("t", "refresh=0", *options)
+        create(self.first, columns=as_json(FIXED), properties=properties)
+        self.tables = [self.first, lake.mount("refresh=0", *options).folder / "t"]
+        self.model = Model({}, {1: Snapshot(State(Counter(), FIXED), None, None)}, {1}, {"main": 1})
+        self.kinds, self.digests = author.kinds(), {}
+        self.follower = Follower(self.first / "follow/1")
+        self.follower.head = 1
+        author.table = self.first
+
+    def commit(self, step):
+        """A journaled append does not learn its snapshot, so it cannot be placed in a race."""
+        author = self.author
+        writers = 1 if self.is_journaled else author.random.choice([1, 1, 2, 3])
+        author.model, author.racing = self.model, writers > 1
+        documents = [sent for _ in range(writers) if (sent := author.document(next(self.kinds)))]
+        if "remove-orphans" in str(documents):
+            if author.racing or self.lake.kind != "local":
+                return []
+            backdate(self.lake.path)
+        return commit_racing(author, documents, self.tables, step)
+
+    def check(self, outcomes):
+        """Gives what a mount shows."""
+        table = self.author.random.choice(self.tables)
         shown = observe(table)
-        model = explain(model, outcomes, author.file_rows, shown)
-        for snapshot in model.snapshots if watch else ():
-            if snapshot in model.retained and snapshot not in watch.versions:
-                causes = [sent["actions"] for sent, made in outcomes if made == snapshot]
-                watch.check(table, model, snapshot, {a["action"] for c in causes for a in c})
-        if watch:
-            theirs = row_versions(java("rows", lake.path / "t", lineage=True))
-            assert theirs == watch.versions[model.refs["main"]]
+        model = self.model = explain(self.model, outcomes, self.author.file_rows, shown)
         for snapshot, digest in digests(table).items():
-            if snapshot not in known:
+            if snapshot not in self.digests:
                 check_changes(table, model, snapshot)
-            assert known.setdefault(snapshot, digest) == digest
-        check_pyiceberg(lake.pyiceberg(), model, shown)
-        assert canonical(java("rows", lake.path / "t")) == shown["main"][0]
-        if step % 5 == 4:
-            assert canonical(spark.rows(lake.path / "t")) == shown["main"][0]
+            assert self.digests.setdefault(snapshot, digest) == digest
+        check_since(table, model, self.author.random)
+        check_pyiceberg(self.lake.pyiceberg(), model, shown)
+        assert head(self.first) == model.refs["main"]
+        assert self.follower.catch_up(model.refs["main"]) == row_counts(
+            table / "current/rows.jsonl"
+        )
+        return shown
 
-    uncached = lake.mount() / "t"
-    assert digests(uncached) == {snapshot: known[snapshot] for snapshot in model.retained}
-    for snapshot in model.retained:
-        state = model.snapshots[snapshot].state
-        expected = model.shown_rows(state.rows, state.columns)
-        assert canonical(rows(uncached, f"snapshots/{snapshot}")) == canonical(expected)
-        assert canonical(java("rows", lake.path / "t", snapshot=snapshot)) == canonical(expected)
-        assert canonical(spark.rows(lake.path / "t", snapshot)) == canonical(expected)
+    def check_history(self):
+        """Through a new mount. Gives the rows of each snapshot."""
+        model, uncached, expected = self.model, self.lake.mount().folder / "t", {}
+        assert digests(uncached) == {
+            snapshot: self.digests[snapshot] for snapshot in model.retained
+        }
+        for snapshot in model.retained:
+            state = model.snapshots[snapshot].state
+            expected[snapshot] = canonical(model.shown_rows(state.rows, state.columns))
+            assert canonical(rows(uncached, f"snapshots/{snapshot}")) == expected[snapshot]
+        return expected
+
+
+FORMS = ["v2-copy-on-write", *FORMATS]
+QUICK = [("v2-copy-on-write", 0, 50), ("v3-copy-on-write", 1, 20), ("v3-merge-on-read", 2, 25)]
+
+
+@pytest.mark.parametrize(
+    "form, seed, steps", cases(QUICK, [(FORMS[seed % 4], seed, 150) for seed in range(16)])
+)
+def test_the_mount_a_model_and_other_engines_agree(lake, java, spark, tmp_path, form, seed, steps):
+    folder = lake.path / "t"
+    run = Run(lake, form, Author(seed, tmp_path, SparkWriter(spark, folder)))
+    watch = LineageWatch() if form.startswith("v3") else None
+    spark_kinds = itertools.cycle(SparkWriter.KINDS)
+    with run.follower:
+        for step in range(steps):
+            if step % 5 == 3 and form in FORMATS:
+                run.author.model = run.model
+                outcomes = commit_with_spark(run.author, next(spark_kinds))
+            else:
+                outcomes = run.commit(step)
+            shown, model = run.check(outcomes), run.model
+            for snapshot in model.snapshots if watch else ():
+                if snapshot in model.retained and snapshot not in watch.versions:
+                    causes = [sent["actions"] for sent, made in outcomes if made == snapshot]
+                    watch.check(
+                        run.first, model, snapshot, {a["action"] for c in causes for a in c}
+                    )
+            if watch:
+                theirs = row_versions(java("rows", folder, lineage=True))
+                assert theirs == watch.versions[model.refs["main"]]
+            assert canonical(java("rows", folder)) == shown["main"][0]
+            if step % 5 == 4:
+                assert canonical(spark.rows(folder)) == shown["main"][0]
+    for snapshot, expected in run.check_history().items():
+        assert canonical(java("rows", folder, snapshot=snapshot)) == expected
+        assert canonical(spark.rows(folder, snapshot)) == expected
+
+
+PLACES = list(itertools.product(["local", "s3", "sqlite", "rest"], ["journal", "rw"]))
+
+
+@pytest.mark.parametrize(
+    "kind, option, steps",
+    cases([("s3", "journal", 25), ("rest", "rw", 25)], [(*place, 150) for place in PLACES]),
+)
+def test_the_model_holds_on_each_store_and_catalog(request, kind, option, steps):
+    seed = PLACES.index((kind, option))
+    run = Run(request.getfixturevalue(f"{kind}_lake"), FORMS[seed // 2 % 2], Author(seed), option)
+    with run.follower:
+        for step in range(steps):
+            run.check(run.commit(step))
+    run.check_history()

@@ -69,10 +69,7 @@ class Sweep:
 
     def new_table(self):
         table = self.subject.folder / next(self.names)
-        if self.kind == "create":
-            table.mkdir()
-        else:
-            make_start(table, self.kind)
+        make_start(table, self.kind)
         return table
 
     def observe(self, table):

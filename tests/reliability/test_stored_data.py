@@ -6,12 +6,14 @@ release that it is named for, with tests/fixtures/generate, and is never changed
 import hashlib
 import json
 import os
+import re
 import shutil
 
 import pytest
 
-from harness.machine import ROOT
+from harness.machine import ROOT, need_program
 from harness.mounts import commit, results, rows
+from harness.pages import run_script
 
 RELEASES = sorted(path.name for path in (ROOT / "tests/fixtures").iterdir() if path.is_dir())
 
@@ -64,3 +66,24 @@ def test_the_journal_is_recovered_and_kept_input_can_be_retried(restored, lake):
     )
     kept.rename(table / "commit" / kept.name)
     assert rows(table)[-1]["colour"] == "red"
+
+
+VARYING = (
+    r'\d{4}-\d\d-\d\dT[\d:.]+Z|[0-9a-f]{8}-[0-9a-f-]{27}|"pid":\d+|\t\w+(?=\t[^\t]*$)|/\S*/home'
+)
+
+
+def lines_of(output):
+    """Without times, UUIDs, pids, users and homes, and what may be added: keys and remedies."""
+    lines = (re.sub(VARYING, "*", line) for line in output.splitlines())
+    return [re.split(',"time":|; ', line)[0] for line in lines]
+
+
+@pytest.mark.parametrize("shell", ["bash", "dash", "busybox"])
+@pytest.mark.parametrize(
+    "page", sorted(ROOT.glob("tests/fixtures/*/manual/*.txt")), ids=lambda p: p.stem
+)
+def test_the_scripts_of_a_releases_manual_print_what_they_did(mount, page, shell):
+    command = [need_program(shell), *(["sh"] if shell == "busybox" else [])]
+    output = run_script(page.read_text(), mount, shell=command)
+    assert lines_of(output) == lines_of(page.with_suffix(".out").read_text())

@@ -13,6 +13,7 @@ import pytest
 
 from harness.catalogs import RestLake, settings_env
 from harness.clouds import ACCOUNT, ACCOUNT_KEY, AZURE_HOST, connection_string
+from harness.lakes import static_table
 from harness.mounts import MountError, commit, rows
 from harness.proxy import Proxy
 
@@ -293,4 +294,5 @@ def test_vended_credentials_are_used_and_renewed(request, kind, rest_server, mou
         commit(table, ROW)
         assert "credentials" in lake.requests()
         assert all(secret in r.target + str(r.headers) for r in gate.log)
-        assert lake.pyiceberg(table.name).scan().to_arrow().to_pylist() == ROW + ROW
+        peer = static_table(lake.pyiceberg(table.name).metadata_location, cloud.properties)
+        assert peer.scan().to_arrow().to_pylist() == ROW + ROW

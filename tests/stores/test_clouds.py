@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -20,6 +21,7 @@ from harness.clouds import (
 )
 from harness.machine import free_port, scale
 from harness.mounts import MountError, act, commit, rows, shell, snapshot_ids
+from harness.pages import run_script, shell_blocks
 from harness.path_peer import append_with_pyiceberg, sorted_ids
 from harness.proxy import Proxy
 from harness.values import pyiceberg_rows
@@ -140,14 +142,16 @@ def test_a_listing_follows_its_pages(cloud, front):
     names = [f"t {number}+é&%2F" for number in range(7)]
     for name in names:
         cloud.put(f"lake/{name}/metadata/version-hint.text", b"1")
+        cloud.put(f"lake/{name}.txt", b"")  # the emulator of GCS counts only files
 
     def shrink_pages(request):
         request.target = request.target.replace("esults=1000", "esults=3")
         if cloud.kind == "azure":
             cloud.drop_conditions(request)
 
+    shown = [name.replace("%", "%25") for name in names]
     front.inject(shrink_pages, lambda r: "esults=1000" in r.target, times=math.inf)
-    assert sorted(os.listdir(cloud.mount().folder)) == [".bergfs", *names]
+    assert sorted(os.listdir(cloud.mount().folder)) == [".bergfs", *shown]
     assert [r for r in front.log if {"pageToken", "marker"} & r.query.keys()]
 
 
@@ -266,3 +270,13 @@ def test_no_secret_is_shown(cloud, front, mount):
     assert "results" in shell(f"grep -rsl Odd {places}", check=False).stdout
     words = " ".join(f"-e '{word}'" for word in (secret, quote(secret), ACCOUNT_KEY))
     assert shell(f"grep -rslF {words} {places}", check=False).stdout == ""
+
+
+def test_the_manuals_set_up_works(cloud, mount, monkeypatch):
+    script = shell_blocks("docs/clouds.md", "bash")[cloud.kind == "azure"]
+    script = re.sub(r"\w+://\S+", cloud.source, script)
+    monkeypatch.setenv("STORAGE_KEY", ACCOUNT_KEY)
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", cloud.endpoint)
+    monkeypatch.setenv("AZURE_STORAGE_SERVICE_ENDPOINT", f"{cloud.endpoint}/{ACCOUNT}")
+    run_script(script, mount)
+    assert pyiceberg_rows(cloud.pyiceberg("orders")) == ROW

@@ -180,6 +180,11 @@ static void lists_read_back_with_summaries_that_leave_out_nan(void **state)
     (void)state;
     SCOPED(written_free) struct written written = {0};
     write_files(&written, 300);
+    assert_int_equal(written.listed.partition_count, 0); /* Java orders these UUIDs otherwise */
+    for (size_t i = 0; i < written.files.count; i++)
+        ((struct value *)written.files.items[i]->partition)[SAMPLE_UUID_PARTITION].is_null = true;
+    written.bytes.size = 0;
+    write_manifest(&written);
     written.listed.added_snapshot = NO_SNAPSHOT;
     written.listed.sequence_number = NO_SEQUENCE_NUMBER;
     SCOPED(buffer_free) struct buffer bytes = {0};

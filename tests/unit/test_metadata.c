@@ -143,7 +143,8 @@ static void add_history(uint64_t *seed, struct json *root, int version)
         json_set(entry, "snapshot-id", snapshot_id_to_json(id));
         json_set_int(entry, "timestamp-ms", 1000 + i);
     }
-    json_set(root, "current-snapshot-id", snapshot_id_to_json(id));
+    if (count || version < 3) /* which may not say -1 */
+        json_set(root, "current-snapshot-id", snapshot_id_to_json(id));
     if (count && one_in(seed, 2)) {
         struct json *refs = json_set(root, "refs", json_new_object());
         json_set(refs, random_text(seed), random_ref(seed, "tag", id));

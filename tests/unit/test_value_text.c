@@ -114,7 +114,7 @@ static void what_does_not_fit_is_refused_with_the_cause(void **state)
         {"date", "03/04/2026", "ambiguous"},
         {"date", "2026-02-29", "no such day"},
         {"date", "13/13/2026", "no such day"},
-        {"date", "26-01-05", "not a date"},
+        {"date", "26-01-05", "its year has two digits"},
         {"date", "46085", "not a date"},
         {"date", "2026-01-05 10:00", "time of day"},
         {"date", "+9999999-01-01", "out of range"},

@@ -10,6 +10,7 @@
 #include "store/base64.h"
 #include "store/gcs/credentials.h"
 #include "store/remote/token_service.h"
+#include "store/retry.h"
 
 #define TOKEN_ATTEMPTS 4
 #define EARLIEST_RENEWAL_MS ((int64_t)60 * 1000) /* before a token expires */
@@ -232,17 +233,23 @@ static int ask_token_server(struct rest_auth *auth, struct http_response *respon
                                    .body = slice_of(auth->token_form),
                                    .ca_file = auth->ca_file,
                                    .body_limit = MIB};
-    for (int attempt = 1;; attempt++) {
+    int64_t deadline_ms = clock_monotonic_ms() + retry_patience_ms();
+    for (int failures = 0, waits = 0;;) {
         metrics_add("bergfs_catalog_requests_total{kind=\"token\"}", 1);
         int result = http_send(&request, response, err);
-        bool may_pass = result < 0 ? err->code == EIO && !response->hopeless
-                                   : response->status >= 500 || response->status == 429;
-        if (!may_pass || attempt == TOKEN_ATTEMPTS)
+        bool may_pass =
+            result < 0 ? err->code == EIO && !response->hopeless : response->status >= 500;
+        if (result == 0 && response->status == 429) {
+            int waited = retry_wait_out(response, ++waits, deadline_ms, err);
+            if (waited <= 0)
+                return waited;
+        } else if (!may_pass || ++failures == TOKEN_ATTEMPTS) {
             return result < 0 ? error_wrap(err, "cannot get an OAuth2 token") : 0;
+        } else if (cancel_backoff(failures, 50, 1000, err) < 0) {
+            return -1;
+        }
         http_response_free(response);
         *response = (struct http_response){0};
-        if (cancel_backoff(attempt, 50, 1000, err) < 0)
-            return -1;
     }
 }
 
@@ -257,7 +264,7 @@ static char *fetch_token(struct rest_auth *auth, int64_t *life_ms, struct error 
     if (response.status != 200 || !token || !*token) {
         const char *why = json_string(json_get(reply, "error_description"));
         why = why ? why : json_string(json_get(reply, "error"));
-        error_fill(err, response.status >= 500 ? EIO : EACCES,
+        error_fill(err, response.status >= 500 || response.status == 429 ? EIO : EACCES,
                    "the OAuth2 server gave no token for the client credentials (HTTP %ld): %s",
                    response.status, rest_auth_censor(auth, why ? why : "it gave no reason"));
         return NULL;

@@ -4,8 +4,11 @@
 #include <strings.h>
 
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/metrics.h"
 #include "catalog/backend.h"
+#include "store/open/open.h"
+#include "store/retry.h"
 
 #define ATTEMPTS 5
 #define HEADER_PREFIX "header."
@@ -49,9 +52,15 @@ static bool may_pass(const struct rest_request *request, const struct http_respo
 {
     if (!response->status)
         return !response->hopeless && !(request->changes && response->maybe_sent);
+    return !request->changes &&
+           (response->status > 501 || (response->status == 500 && attempt == 1));
+}
+
+/* A 503 may come after a change was made, whatever it says about waiting. */
+static bool is_throttled(const struct rest_request *request, const struct http_response *response)
+{
     return response->status == 429 ||
-           (!request->changes &&
-            (response->status > 501 || (response->status == 500 && attempt == 1)));
+           (response->status == 503 && !request->changes && retry_after_ms(response) >= 0);
 }
 
 int rest_send(struct rest_client *client, const struct rest_request *request,
@@ -60,23 +69,29 @@ int rest_send(struct rest_client *client, const struct rest_request *request,
     SCOPED(buffer_free) struct buffer body = {0};
     if (request->body)
         json_write(&body, request->body, JSON_COMPACT);
+    int64_t deadline_ms = clock_monotonic_ms() + retry_patience_ms();
     bool renewed = false;
-    for (int attempt = 1;; attempt++) {
+    for (int failures = 0, waits = 0;;) {
         SCOPED(rest_proof_free) struct rest_proof proof = {0};
         int result = send_once(client, request, buffer_slice(&body), &proof, response, err);
-        if (attempt == ATTEMPTS || (result < 0 && err->code != EIO) ||
-            (request->changes && response->resent))
+        if ((result < 0 && err->code != EIO) || (request->changes && response->resent))
             return result;
-        bool expired = result == 0 && (response->status == 401 || response->status == 419 ||
-                                       (response->status == 403 && proof.keys.token));
-        if (expired ? renewed || !rest_auth_reject(client->auth, &proof)
-                    : !may_pass(request, response, attempt))
+        if (is_throttled(request, response)) {
+            int waited = retry_wait_out(response, ++waits, deadline_ms, err);
+            if (waited <= 0)
+                return waited;
+        } else if (response->status == 401 || response->status == 419 ||
+                   (response->status == 403 && proof.keys.token)) {
+            if (renewed || !rest_auth_reject(client->auth, &proof))
+                return result;
+            renewed = true;
+        } else if (++failures == ATTEMPTS || !may_pass(request, response, failures)) {
             return result;
-        renewed |= expired;
+        } else if (cancel_backoff(failures, 50, 2000, err) < 0) {
+            return -1;
+        }
         http_response_free(response);
         *response = (struct http_response){0};
-        if (!expired && cancel_backoff(attempt, 50, 2000, err) < 0)
-            return -1;
     }
 }
 
@@ -164,6 +179,16 @@ char *rest_namespace_url(const struct rest_client *client, const struct strings 
     rest_add_namespace(&url, client, levels);
     buffer_add_text(&url, suffix);
     return buffer_take(&url);
+}
+
+struct json *rest_identifier(const struct strings *name)
+{
+    struct json *identifier = json_new_object();
+    struct json *levels = json_set(identifier, "namespace", json_new_array());
+    for (size_t i = 0; i + 1 < name->count; i++)
+        json_push(levels, json_new_string(name->items[i]));
+    json_set_string(identifier, "name", name_last(name));
+    return identifier;
 }
 
 char *rest_table_url(const struct rest_client *client, const struct strings *name,
@@ -298,6 +323,7 @@ int rest_client_open(struct rest_client *client, const struct catalog_source *so
     if (!(client->auth = rest_auth_new(&client->settings, client->uri, err)) ||
         collect_headers(client, err) < 0 || fetch_configuration(client, err) < 0 ||
         collect_headers(client, err) < 0 ||
+        store_check_settings(client->settings.values, err) < 0 ||
         rest_auth_configure_signing(client->auth, &client->settings, err) < 0)
         return -1;
     return set_base(client, err);

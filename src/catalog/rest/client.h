@@ -52,6 +52,8 @@ void rest_add_namespace(struct buffer *url, const struct rest_client *client,
                         const struct strings *levels);
 char *rest_namespace_url(const struct rest_client *client, const struct strings *levels,
                          const char *suffix);
+/* A table's name as a request's body has it. */
+struct json *rest_identifier(const struct strings *name);
 char *rest_table_url(const struct rest_client *client, const struct strings *name,
                      const char *suffix);
 

@@ -1,6 +1,8 @@
 /* Commits to a REST catalog, and works out what its answer means. */
 #include "catalog/rest/rest.h"
 
+#include "base/log.h"
+
 /* Whether the metadata has the last snapshot that the edit added. False if it added none. */
 static bool has_added_snapshot(const struct metadata *metadata, const struct edit *edit, bool *adds)
 {
@@ -10,6 +12,41 @@ static bool has_added_snapshot(const struct metadata *metadata, const struct edi
     *adds = last && !(base && metadata_snapshot(base, last->id));
     const struct snapshot *found = *adds ? metadata_snapshot(metadata, last->id) : NULL;
     return found && text_equal(found->manifest_list, last->manifest_list);
+}
+
+/* A catalog numbers schemas and specs itself, and our snapshots and manifests name them by ours. */
+static bool has_our_ids(const struct metadata *metadata, const struct edit *edit)
+{
+    const struct metadata *view = edit_view(edit), *base = edit_base(edit);
+    for (size_t i = base ? base->schemas.count : 0; i < view->schemas.count; i++) {
+        const struct schema *theirs = metadata_schema(metadata, view->schemas.items[i]->id);
+        if (!theirs || !schema_same(theirs, view->schemas.items[i]))
+            return false;
+    }
+    for (size_t i = base ? base->specs.count : 0; i < view->specs.count; i++) {
+        const struct spec *theirs = metadata_spec(metadata, view->specs.items[i]->id);
+        if (!theirs || !spec_same(theirs, view->specs.items[i]))
+            return false;
+    }
+    return true;
+}
+
+/* True if the commit made the table, and is undone. One to an older table can only be reported. */
+static bool undo_misnumbered(struct rest_catalog *rest, const struct commit_request *request,
+                             const struct table_version *version, struct error *err)
+{
+    if (!request->base->metadata) {
+        rest->keeps_staged = true;
+        if (rest_drop_table(&rest->catalog, request->name, version, err) == 0) {
+            error_fill(err, EBUSY,
+                       "the REST catalog gave the new table's schema or spec another id");
+            return true;
+        }
+    }
+    log_warning("%s: the REST catalog gave a new schema or spec another id than the commit's "
+                "snapshot names; check the table, and roll back",
+                name_last(request->name));
+    return false;
 }
 
 static enum publish_outcome take_success(struct rest_catalog *rest,
@@ -30,15 +67,11 @@ static enum publish_outcome take_success(struct rest_catalog *rest,
                    "the REST catalog accepted the commit, but does not show its snapshot");
         return PUBLISH_UNKNOWN;
     }
+    if (adds && !has_our_ids(version->metadata, request->edit) &&
+        undo_misnumbered(rest, request, version, err))
+        return PUBLISH_LOST;
     *committed = TAKE(version);
     return PUBLISH_DONE;
-}
-
-static bool has_changed(const struct metadata *before, const struct metadata *after)
-{
-    return !before || !text_equal(before->table_uuid, after->table_uuid) ||
-           before->last_updated_ms != after->last_updated_ms ||
-           before->last_sequence_number != after->last_sequence_number;
 }
 
 /*
@@ -65,7 +98,7 @@ static enum publish_outcome examine_refusal(struct rest_catalog *rest,
         error_prepend(err, "cannot tell whose commit the REST catalog found in conflict");
         return PUBLISH_UNKNOWN;
     }
-    if (now && has_changed(base->metadata, now->metadata))
+    if (now && rest_table_differs(base->metadata, now->metadata))
         err->code = EBUSY;
     else if (err->code == EINVAL)
         err->code = EIO; /* The writer's input was checked, so it is not the cause. */
@@ -75,11 +108,13 @@ static enum publish_outcome examine_refusal(struct rest_catalog *rest,
 static struct json *commit_body(const struct commit_request *request)
 {
     struct json *body = edit_to_request(request->edit, request->base->metadata);
-    struct json *identifier = json_set(body, "identifier", json_new_object());
-    struct json *levels = json_set(identifier, "namespace", json_new_array());
-    for (size_t i = 0; i + 1 < request->name->count; i++)
-        json_push(levels, json_new_string(request->name->items[i]));
-    json_set_string(identifier, "name", name_last(request->name));
+    json_set(body, "identifier", rest_identifier(request->name));
+    const struct metadata *base = request->base->metadata;
+    if (base && metadata_property(base, PROPERTY_BARE)) {
+        struct json *update = json_push(json_edit(body, "updates"), json_new_object());
+        json_set_string(update, "action", "remove-properties");
+        json_push(json_set(update, "removals", json_new_array()), json_new_string(PROPERTY_BARE));
+    }
     return body;
 }
 
@@ -126,7 +161,7 @@ static enum publish_outcome create_table(struct rest_catalog *rest,
                                          const struct commit_request *request,
                                          const struct table_version **committed, struct error *err)
 {
-    if (request->base->create_first)
+    if (request->base->create_first || rest->keeps_staged)
         return create_then_commit(rest, request, committed, err);
     enum publish_outcome outcome = send_commit(rest, request, committed, err);
     if (outcome == PUBLISH_LOST)

@@ -1,12 +1,16 @@
 /*
  * New tables in a REST catalog. Staging tells where the table will lie, and one commit then creates
- * it with its first snapshot. A server that cannot stage gets a bare table first, and then a
- * commit.
+ * it with its first snapshot. Where that cannot be done, the table is created bare, and gets its
+ * snapshot in a second step. If its location is not known until then, the transaction first writes
+ * to a scratch folder, which settles the schema, and is applied again to the bare table.
  */
 #include "catalog/rest/rest.h"
 
+#include <uuid.h>
+
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "store/location.h"
 
 /* Staging needs a schema before ours is known. The commit does not use it. */
@@ -59,10 +63,9 @@ int rest_send_stage(struct rest_catalog *rest, const struct strings *name,
 }
 
 /* With no `uuid`, the table is to be created bare. */
-static const struct table_version *staged_version(struct rest_catalog *rest,
-                                                  const struct strings *name, const char *location,
-                                                  const char *uuid, const struct table_reply *reply,
-                                                  struct error *err)
+static struct table_version *staged_version(struct rest_catalog *rest, const struct strings *name,
+                                            const char *location, const char *uuid,
+                                            const struct table_reply *reply, struct error *err)
 {
     AUTO(store_unref) struct store *store = rest_open_store(rest, name, location, reply, err);
     if (!store)
@@ -77,7 +80,18 @@ static const struct table_version *staged_version(struct rest_catalog *rest,
     return version;
 }
 
-/* Files are written before the table is created, so we must choose its location ourselves. */
+static const struct table_version *stage_in_scratch(struct rest_catalog *rest,
+                                                    const struct strings *name, struct error *err)
+{
+    AUTO(free) char *folder = file_make_scratch_folder(err);
+    struct table_version *version =
+        folder ? staged_version(rest, name, folder, NULL, NULL, err) : NULL;
+    if (version)
+        version->in_scratch = true;
+    return version;
+}
+
+/* Files are written before the table is created, so we choose its location if we can. */
 static const struct table_version *stage_unaided(struct rest_catalog *rest,
                                                  const struct strings *name, struct error *err)
 {
@@ -88,13 +102,8 @@ static const struct table_version *stage_unaided(struct rest_catalog *rest,
     const char *own = json_string(json_get(properties, "location"));
     const char *folder = own ? own : settings_get(&rest->client.settings, "warehouse");
     AUTO(free) char *normalised = location_normalise(folder ? folder : "");
-    if (!name_is_path(name) ||
-        (!location_is_local(normalised) && !store_knows_remote(normalised))) {
-        error_fill(err, ENOTSUP,
-                   "the REST catalog cannot stage a new table, and neither the namespace's "
-                   "`location` nor the `warehouse` setting says where it would lie");
-        return NULL;
-    }
+    if (!name_is_path(name) || (!location_is_local(normalised) && !store_knows_remote(normalised)))
+        return stage_in_scratch(rest, name, err);
     /* A renamed table may still lie under this name, hence the suffix. */
     AUTO(free) char *below = own ? mem_strdup(name_last(name)) : strings_join(name, "/");
     AUTO(free) char *unique = mem_printf("%s-%.8s", below, uuid_random().text);
@@ -112,12 +121,19 @@ static int drop_bare_table(struct rest_catalog *rest, const struct strings *name
         return err->code == ENOENT ? 0 : -1;
     if (!text_equal(table->metadata->table_uuid, uuid) || table->metadata->snapshots.count)
         return error_set(err, EEXIST, "%s is a table already", name_last(name));
-    AUTO(free) char *url = rest_table_url(&rest->client, name, "?purgeRequested=false");
-    struct rest_request request = {
-        .method = "DELETE", .kind = "drop-table", .url = url, .changes = true};
-    long status;
-    AUTO(json_free) struct json *reply = rest_call(&rest->client, &request, &status, err);
-    return reply ? 1 : -1;
+    return rest_drop_table(&rest->catalog, name, table, err) < 0 ? -1 : 1;
+}
+
+/*
+ * Lakekeeper applies the creating commit on top of the placeholder, which shifts every id. No
+ * answer says so beforehand; but it names a table's folder after the table's UUID, and two steps
+ * are right on every server.
+ */
+static bool may_keep_staged(const struct metadata *staged)
+{
+    uuid_t ignored;
+    return strstr(staged->location, staged->table_uuid) ||
+           uuid_parse(path_base_name(staged->location), ignored) == 0;
 }
 
 static const struct table_version *read_staged(struct rest_catalog *rest,
@@ -132,6 +148,10 @@ static const struct table_version *read_staged(struct rest_catalog *rest,
     if (!metadata)
         return NULL;
     const char *file = json_string(reply.metadata_location);
+    if ((!file || !*file) && may_keep_staged(metadata)) {
+        rest->keeps_staged = true;
+        return stage_in_scratch(rest, name, err);
+    }
     if (!file || !*file)
         return staged_version(rest, name, metadata->location, metadata->table_uuid, &reply, err);
 
@@ -149,11 +169,10 @@ const struct table_version *rest_stage(struct catalog *catalog, const struct str
                                        struct error *err)
 {
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
-    if (rest->cannot_stage) {
-        const struct table_version *version = stage_unaided(rest, name, err);
-        if (version || err->code != ENOTSUP)
-            return version;
-    }
+    if (rest->keeps_staged)
+        return stage_in_scratch(rest, name, err);
+    if (rest->cannot_stage)
+        return stage_unaided(rest, name, err);
     SCOPED(http_response_free) struct http_response response = {0};
     if (rest_send_stage(rest, name, &response, err) < 0)
         return NULL;
@@ -183,6 +202,21 @@ static bool is_as_asked(const struct metadata *created, const struct metadata *w
            spec_same(created->spec, wanted->specs.items[0]);
 }
 
+bool rest_is_bare(struct rest_catalog *rest, const struct table_version *version)
+{
+    HOLD(&rest->bare_lock);
+    return !version->metadata->snapshots.count &&
+           (metadata_property(version->metadata, PROPERTY_BARE) ||
+            strings_contain(&rest->bare_files, version->metadata_file));
+}
+
+static void remember_bare(struct rest_catalog *rest, const struct table_version *version)
+{
+    HOLD(&rest->bare_lock);
+    if (!version->is_bare && *version->metadata_file)
+        strings_add(&rest->bare_files, version->metadata_file);
+}
+
 enum publish_outcome rest_create_bare(struct rest_catalog *rest,
                                       const struct commit_request *request,
                                       const struct table_version **created, struct error *err)
@@ -193,7 +227,9 @@ enum publish_outcome rest_create_bare(struct rest_catalog *rest,
         creation_body(request->name, schema_to_json(wanted->schemas.items[0]), false);
     AUTO(free) char *format_version = mem_printf("%d", wanted->format_version);
     json_set_string(json_edit(body, "properties"), "format-version", format_version);
-    json_set_string(body, "location", wanted->location);
+    json_set_string(json_edit(body, "properties"), PROPERTY_BARE, "true");
+    if (!request->base->in_scratch && !rest->keeps_staged)
+        json_set_string(body, "location", wanted->location);
     json_set(body, "partition-spec", spec_to_json(wanted->specs.items[0]));
 
     /* Whatever becomes of this request, it commits no row, so it is safe to load and try again. */
@@ -215,6 +251,12 @@ enum publish_outcome rest_create_bare(struct rest_catalog *rest,
                    "the REST catalog changes the schema, spec or format version of a new table: "
                    "create the table with another engine first");
         return PUBLISH_FAILED;
+    }
+    if (!text_equal(table->location, wanted->location)) {
+        remember_bare(rest, table);
+        rest_forget_folder(rest, request->name);
+        error_fill(err, EBUSY, "the REST catalog has only now chosen the table's location");
+        return PUBLISH_LOST;
     }
     *created = TAKE(table);
     return PUBLISH_DONE;

@@ -1,13 +1,21 @@
 /* Loads the tables of a REST catalog. */
 #include "catalog/rest/rest.h"
 
+#include <strings.h>
+
 #include "base/map.h"
 #include "base/metrics.h"
 
-/* A server without nested namespaces calls a name with several levels a bad request. */
-static bool says_absent(const struct http_response *response, const struct strings *name)
+#define PLANNING_MODE "scan-planning-mode"
+
+/*
+ * A 400 is what some servers say to a name that no table of theirs could have, and others about a
+ * table that they cannot serve.
+ */
+static bool says_absent(struct rest_catalog *rest, const struct http_response *response,
+                        const struct strings *name)
 {
-    return response->status == 404 || (response->status == 400 && name->count > 2);
+    return response->status == 404 || (response->status == 400 && !rest_lists_table(rest, name));
 }
 
 int rest_table_exists(struct rest_catalog *rest, const struct strings *name, struct error *err)
@@ -21,10 +29,24 @@ int rest_table_exists(struct rest_catalog *rest, const struct strings *name, str
     SCOPED(http_response_free) struct http_response response = {0};
     if (rest_send(&rest->client, &request, &response, err) < 0)
         return -1;
-    /* Some servers also refuse a name that no table of theirs could have. */
-    if (rest_succeeded(&response) || response.status == 404 || response.status == 400)
-        return rest_succeeded(&response);
+    if (says_absent(rest, &response, name))
+        return 0;
+    if (rest_succeeded(&response) || response.status == 400)
+        return 1;
     return rest_refusal(&rest->client, &request, &response, err);
+}
+
+/* Such a server may hide rows or columns from this client, so the files are not ours to read. */
+static int refuse_server_planning(const struct rest_catalog *rest, const struct table_reply *reply,
+                                  struct error *err)
+{
+    const char *mode = json_string(json_get(reply->config, PLANNING_MODE));
+    mode = mode ? mode : settings_get(&rest->client.settings, PLANNING_MODE);
+    if (!mode || strcasecmp(mode, "server") != 0)
+        return 0;
+    return error_set(err, ENOTSUP,
+                     "the REST catalog sets " PLANNING_MODE
+                     "=server for this table, and bergfs can only plan its own scans");
 }
 
 const struct table_version *rest_read_version(struct rest_catalog *rest, const struct strings *name,
@@ -33,7 +55,8 @@ const struct table_version *rest_read_version(struct rest_catalog *rest, const s
                                               struct error *err)
 {
     SCOPED(table_reply_free) struct table_reply reply = {0};
-    if (table_reply_parse(&reply, buffer_slice(&response->body), err) < 0)
+    if (table_reply_parse(&reply, buffer_slice(&response->body), err) < 0 ||
+        refuse_server_planning(rest, &reply, err) < 0)
         return NULL;
     uint64_t hash = hash_bytes(reply.metadata) | 1;
     if (earlier && earlier->stamp.hash == hash)
@@ -64,6 +87,7 @@ const struct table_version *rest_read_version(struct rest_catalog *rest, const s
     const char *etag = http_response_header(response, "ETag");
     version->etag = etag ? mem_strdup(etag) : NULL;
     version->stamp.hash = hash;
+    version->is_bare = rest_is_bare(rest, version);
     return version;
 }
 
@@ -85,9 +109,16 @@ const struct table_version *rest_load(struct catalog *catalog, const struct stri
         return table_version_ref(known);
     if (rest_succeeded(&response))
         return rest_read_version(rest, name, &response, known, err);
-    if (says_absent(&response, name))
+    if (says_absent(rest, &response, name))
         name_not_found(name, "table", err);
-    else
-        rest_refusal(&rest->client, &request, &response, err);
+    else if (rest_refusal(&rest->client, &request, &response, err) < 0 && err->code == EINVAL)
+        err->code = EIO; /* The reader gave no argument. */
     return NULL;
+}
+
+bool rest_table_differs(const struct metadata *before, const struct metadata *after)
+{
+    return !before || !text_equal(before->table_uuid, after->table_uuid) ||
+           before->last_updated_ms != after->last_updated_ms ||
+           before->last_sequence_number != after->last_sequence_number;
 }

@@ -144,10 +144,25 @@ static int list_namespaces(struct rest_catalog *rest, const struct strings *name
     return name->count && (status == 404 || rest_status_unsupported(status)) ? 0 : -1;
 }
 
+static int list_tables(struct rest_catalog *rest, const struct strings *name,
+                       struct strings *children, long *status, struct error *err)
+{
+    static const struct paged_list list = {"list-tables", "identifiers", add_table};
+    AUTO(free) char *url = rest_namespace_url(&rest->client, name, "/tables?");
+    return read_pages(rest, &list, url, name, children, status, err);
+}
+
+bool rest_lists_table(struct rest_catalog *rest, const struct strings *name)
+{
+    SCOPED(strings_free) struct strings tables = {0};
+    struct strings parent = name_parent(name);
+    list_tables(rest, &parent, &tables, &(long){0}, &(struct error){0});
+    return strings_contain(&tables, name_last(name));
+}
+
 static int rest_list(struct catalog *catalog, const struct strings *name, struct strings *children,
                      struct error *err)
 {
-    static const struct paged_list list = {"list-tables", "identifiers", add_table};
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
     if (local_folders_have(&rest->catalog.local_folders, name))
         return 0;
@@ -156,10 +171,8 @@ static int rest_list(struct catalog *catalog, const struct strings *name, struct
     if (name->count == 0)
         return 0;
     /* Some servers know a parent namespace only through its children. */
-    AUTO(free) char *url = rest_namespace_url(&rest->client, name, "/tables?");
     long status;
-    if (read_pages(rest, &list, url, name, children, &status, err) < 0 &&
-        !(status == 404 && children->count))
+    if (list_tables(rest, name, children, &status, err) < 0 && !(status == 404 && children->count))
         return -1;
     local_folders_list(&catalog->local_folders, name, children);
     return 0;
@@ -260,6 +273,7 @@ static int rest_remove_folder(struct catalog *catalog, const struct strings *nam
 static void rest_free(struct catalog *catalog)
 {
     struct rest_catalog *rest = (struct rest_catalog *)catalog;
+    strings_free(&rest->bare_files);
     stores_free(&rest->stores);
     rest_client_free(&rest->client);
 }
@@ -272,6 +286,8 @@ static const struct catalog_ops rest_ops = {
     .load = rest_load,
     .stage = rest_stage,
     .commit = rest_commit,
+    .rename_table = rest_rename_table,
+    .drop_table = rest_drop_table,
     .free = rest_free,
     .any_names = true,
 };
@@ -296,6 +312,7 @@ struct catalog *rest_catalog_open(const struct catalog_source *source, struct er
 {
     struct rest_catalog *rest = catalog_new(sizeof *rest, &rest_ops, source->policy);
     AUTO(catalog_close) struct catalog *catalog = &rest->catalog;
+    pthread_mutex_init(&rest->bare_lock, NULL);
     if (rest_client_open(&rest->client, source, err) < 0 || prove_prefix(rest, err) < 0)
         return NULL;
     catalog->identity = mem_strdup(rest->client.base);

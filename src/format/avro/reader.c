@@ -72,7 +72,7 @@ static int find_block(const struct avro_file *file, struct window *window, int64
     struct slice bytes;
     if (window_get(window, file->object, *offset, BLOCK_HEADER_BYTES, &bytes, err) < 0)
         return -1;
-    if (slice_starts_with(bytes, AVRO_MAGIC))
+    if (bytes.data && slice_starts_with(bytes, AVRO_MAGIC))
         return error_set(err, EIO, "it is several Avro files joined together");
     struct avro_cursor in = avro_cursor_of(bytes);
     block->rows = avro_read_long(&in);

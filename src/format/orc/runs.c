@@ -56,7 +56,7 @@ static uint64_t read_plain_value(struct orc_runs *runs)
 static void read_simple_run(struct orc_runs *runs)
 {
     struct byte_reader *in = &runs->stream.in;
-    int header = (int8_t)next_byte(in);
+    int header = (next_byte(in) ^ 0x80) - 0x80; /* a signed byte */
     runs->count = (size_t)(header < 0 ? -header : header + SHORTEST_REPEAT);
     if (header >= 0) {
         int64_t step = runs->coding == ORC_INTEGERS_V1 ? (int8_t)next_byte(in) : 0;

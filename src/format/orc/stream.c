@@ -127,7 +127,7 @@ int orc_stream_fill(struct orc_stream *stream, size_t size, struct error *err)
     size_t left = byte_reader_left(&stream->in);
     if (left >= size || stream->next == end_of(stream))
         return 0;
-    if (left)
+    if (left && plain->data)
         memmove(plain->data, stream->in.at, left);
     plain->size = left;
     stream->in = byte_reader_of(SLICE(""));

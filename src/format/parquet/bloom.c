@@ -149,7 +149,7 @@ void bloom_write(struct buffer *out, const struct dense *values, struct bloom_op
     AUTO(free) uint32_t *bitset = mem_zalloc(size, 1);
     for (size_t i = 0; i < values->count; i++) {
         struct slice value = dense_get(values, i);
-        uint64_t hash = XXH64(value.data, value.size, 0);
+        uint64_t hash = XXH64(value.data ? value.data : "", value.size, 0);
         uint32_t *block = bitset + block_offset(hash, size / BLOCK_BYTES) / sizeof *bitset;
         for (size_t word = 0; word < WORDS; word++)
             block[word] |= bit_of_word(hash, word);

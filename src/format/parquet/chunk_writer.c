@@ -66,12 +66,16 @@ static int compress_hadoop_lz4(struct slice plain, struct buffer *out, struct er
     return 0;
 }
 
-static int compress(const struct chunk_options *options, struct slice plain, struct buffer *out,
-                    struct error *err)
+static int compress(struct chunk_writer *writer, enum page_type type, struct error *err)
 {
+    const struct chunk_options *options = writer->options;
+    struct slice plain = buffer_slice(&writer->plain);
+    struct buffer *out = &writer->compressed;
     enum codec codec = CODEC_NONE;
     compression_codec(options->compression, &codec);
     out->size = 0;
+    if (codec == CODEC_ZSTD && options->level == CODEC_DEFAULT_LEVEL && type == PAGE_DATA)
+        return zstd_compress_tuned(&writer->out->tuning, plain, out, err);
     return options->compression == COMPRESSION_LZ4
                ? compress_hadoop_lz4(plain, out, err)
                : codec_compress(codec, options->level, plain, out, err);
@@ -81,7 +85,7 @@ static int compress(const struct chunk_options *options, struct slice plain, str
 static int add_page(struct chunk_writer *writer, enum page_type type, enum encoding encoding,
                     size_t count, struct error *err)
 {
-    if (compress(writer->options, buffer_slice(&writer->plain), &writer->compressed, err))
+    if (compress(writer, type, err))
         return -1;
     if (MAX(writer->plain.size, writer->compressed.size) > LIMIT_DECOMPRESSED_BYTES)
         return error_set(err, EFBIG, "a few rows hold more than %" PRId64 " bytes",

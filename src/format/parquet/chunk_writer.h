@@ -2,6 +2,7 @@
 #ifndef BERGFS_FORMAT_PARQUET_CHUNK_WRITER_H
 #define BERGFS_FORMAT_PARQUET_CHUNK_WRITER_H
 
+#include "base/compress.h"
 #include "format/parquet/bloom.h"
 #include "format/parquet/page_index.h"
 #include "model/column.h"
@@ -20,6 +21,7 @@ struct encoded_chunk {
     struct page_index index;
     struct arena bounds; /* of all chunks so far */
     struct arena page_bounds;
+    struct zstd_tuning tuning; /* for data pages */
 };
 
 void encoded_chunk_free(struct encoded_chunk *encoded);

@@ -77,7 +77,10 @@ static int parse_element(struct footer *footer, struct thrift_value *value, stru
             break;
         }
     }
-    if (element.annotation.kind == LOGICAL_NONE) {
+    /* INTERVAL has no logical type, so parquet-mr writes the null type there. */
+    bool is_interval = element.annotation.kind == LOGICAL_NULL &&
+                       annotation_from_converted(converted).kind == LOGICAL_INTERVAL;
+    if (element.annotation.kind == LOGICAL_NONE || is_interval) {
         element.annotation = annotation_from_converted(converted);
         if (element.annotation.kind == LOGICAL_DECIMAL) {
             element.annotation.precision = precision;

@@ -8,7 +8,7 @@
 bool parquet_group_may_match(const struct parquet_file *file, size_t group,
                              const struct zone_filter *filter);
 /* Adds the rows that bloom filters, dictionaries and the page index leave. */
-int parquet_group_narrow(const struct parquet_file *file, size_t group,
+int parquet_group_narrow(const struct parquet_file *file, size_t index,
                          const struct zone_filter *filter, struct row_ranges *out,
                          struct error *err);
 

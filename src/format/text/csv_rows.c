@@ -5,6 +5,8 @@
 #include "format/text/csv_cell.h"
 #include "format/text/csv_search.h"
 
+#define MOST_OPEN_QUOTE_BYTES ((size_t)MIB) /* see next_line_is_row */
+
 void csv_rows_free(struct csv_rows *rows)
 {
     csv_record_free(&rows->record);
@@ -128,6 +130,8 @@ static int refuse_width(const struct csv_rows *rows, struct error *err)
         excerpt_of(rows->record.line).text, count, count == 1 ? "" : "s",
         rows->header.data ? "header" : "table", rows->width, rows->width == 1 ? "" : "s",
         may_be_title ? "; a title must start with #, or come in one write with the header"
+        : count == 1 ? "; separator= names another separator, short-rows reads missing fields as "
+                       "null, and bad-rows=N sets such rows aside"
         : count < rows->width
             ? "; short-rows reads missing fields as null, and bad-rows=N sets such rows aside"
             : "; put a value that holds the separator in quotes, or give separator=, skip= or "
@@ -243,6 +247,24 @@ static int take_record(struct csv_rows *rows, bool is_utf8, struct error *err)
     return must_fit ? -1 : set_aside(rows, 1, err);
 }
 
+/*
+ * In a stream, for a record that has gone wrong: whether its first line was only cut short inside a
+ * quote, since the next is a row by itself.
+ */
+static bool next_line_is_row(const struct csv_rows *rows, struct slice text)
+{
+    const char *first_end = memchr(text.data, '\n', text.size);
+    if (rows->target->options->bad_rows != ANY_BAD_ROWS || rows->width == 1 || !first_end)
+        return false;
+    struct slice rest = slice_after(text, first_end + 1 - text.data);
+    const char *end = memchr(rest.data, '\n', rest.size);
+    SCOPED(csv_record_free) struct csv_record next = {0};
+    return end &&
+           csv_scan(&next, rows->dialect, (struct slice){rest.data, end + 1 - rest.data}, true,
+                    &(struct error){0}) > 0 &&
+           next.fields.count == rows->width;
+}
+
 /* After a quote out of place: every line up to that of the fault is a bad row. */
 static int set_aside_malformed(struct csv_rows *rows, struct slice text, bool last,
                                struct error *err)
@@ -250,6 +272,8 @@ static int set_aside_malformed(struct csv_rows *rows, struct slice text, bool la
     struct csv_record *record = &rows->record;
     if (!rows->target->options->bad_rows || err->code != EINVAL)
         return -1;
+    if (next_line_is_row(rows, text))
+        record->size = 0;
     struct csv_position at = {.rest = text};
     do {
         if (csv_find_line(&(struct csv_search){.last = last}, &at) == NEED_MORE)
@@ -301,7 +325,10 @@ int csv_rows_take(struct csv_rows *rows, struct slice *text, bool last, struct e
         }
         if (!last && slice_starts_with(rows->titled_head, *text))
             return 0;
-        if ((found = scan_record(rows, *text, last, err)) < 0)
+        found = scan_record(rows, *text, last, err);
+        if (!found && text->size > MOST_OPEN_QUOTE_BYTES && next_line_is_row(rows, *text))
+            found = error_set(err, EINVAL, "line %" PRId64 ": a quote is left open", rows->line);
+        if (found < 0)
             found = set_aside_malformed(rows, *text, last, err);
         else if (found && take_record(rows, text->data + rows->record.size <= utf8_end, err) < 0)
             return -1;

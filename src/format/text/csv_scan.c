@@ -13,17 +13,25 @@ void csv_record_free(struct csv_record *record)
     buffer_free(&record->unescaped);
 }
 
+#ifdef __SSE2__
+/* A bit for each of 16 bytes that is CR, LF, `one` or `other`. */
+static inline unsigned find_breaks(const char *at, char one, char other)
+{
+    __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
+    __m128i ends = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
+                                _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
+    __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)),
+                                 _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(ends, marks));
+}
+#endif
+
 /* The first CR, LF, `one` or `other`; else `end`. */
 static inline const char *find_break(const char *at, const char *end, char one, char other)
 {
 #ifdef __SSE2__
     for (; end - at >= 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
-        __m128i ends = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')),
-                                    _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\r')));
-        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(one)),
-                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8(other)));
-        int found = _mm_movemask_epi8(_mm_or_si128(ends, marks));
+        unsigned found = find_breaks(at, one, other);
         if (found)
             return at + __builtin_ctz(found);
     }
@@ -177,6 +185,38 @@ static int scan_unusual(struct csv_record *record, struct csv_dialect dialect, s
     return end_record(record, text, at, last);
 }
 
+/*
+ * Splits a line that has no quotes, looking at each block of bytes once. Returns its end, or NULL
+ * for any other line, and for one near the end of the text or with more fields than those before.
+ */
+static inline const char *split_plain_line(struct csv_record *record, struct slice text,
+                                           char separator)
+{
+#ifdef __SSE2__
+    struct csv_field *field = record->fields.items;
+    const char *start = text.data;
+    size_t count = 0, capacity = record->fields.capacity;
+    for (const char *block = start; text.data + text.size - block >= 64; block += 64) {
+        uint64_t breaks = 0;
+        for (int i = 0; i < 64; i += 16)
+            breaks |= (uint64_t)find_breaks(block + i, separator, '"') << i;
+        for (; breaks; breaks &= breaks - 1) {
+            const char *at = block + __builtin_ctzll(breaks);
+            if (*at == '"' || count == capacity)
+                return NULL;
+            field[count++] = (struct csv_field){.text = {start, at - start}};
+            if (*at != separator) {
+                record->fields.count = count;
+                return at;
+            }
+            start = at + 1;
+        }
+    }
+#endif
+    (void)record, (void)text, (void)separator;
+    return NULL;
+}
+
 int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice text, bool last,
              struct error *err)
 {
@@ -187,6 +227,13 @@ int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice
     record->line_count = 1;
     if (dialect.has_no_quotes || dialect.has_escapes || separator == ' ')
         return scan_unusual(record, dialect, text, last, err);
+    /* Where one line has quotes, the next is likely to. */
+    const char *line_end = dialect.skips_spaces || record->had_quotes
+                               ? NULL
+                               : split_plain_line(record, text, separator);
+    if (line_end)
+        return end_record(record, text, line_end, last);
+    record->had_quotes = false;
     for (;; at++) {
         if (record->fields.count == record->fields.capacity && make_room(record, err) < 0)
             return -1;
@@ -197,6 +244,7 @@ int csv_scan(struct csv_record *record, struct csv_dialect dialect, struct slice
             start = at;
         field->padded = start != at;
         if (field->quoted) {
+            record->had_quotes = true;
             at = find_closing_quote(record, ++start, end, &escaped);
             if (at == end)
                 return last ? refuse_quote(record, text, at, err) : 0;

@@ -25,6 +25,7 @@ struct csv_record {
     size_t size;       /* with its line end */
     size_t line_count; /* more than 1 where quotes hold line ends */
     struct buffer unescaped;
+    bool had_quotes; /* a hint at the next record */
 };
 
 void csv_record_free(struct csv_record *record);

@@ -1,10 +1,8 @@
 #include "format/text/shape.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "format/text/slot.h"
-#include "model/number_print.h"
 
 void shape_free(struct shape *shape)
 {
@@ -21,17 +19,6 @@ void shape_know(struct shape *shape, const struct type *type)
     shape->widened = is_tried ? *type : (struct type){.kind = TYPE_UNKNOWN};
 }
 
-/* Whether a float shows the same digits. */
-static bool survives_float(double number)
-{
-    char text[PRINT_ROOM];
-    double back;
-    if (!isfinite(number) || (float)number == number)
-        return true;
-    struct slice shown = {text, print_float(text, (float)number) - text};
-    return !parse_real(shown, false, &back) && back == number;
-}
-
 void shape_try_known(struct shape *shape, struct slice text, struct cell_reader *cells)
 {
     struct type *type = &shape->widened, widest = type_widest(type);
@@ -44,7 +31,7 @@ void shape_try_known(struct shape *shape, struct slice text, struct cell_reader 
     else if (value.is_null)
         return;
     else if ((type->kind == TYPE_INT && value.integer != (int32_t)value.integer) ||
-             (type->kind == TYPE_FLOAT && !survives_float(value.real)))
+             (type->kind == TYPE_FLOAT && !double_survives_float(value.real)))
         *type = widest;
     while (type->kind == TYPE_DECIMAL && !decimal_fits(value.decimal, type->precision))
         type->precision++;

@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "format/text/csv_cell.h"
 #include "format/text/read_report.h"
+#include "format/text/usual_forms.h"
 #include "model/column.h"
-#include "model/number_parse.h"
 
 /* The doc of a string column that takes objects and arrays too, as their text. */
 #define JSON_TEXT_DOC "JSON text"
@@ -20,6 +20,7 @@ struct slot {
     struct slot *children; /* one for each of the column's */
     struct map by_name;    /* the children; filled when keys come out of order */
     struct column_habits habits;
+    struct last_date last_date;
     bool has_warned;        /* of JSON text */
     struct column fallback; /* one row, the field's default; made when first needed */
 };
@@ -31,22 +32,6 @@ void slot_free(struct slot *slot);
 /* Both fail for a required field, unless a default stands in for a missing value. */
 int slot_add_null(struct slot *slot, struct error *err);
 int slot_add_missing(struct slot *slot, struct error *err);
-
-/* Up to 18 digits, after a minus sign or none. */
-static inline bool parse_digits(struct slice text, int64_t *out)
-{
-    bool negative = text.size > 1 && text.data[0] == '-';
-    if (!text.size || text.size >= NUMERAL_SHORT_DIGITS)
-        return false;
-    int64_t sum = 0;
-    for (size_t i = negative; i < text.size; i++) {
-        if (!is_digit(text.data[i]))
-            return false;
-        sum = sum * 10 + (text.data[i] - '0');
-    }
-    *out = negative ? -sum : sum;
-    return true;
-}
 
 /*
  * The short way for the usual types: appends the value in valid UTF-8 text and returns true, or
@@ -70,7 +55,8 @@ static inline bool slot_add_quickly(struct slot *slot, struct slice text)
         column->values.size += slot->width;
         break;
     case TYPE_DOUBLE:
-        if (!slot->habits.takes_points || parse_real(text, false, &value.real))
+        if (!slot->habits.takes_points ||
+            (!parse_short_double(text, &value.real) && parse_real(text, false, &value.real)))
             return false;
         buffer_add(&column->values, &value.real, sizeof(double));
         break;
@@ -80,10 +66,15 @@ static inline bool slot_add_quickly(struct slot *slot, struct slice text)
             return false;
         buffer_add(&column->values, &value.decimal, sizeof(int128));
         break;
-    case TYPE_DATE:
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
-        if (text.size < sizeof "2026-01-31" - 1 || text.data[4] != '-' || text.data[7] != '-')
+        if (parse_iso_micros(text, &slot->last_date, &value.integer)) {
+            buffer_add(&column->values, &value.integer, sizeof(int64_t));
+            break;
+        }
+        /* fall through */
+    case TYPE_DATE:
+        if (text.size < ISO_DATE_BYTES || text.data[4] != '-' || text.data[7] != '-')
             return false;
         /* fall through */
     case TYPE_BOOLEAN:

@@ -135,6 +135,23 @@ int text_source_finish(struct text_source *source, struct error *err)
     return take_rows(source, &text, true, err);
 }
 
+int text_source_catch_up(struct text_source *source, struct error *err)
+{
+    if (source->pending.size == source->tried)
+        return 0;
+    source->tried = 0;
+    return take_text(source, SLICE(""), err);
+}
+
+int text_source_cut(struct text_source *source, struct error *err)
+{
+    if (text_source_catch_up(source, err) < 0)
+        return -1;
+    const char *start = buffer_text(&source->pending);
+    const char *end = memrchr(start, '\n', source->pending.size);
+    return end ? take_rows(source, &(struct slice){start, end + 1 - start}, true, err) : 0;
+}
+
 static int feed_source(void *source, struct slice bytes, struct error *err)
 {
     return cancel_check(err) < 0 ? -1 : text_source_feed(source, bytes, err);

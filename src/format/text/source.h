@@ -11,6 +11,10 @@ void text_source_see_first_write(struct text_source *source, struct slice bytes)
 const struct row_target *text_source_target(const struct text_source *source);
 int text_source_feed(struct text_source *source, struct slice bytes, struct error *err);
 int text_source_finish(struct text_source *source, struct error *err);
+/* A long row is not looked at again with each of its bytes. This has it looked at now. */
+int text_source_catch_up(struct text_source *source, struct error *err);
+/* Finishes an input that was cut off, without what follows its last line end. */
+int text_source_cut(struct text_source *source, struct error *err);
 /* Feeds a whole input, and finishes. */
 int text_source_read(struct text_source *source, const struct spool *input, struct error *err);
 void text_source_free(struct text_source *source);

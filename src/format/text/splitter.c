@@ -93,6 +93,16 @@ int text_splitter_finish(struct text_splitter *splitter, struct error *err)
     return text_source_finish(splitter->source, err);
 }
 
+int text_splitter_catch_up(struct text_splitter *splitter, struct error *err)
+{
+    return text_source_catch_up(splitter->source, err);
+}
+
+int text_splitter_cut(struct text_splitter *splitter, struct error *err)
+{
+    return text_source_cut(splitter->source, err);
+}
+
 size_t text_splitter_waiting(const struct text_splitter *splitter)
 {
     const struct spool *bad = splitter->report.set_aside;

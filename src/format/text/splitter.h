@@ -13,6 +13,9 @@ struct text_splitter *text_splitter_new(const struct schema *schema, const char 
 int text_splitter_feed(struct text_splitter *splitter, struct slice bytes, struct error *err);
 /* The last row needs no line end. */
 int text_splitter_finish(struct text_splitter *splitter, struct error *err);
+/* As text_source_catch_up and text_source_cut. */
+int text_splitter_catch_up(struct text_splitter *splitter, struct error *err);
+int text_splitter_cut(struct text_splitter *splitter, struct error *err);
 /* About the bytes of the next piece; 0 if there is none. */
 size_t text_splitter_waiting(const struct text_splitter *splitter);
 /* Appends the header and the whole rows since the last piece, bad ones too, in UTF-8. */

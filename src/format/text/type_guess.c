@@ -73,6 +73,29 @@ static bool survives_double(const struct numeral *numeral, struct slice text)
            prints_the_same(numeral, nearest);
 }
 
+bool double_survives_float(double number)
+{
+    char text[PRINT_ROOM];
+    double back;
+    if (!isfinite(number) || (float)number == number)
+        return true;
+    struct slice shown = {text, print_float(text, (float)number) - text};
+    return !parse_real(shown, false, &back) && back == number;
+}
+
+bool text_survives_real(struct slice text, enum type_kind kind)
+{
+    SCOPED(buffer_free) struct buffer scratch = {0};
+    struct numeral numeral;
+    double nearest;
+    text = local_number_read(text, &scratch).text;
+    if (!numeral_scan(&numeral, text) || parse_real(text, false, &nearest))
+        return true;
+    numeral_trim(&numeral);
+    return survives_double(&numeral, text) &&
+           (kind == TYPE_DOUBLE || double_survives_float(nearest));
+}
+
 /* 007, +49123 and 5. are codes and labels, whose spelling matters. */
 static bool is_label(const struct numeral *numeral, struct slice text, bool is_integer)
 {

@@ -61,4 +61,9 @@ enum date_order type_guess_date_order(const struct type_guess *guess,
 void type_guess_warn(const struct type_guess *guess, const struct read_options *options,
                      struct slice name, struct read_report *report);
 
+/* Whether a float shows the same digits. */
+bool double_survives_float(double number);
+/* False for a number that has more digits than a float or a double, as `kind` says, keeps. */
+bool text_survives_real(struct slice text, enum type_kind kind);
+
 #endif

@@ -61,18 +61,82 @@ static int still_current(struct remote_store *remote, const char *path,
     return same_version(&present, cached);
 }
 
+static char *key_of_block(struct remote_store *remote, const char *path, size_t index)
+{
+    AUTO(free) char *identity = remote->ops->identity(&remote->store, slice_of(path));
+    return index ? mem_printf("%zu %s", index, identity) : TAKE(identity);
+}
+
+static char *key_of_part(struct remote_store *remote, const char *path, int64_t start, int64_t end)
+{
+    AUTO(free) char *identity = key_of_block(remote, path, 0);
+    return mem_printf("%lld-%lld %s", (long long)start, (long long)end, identity);
+}
+
+/* 1 if the cache has the range under that key, from the version that the store has; else 0. */
+static int find_current(struct remote_store *remote, const char *path, const char *key,
+                        int64_t start, int64_t end, struct object_version *version,
+                        struct buffer *out, struct error *err)
+{
+    if (!disk_cache_get(key, version, out) || (int64_t)out->size != MIN(end, version->size) - start)
+        return 0;
+    return still_current(remote, path, version, err);
+}
+
+static int fetch_first(struct remote_store *remote, const char *path, const char *key,
+                       int64_t start, int64_t end, struct object_version *version,
+                       struct buffer *out, struct error *err)
+{
+    *version = (struct object_version){0};
+    if (remote->ops->get_range(&remote->store, path, start, end, version, out, err) < 0)
+        return -1;
+    if (*version->etag)
+        disk_cache_put(key, version, buffer_slice(out));
+    return 0;
+}
+
 int block_read_first(struct remote_store *remote, const char *path, struct object_version *version,
                      struct buffer *out, struct error *err)
 {
-    AUTO(free) char *key = remote->ops->identity(&remote->store, slice_of(path));
-    if (disk_cache_get(key, version, out) && (int64_t)out->size == block_size(version, 0)) {
-        int current = still_current(remote, path, version, err);
-        if (current)
-            return MIN(current, 0);
+    AUTO(free) char *key = key_of_block(remote, path, 0);
+    int found = find_current(remote, path, key, 0, FIRST_BLOCK_BYTES, version, out, err);
+    return found ? MIN(found, 0)
+                 : fetch_first(remote, path, key, 0, FIRST_BLOCK_BYTES, version, out, err);
+}
+
+int block_read_first_part(struct remote_store *remote, const char *path, int64_t start, int64_t end,
+                          struct object_version *version, struct buffer *out, struct error *err)
+{
+    AUTO(free) char *key = key_of_part(remote, path, start, end);
+    AUTO(free) char *block_key = key_of_block(remote, path, 0);
+    int found = find_current(remote, path, key, start, end, version, out, err);
+    if (!found) {
+        found = find_current(remote, path, block_key, 0, FIRST_BLOCK_BYTES, version, out, err);
+        out->size = 0;
     }
-    *version = (struct object_version){0};
-    if (remote->ops->get_range(&remote->store, path, 0, FIRST_BLOCK_BYTES, version, out, err) < 0)
+    return found ? MIN(found, 0) : fetch_first(remote, path, key, start, end, version, out, err);
+}
+
+static bool find_cached(const char *key, const struct object_version *version, int64_t size,
+                        struct buffer *out)
+{
+    struct object_version found;
+    return disk_cache_get(key, &found, out) && same_version(&found, version) &&
+           (int64_t)out->size == size;
+}
+
+static int fetch_more(struct remote_store *remote, const char *path, const char *key,
+                      const struct object_version *version, int64_t start, int64_t end,
+                      struct buffer *out, struct error *err)
+{
+    struct object_version found = *version;
+    int result = remote->ops->get_range(&remote->store, path, start, end, &found, out, err);
+    if (result < 0 && err->code != ESTALE)
         return -1;
+    if (result < 0 || !same_version(&found, version)) {
+        remote_forget(&remote->store, path);
+        return error_set(err, EIO, "%s was replaced while it was being read", path);
+    }
     if (*version->etag)
         disk_cache_put(key, version, buffer_slice(out));
     return 0;
@@ -81,24 +145,27 @@ int block_read_first(struct remote_store *remote, const char *path, struct objec
 int block_read(struct remote_store *remote, const char *path, const struct object_version *version,
                size_t index, struct buffer *out, struct error *err)
 {
-    AUTO(free) char *identity = remote->ops->identity(&remote->store, slice_of(path));
-    AUTO(free) char *key = index ? mem_printf("%zu %s", index, identity) : mem_strdup(identity);
-    struct object_version found;
-    if (disk_cache_get(key, &found, out) && same_version(&found, version) &&
-        (int64_t)out->size == block_size(version, index))
-        return 0;
+    AUTO(free) char *key = key_of_block(remote, path, index);
+    int64_t start = block_start(index), size = block_size(version, index);
+    return find_cached(key, version, size, out)
+               ? 0
+               : fetch_more(remote, path, key, version, start, start + size, out, err);
+}
 
-    found = *version;
-    int64_t start = block_start(index), end = start + block_size(version, index);
-    int result = remote->ops->get_range(&remote->store, path, start, end, &found, out, err);
-    if (result < 0 && err->code != ESTALE)
-        return -1;
-    if (result < 0 || !same_version(&found, version)) {
-        disk_cache_drop(identity);
-        return error_set(err, EIO, "%s was replaced while it was being read", path);
-    }
-    if (*version->etag)
-        disk_cache_put(key, version, buffer_slice(out));
+int block_read_part(struct remote_store *remote, const char *path,
+                    const struct object_version *version, int64_t start, int64_t end,
+                    struct buffer *out, struct error *err)
+{
+    AUTO(free) char *key = key_of_part(remote, path, start, end);
+    if (find_cached(key, version, end - start, out))
+        return 0;
+    size_t index = block_at(start);
+    AUTO(free) char *block_key = key_of_block(remote, path, index);
+    SCOPED(buffer_free) struct buffer block = {0};
+    if (!find_cached(block_key, version, block_size(version, index), &block))
+        return fetch_more(remote, path, key, version, start, end, out, err);
+    out->size = 0;
+    buffer_add(out, block.data + (start - block_start(index)), (size_t)(end - start));
     return 0;
 }
 

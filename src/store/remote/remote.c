@@ -82,6 +82,7 @@ static const struct store_ops remote_store_ops = {
     .list = remote_list,
     .get = get_object,
     .open = remote_open,
+    .open_sparse = remote_open_sparse,
     .create = remote_create,
     .publish = remote_publish,
     .replace = replace_object,

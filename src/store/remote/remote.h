@@ -180,6 +180,8 @@ int remote_list(struct store *store, const char *directory, enum store_depth dep
 enum publish_outcome remote_publish(struct store *store, const char *path, struct slice bytes,
                                     const struct strings *unsynced, struct error *err);
 struct object *remote_open(struct store *store, const char *path, struct error *err);
+struct object *remote_open_sparse(struct store *store, const char *path, int64_t likely_size,
+                                  struct error *err);
 struct upload *remote_create(struct store *store, const char *path, struct error *err);
 
 /* Before a path gets other content, or none. */

@@ -23,11 +23,11 @@ typedef int action_function(struct draft *draft, struct step *step, struct error
 action_function action_create, action_append, action_overwrite, action_truncate, action_upsert,
     action_delete, action_delete_keys, action_update, action_cherry_pick, action_clone,
     action_drop_table, action_revert, action_rollback, action_add_files, action_remove_files,
-    action_add_column, action_drop_column, action_rename_column, action_alter_column,
-    action_set_schema, action_primary_key, action_set_spec, action_set_sort_order,
-    action_add_partition, action_drop_partition, action_add_index, action_drop_index,
-    action_set_properties, action_remove_properties, action_set_ref, action_drop_ref,
-    action_fast_forward, action_expire_snapshots, action_remove_orphans, action_compact;
+    action_change_columns, action_set_schema, action_primary_key, action_set_spec,
+    action_set_sort_order, action_add_partition, action_drop_partition, action_add_index,
+    action_drop_index, action_set_properties, action_remove_properties, action_set_ref,
+    action_drop_ref, action_fast_forward, action_expire_snapshots, action_remove_orphans,
+    action_compact;
 
 int finish_expire_snapshots(struct aftermath *aftermath, struct step *step, struct error *err);
 int finish_drop_table(struct aftermath *aftermath, struct step *step, struct error *err);
@@ -74,7 +74,7 @@ struct ingested {
 
 /* How the step's rows are read. */
 struct ingest_input step_input(const struct draft *draft, const struct step *step);
-void ingested_free(void *ingested);
+void ingested_free(void *state); /* of a struct ingested */
 int ingested_update(struct ingested *ingested, struct draft *draft, struct step *step,
                     struct error *err);
 /* Adds new rows, and counts them. */

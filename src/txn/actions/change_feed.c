@@ -124,12 +124,12 @@ int upsert_changes(struct draft *draft, struct step *step, struct error *err)
         draft_evolve(&feed->evolve, draft, &rows, options->op_column, err) < 0)
         return -1;
     SCOPED(file_list_free) struct file_list old_files = {0};
-    if (read_feed(feed, draft, step, false, err) < 0 ||
-        !draft_live_files(draft, WITH_METRICS, &old_files, err))
-        return -1;
-    if (!patches && add_last_rows(feed, err) < 0)
+    if (read_feed(feed, draft, step, false, err) < 0)
         return -1;
     struct removal_filter filter = removal_by_keys(&feed->keys, MERGE_MODE);
+    if (draft_matching_files(draft, &filter.rows, &old_files, err) < 0 ||
+        (!patches && add_last_rows(feed, err) < 0))
+        return -1;
     filter.before_removal = patches ? add_patched : pass_on_ids;
     filter.context = feed;
     filter.only_counts = !patches && step_only_counts(draft, step);
@@ -140,10 +140,11 @@ int action_delete_keys(struct draft *draft, struct step *step, struct error *err
 {
     struct feed *feed = step_state(step, sizeof *feed, feed_free);
     SCOPED(file_list_free) struct file_list files = {0};
-    if (read_feed(feed, draft, step, true, err) < 0 ||
-        !draft_live_files(draft, WITH_METRICS, &files, err))
+    if (read_feed(feed, draft, step, true, err) < 0)
         return -1;
     struct removal_filter filter = removal_by_keys(&feed->keys, DELETE_MODE);
+    if (draft_matching_files(draft, &filter.rows, &files, err) < 0)
+        return -1;
     filter.only_counts = step_only_counts(draft, step);
     return row_removal_apply(&feed->removal, draft, &files, &filter, err);
 }

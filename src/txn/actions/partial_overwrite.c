@@ -61,7 +61,8 @@ static void run_free(struct run *run)
 static int ingest_inputs(struct run *run, struct step *first, struct error *err)
 {
     const struct intent *intent = run->draft->intent;
-    for (struct step *step = first; step < intent->steps.items + intent->steps.count; step++) {
+    const struct step *end = intent->steps.items + intent->steps.count;
+    for (struct step *step = first; step == first || step < end; step++) {
         if (step != first && (step->arguments || step->action->apply != action_append))
             continue;
         struct ingested *ingested = step_state(step, sizeof *ingested, ingested_free);
@@ -91,7 +92,7 @@ static int refuse_strays(void *context, const struct column *batch, struct error
 
 static int check_input(struct run *run, const struct output *input, struct error *err)
 {
-    const struct plan *plan = draft_plan(run->draft, WITH_METRICS, err);
+    const struct plan *plan = draft_reading_plan(run->draft, err);
     if (!plan)
         return -1;
     AUTO(schema_unref)
@@ -250,7 +251,7 @@ int overwrite_part(struct draft *draft, struct step *step, snapshot_id since, st
     SCOPED(file_list_free) struct file_list files = {0};
     if ((where ? filter_by_condition(&run, where, err) : filter_by_partitions(&run, err)) < 0 ||
         check_unchanged_since(&run, since, err) < 0 ||
-        !draft_live_files(draft, WITH_METRICS, &files, err) ||
+        draft_matching_files(draft, &run.filter, &files, err) < 0 ||
         row_removal_apply(&state->removal, draft, &files,
                           &(struct removal_filter){.rows = run.filter,
                                                    .only_counts = step_only_counts(draft, step)},

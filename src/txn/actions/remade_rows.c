@@ -31,7 +31,7 @@ int remade_rows_add(struct remade_rows *remade, struct draft *draft,
                     const struct marked_file *files, size_t count, row_maker *make, void *context,
                     struct error *err)
 {
-    const struct old_rows old = {draft_plan(draft, WITH_METRICS, err), files, count, NULL};
+    const struct old_rows old = {draft_reading_plan(draft, err), files, count, NULL};
     if (!old.plan)
         return -1;
     struct sha256_text sources = digest_sources(&old);
@@ -42,7 +42,8 @@ int remade_rows_add(struct remade_rows *remade, struct draft *draft,
         struct output *output = draft_new_output(draft);
         if (write_rows(output, old, make, context, err) < 0)
             return -1;
-        *remade = (struct remade_rows){sources, output};
+        remade->sources = sources;
+        remade->output = output;
     }
     draft->changed.added += remade->output->files.rows;
     return draft_add_output(draft, remade->output, err);

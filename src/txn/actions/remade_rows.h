@@ -25,6 +25,6 @@ typedef int row_maker(void *context, const struct old_rows *old, struct batch_si
 int remade_rows_add(struct remade_rows *remade, struct draft *draft,
                     const struct marked_file *files, size_t count, row_maker *make, void *context,
                     struct error *err);
-int old_rows_send(const void *old_rows, struct batch_sink sink, struct error *err);
+int old_rows_send(const void *context, struct batch_sink sink, struct error *err);
 
 #endif

@@ -32,7 +32,7 @@ int replaced_rows_pass_on_ids(struct replaced_rows *state, struct draft *draft,
     replacement.key_ids = keys->schema->identifier_ids;
     replacement.key_count = keys->schema->identifier_count;
     replacement.parts = keys->parts;
-    replacement.plan = draft_plan(draft, WITH_METRICS, err);
+    replacement.plan = draft_reading_plan(draft, err);
     if (!replacement.plan)
         return -1;
     struct sha256_text sources = digest_sources(&replacement);

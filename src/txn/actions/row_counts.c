@@ -36,7 +36,7 @@ static void add_count(struct draft *draft, int64_t count)
 
 int draft_count_removed(struct draft *draft, const struct file_list *files, struct error *err)
 {
-    const struct plan *plan = draft_plan(draft, WITHOUT_METRICS, err);
+    const struct plan *plan = draft_reading_plan(draft, err);
     if (!plan)
         return -1;
     struct intent *intent = draft->intent;

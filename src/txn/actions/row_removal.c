@@ -278,7 +278,7 @@ int row_removal_apply(struct row_removal *removal, struct draft *draft,
                       const struct file_list *files, const struct removal_filter *filter,
                       struct error *err)
 {
-    const struct plan *plan = draft_plan(draft, WITH_METRICS, err);
+    const struct plan *plan = draft_reading_plan(draft, err);
     if (!plan)
         return -1;
     forget_if_reshaped(removal, draft_view(draft));

@@ -44,7 +44,7 @@ int row_removal_apply(struct row_removal *removal, struct draft *draft,
                       struct error *err);
 
 /* delete.c: the same for the step's `where`. The filter needs no `rows`. */
-int remove_rows_where(struct row_removal *removal, struct draft *draft, const struct step *step,
+int remove_rows_where(struct row_removal *removal, struct draft *draft,
                       struct removal_filter filter, struct error *err);
 
 /*

@@ -125,7 +125,8 @@ int schema_set_primary_key(struct schema *schema, const struct json *names, stru
 static bool takes_away(const struct type *old, const struct type *type)
 {
     for (size_t i = 0; i < old->field_count; i++) {
-        int index = type_index_of_id(type, old->fields[i].id);
+        bool is_in_place = i < type->field_count && type->fields[i].id == old->fields[i].id;
+        int index = is_in_place ? (int)i : type_index_of_id(type, old->fields[i].id);
         if (index < 0 || type->fields[index].required > old->fields[i].required ||
             takes_away(&old->fields[i].type, &type->fields[index].type))
             return true;

@@ -147,7 +147,7 @@ int action_update(struct draft *draft, struct step *step, struct error *err)
     struct removal_filter filter = {
         .mode = UPDATE_MODE, .before_removal = add_updated, .context = &assignment};
     int64_t deleted_before = draft->changed.deleted;
-    if (remove_rows_where(&update->removal, draft, step, filter, err) < 0)
+    if (remove_rows_where(&update->removal, draft, filter, err) < 0)
         return -1;
     if (step_only_counts(draft, step))
         draft->changed.added += draft->changed.deleted - deleted_before;

@@ -30,7 +30,7 @@ static void upsert_free(void *state)
 static int send_keys(void *context, struct batch_sink sink, struct error *err)
 {
     struct upsert *upsert = context;
-    const struct plan *plan = draft_plan(upsert->draft, WITH_METRICS, err);
+    const struct plan *plan = draft_reading_plan(upsert->draft, err);
     if (!plan)
         return -1;
     const struct schema *schema = upsert->keys.schema;
@@ -80,7 +80,6 @@ int action_upsert(struct draft *draft, struct step *step, struct error *err)
     /* A missing key shows before the rows are read, and `evolve` may then change the schema. */
     AUTO(schema_unref) const struct schema *before = keyed_schema(draft, err);
     if (!before || ingested_update(&upsert->ingested, draft, step, err) < 0 ||
-        !draft_live_files(draft, WITH_METRICS, &old_files, err) ||
         draft_add_output_listed(draft, upsert->ingested.output, &upsert->new_files, err) < 0 ||
         update_keys(upsert, err) < 0)
         return -1;
@@ -90,5 +89,8 @@ int action_upsert(struct draft *draft, struct step *step, struct error *err)
     filter.before_removal = pass_on_ids;
     filter.context = upsert;
     filter.only_counts = step_only_counts(draft, step);
+    if (draft_matching_files(draft, &filter.rows, &old_files, err) < 0)
+        return -1;
+    old_files.count -= upsert->new_files.count; /* which come last */
     return row_removal_apply(&upsert->removal, draft, &old_files, &filter, err);
 }

@@ -4,6 +4,7 @@
 #include "model/lineage.h"
 #include "txn/commit/manifests.h"
 #include "txn/commit/summary.h"
+#include "txn/draft/ids.h"
 
 /* An expired id that a snapshot still names as its parent would join two ancestries. */
 static bool id_is_taken(const struct metadata *metadata, snapshot_id id)
@@ -95,6 +96,7 @@ static int add_snapshot(struct manifest_set *set, const struct json *summary, st
     AUTO(snapshot_unref) const struct snapshot *snapshot = snapshot_from_json(json, err);
     if (!snapshot || edit_add_snapshot(draft_edit(draft), snapshot, err) < 0)
         return -1;
+    ids_outlive_head(draft, snapshot);
     edit_set_property(draft->edit, PROPERTY_LAST_SNAPSHOT_ID, snapshot_id_text(set->snapshot).text);
     return 0;
 }

@@ -164,9 +164,12 @@ static int mark_rewrites(struct manifest_set *set, struct inheritance *old, stru
         return -1;
     for (size_t i = 0; i < old->count; i++) {
         struct inherited *item = &old->items[i];
+        if (!draft_has_seen(set->draft, &item->listed))
+            continue;
+        enum manifest_detail detail =
+            set->draft->saw_all_manifests ? set->draft->plan_detail : WITH_METRICS;
         AUTO(manifest_unref)
-        const struct manifest *manifest =
-            manifest_load(version, &item->listed, set->draft->plan_detail, err);
+        const struct manifest *manifest = manifest_load(version, &item->listed, detail, err);
         if (!manifest)
             return -1;
         for (size_t j = 0; j < manifest->count && !item->rewrite; j++)

@@ -21,7 +21,7 @@ int commit_queue_list_pending(struct commit_queue *queue, struct strings *paths,
 /* Adds real paths that remove-orphans must leave. If it fails, nothing is removed. */
 typedef int pending_lister(void *context, struct strings *paths, struct error *err);
 /* NULL takes it away, after any call that is under way. */
-void commit_queue_set_pending_lister(struct commit_queue *queue, pending_lister *keeper,
+void commit_queue_set_pending_lister(struct commit_queue *queue, pending_lister *lister,
                                      void *context);
 
 #endif

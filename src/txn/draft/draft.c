@@ -21,6 +21,8 @@ void draft_begin(struct draft *draft, struct intent *intent, struct attempt *att
         draft->edit = edit_begin(attempt->head->metadata);
     else
         draft->edit = edit_begin_create(attempt->head->staged_uuid, attempt->head->location);
+    if (!attempt->edit && attempt->head->is_bare && !intent->base->metadata)
+        edit_resume_create(draft->edit);
     draft_follow_branch(draft);
 }
 
@@ -31,6 +33,7 @@ void draft_free(struct draft *draft)
     for (size_t i = 0; i < draft->versions.count; i++)
         table_version_unref(draft->versions.items[i]);
     free(draft->plans.items);
+    map_free(&draft->seen_manifests);
     free(draft->versions.items);
     free(draft->late_refs.items);
     file_list_free(&draft->added);
@@ -66,7 +69,7 @@ struct edit *draft_edit(struct draft *draft)
 {
     draft->edited = true;
     draft->version = NULL;
-    draft->plan = NULL;
+    draft->plan = draft->pruned_plan = NULL;
     return draft->edit;
 }
 
@@ -82,7 +85,7 @@ void draft_start_from(struct draft *draft, const struct snapshot *snapshot)
     const struct metadata *view = draft_view(draft);
     draft->changed.uncounted |= draft->file_changes || (draft->source && snapshot != draft->source);
     draft->source = snapshot;
-    draft->plan = NULL;
+    draft->plan = draft->pruned_plan = NULL;
     draft->added.count = 0;
     map_free(&draft->removed);
     map_free(&draft->new_deletes);
@@ -200,6 +203,15 @@ static int apply_step(struct draft *draft, struct step *step, struct error *err)
     return 0;
 }
 
+size_t draft_count_steps(const struct draft *draft, bool (*test)(const struct step *step))
+{
+    const struct step *step = draft->step,
+                      *end = draft->intent->steps.items + draft->intent->steps.count;
+    while (step < end && test(step))
+        step++;
+    return (size_t)(step - draft->step);
+}
+
 static int apply_steps(struct draft *draft, struct error *err)
 {
     const struct intent *intent = draft->intent;
@@ -214,7 +226,11 @@ static int apply_steps(struct draft *draft, struct error *err)
             if (draft->is_duplicate)
                 return 0;
         }
-        if (apply_step(draft, step, err) == 0)
+        draft->step = step;
+        int result = apply_step(draft, step, err);
+        step = draft->step;
+        i = (size_t)(step - intent->steps.items);
+        if (result == 0)
             continue;
         if (intent->steps.count == 1)
             return step->arguments ? error_wrap(err, "%s", step->action->name) : -1;

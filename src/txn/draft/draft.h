@@ -21,6 +21,8 @@ struct draft {
     struct attempt *attempt;
     struct edit *edit;
     struct arena arena;
+    struct step
+        *step; /* being applied. An action moves it on to each later step that it takes too */
     const char *branch;
     const struct snapshot *head; /* of the branch, or NULL */
     const struct snapshot
@@ -49,8 +51,10 @@ struct draft {
 
     /* Made on demand, and kept to the end since `removed` points into them. */
     const struct table_version *version;
-    const struct plan *plan;
+    const struct plan *plan, *pruned_plan;
     enum manifest_detail plan_detail;
+    bool has_pruned, saw_all_manifests;
+    struct map seen_manifests; /* the paths of those in its pruned plans */
     VECTOR(const struct table_version *) versions;
     VECTOR(const struct plan *) plans;
 };
@@ -60,6 +64,9 @@ void draft_begin(struct draft *draft, struct intent *intent, struct attempt *att
 void draft_free(struct draft *draft);
 /* Checks the id and the expectation, then applies the steps. */
 int draft_apply(struct draft *draft, struct error *err);
+
+/* How many steps in a row, from the one being applied on, pass the test. */
+size_t draft_count_steps(const struct draft *draft, bool (*test)(const struct step *step));
 
 bool draft_makes_snapshot(const struct draft *draft);
 bool draft_changes_table(const struct draft *draft);
@@ -93,6 +100,13 @@ const struct plan *draft_plan_of(struct draft *draft, const struct snapshot *sna
 /* Adds the data files that are live now, and returns draft_plan. */
 const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
                                     struct file_list *out, struct error *err);
+/* The same with metrics, but it may leave out the manifests that the filter rules out. */
+int draft_matching_files(struct draft *draft, const struct row_filter *filter,
+                         struct file_list *out, struct error *err);
+/* For reading rows: it has every delete file, but perhaps not every data file. Lent. */
+const struct plan *draft_reading_plan(struct draft *draft, struct error *err);
+/* False for a manifest of `source` that cannot hold a removed file, as no plan had it. */
+bool draft_has_seen(const struct draft *draft, const struct manifest_file *listed);
 /* The plan's entry for a file that the draft has removed, or NULL. */
 const struct data_file *draft_find_removed(struct draft *draft, const struct data_file *file);
 /* Appends a key that stands for the live rows of a file: its path and those of its deletes. */

@@ -1,5 +1,6 @@
 /* The files of a draft: those of its source, less the removed ones, plus the added ones. */
 #include "base/file.h"
+#include "scan/file_zone.h"
 #include "txn/draft/draft.h"
 
 const struct table_version *draft_version(struct draft *draft, struct error *err)
@@ -36,6 +37,7 @@ const struct plan *draft_plan(struct draft *draft, enum manifest_detail detail, 
 {
     if (!draft->plan || detail > draft->plan_detail) {
         draft->plan_detail = MAX(detail, draft->plan_detail);
+        draft->saw_all_manifests = true;
         draft->plan = draft_plan_of(draft, draft->source, draft->plan_detail, err);
         if (draft->plan)
             ((struct plan *)draft->plan)->new_deletes = &draft->new_deletes;
@@ -49,18 +51,76 @@ const struct data_file *draft_find_removed(struct draft *draft, const struct dat
                                 : NULL;
 }
 
-const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
-                                    struct file_list *out, struct error *err)
+static void add_live_files(struct draft *draft, const struct plan *plan, struct file_list *out)
 {
-    const struct plan *plan = draft_plan(draft, detail, err);
-    if (!plan)
-        return NULL;
     for (size_t i = 0; i < plan->data.count; i++)
         if (!draft_find_removed(draft, plan->data.items[i]))
             VECTOR_PUSH(out, plan->data.items[i]);
     for (size_t i = 0; i < draft->added.count; i++)
         VECTOR_PUSH(out, draft->added.items[i]);
+}
+
+const struct plan *draft_live_files(struct draft *draft, enum manifest_detail detail,
+                                    struct file_list *out, struct error *err)
+{
+    const struct plan *plan = draft_plan(draft, detail, err);
+    if (plan)
+        add_live_files(draft, plan, out);
     return plan;
+}
+
+/* Of the delete manifests, and the data manifests that the filter lets through; none if NULL. */
+static const struct plan *load_pruned_plan(struct draft *draft, const struct row_filter *filter,
+                                           struct error *err)
+{
+    const struct table_version *version = draft_version(draft, err);
+    AUTO(manifest_list_unref)
+    const struct manifest_list *list =
+        version ? manifest_list_load(version, draft->source, err) : NULL;
+    if (!list)
+        return NULL;
+    AUTO(free) struct manifest_file *kept = mem_zalloc(list->count, sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct manifest_file *listed = &list->manifests[i];
+        const struct spec *spec = metadata_spec(version->metadata, listed->spec_id);
+        if (!listed->holds_deletes && !(filter && manifest_may_match(listed, spec, filter)))
+            continue;
+        kept[count++] = *listed;
+        map_put(&draft->seen_manifests, arena_slice(&draft->arena, slice_of(listed->path)), draft);
+    }
+    const struct plan *plan = plan_of_manifests(version, kept, count, WITH_METRICS, err);
+    if (!plan)
+        return NULL;
+    ((struct plan *)plan)->new_deletes = &draft->new_deletes;
+    VECTOR_PUSH(&draft->plans, plan);
+    return draft->pruned_plan = plan;
+}
+
+const struct plan *draft_reading_plan(struct draft *draft, struct error *err)
+{
+    if (draft->plan || !draft->source)
+        return draft_plan(
+            draft, draft->plan && draft->plan->deletes.count ? WITH_METRICS : WITHOUT_METRICS, err);
+    return draft->pruned_plan ? draft->pruned_plan : load_pruned_plan(draft, NULL, err);
+}
+
+int draft_matching_files(struct draft *draft, const struct row_filter *filter,
+                         struct file_list *out, struct error *err)
+{
+    /* Plans are kept to the end, so the later steps of a document share a whole one. */
+    bool is_first = draft->source && !draft->saw_all_manifests && !draft->has_pruned;
+    draft->has_pruned = true;
+    const struct plan *plan =
+        is_first ? load_pruned_plan(draft, filter, err) : draft_plan(draft, WITH_METRICS, err);
+    if (plan)
+        add_live_files(draft, plan, out);
+    return plan ? 0 : -1;
+}
+
+bool draft_has_seen(const struct draft *draft, const struct manifest_file *listed)
+{
+    return draft->saw_all_manifests || map_get(&draft->seen_manifests, slice_of(listed->path));
 }
 
 void draft_add_rows_key(struct buffer *key, const struct plan *plan, const struct data_file *file)
@@ -137,7 +197,7 @@ void draft_remove_file(struct draft *draft, const struct data_file *file)
 
 int draft_drop_dangling_deletes(struct draft *draft, struct error *err)
 {
-    const struct plan *plan = draft_plan(draft, WITHOUT_METRICS, err);
+    const struct plan *plan = draft_reading_plan(draft, err);
     if (!plan || !plan->deletes.count)
         return plan ? 0 : -1;
     /* Bounds on the path tell which files a position delete is for. */

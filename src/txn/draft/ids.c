@@ -75,6 +75,7 @@ struct search {
     char *summary_key;
     snapshot_id wanted;
     struct json *gathered;   /* unless NULL: gets every commit that stands, and nothing is sought */
+    bool gathers_all;        /* also the commits that made no snapshot */
     struct strings reverted; /* by the commits passed so far */
     struct buffer value;
     enum standing standing;
@@ -127,7 +128,8 @@ static bool visit_memory(struct search *search, const struct json *memory)
 {
     JSON_EACH (commit, json_get(memory, "commits")) {
         snapshot_id id = id_in(commit, "snapshot", NO_SNAPSHOT);
-        if (search->gathered && id != NO_SNAPSHOT && !is_reverted(search, id))
+        if (search->gathered && (id != NO_SNAPSHOT || search->gathers_all) &&
+            !is_reverted(search, id))
             json_push(search->gathered, json_copy(commit));
         const struct json *digest =
             search->id ? json_get(json_get(commit, "ids"), search->id) : NULL;
@@ -164,6 +166,17 @@ bool id_find(const struct metadata *metadata, const char *branch, const char *id
         return false;
     *out = search.found;
     return true;
+}
+
+void ids_list(const struct metadata *metadata, const char *branch, struct strings *out)
+{
+    const struct ref *ref = metadata_find_ref(metadata, branch);
+    AUTO(json_free) struct json *commits = json_new_array();
+    SCOPED(search_free) struct search search = {.gathered = commits, .gathers_all = true};
+    search_ancestry(&search, metadata, ref ? metadata_snapshot(metadata, ref->snapshot) : NULL);
+    JSON_EACH (commit, commits)
+        JSON_EACH (digest, json_get(commit, "ids"))
+            strings_add(out, json_key(digest));
 }
 
 enum standing snapshot_standing(const struct metadata *metadata, const struct snapshot *head,
@@ -328,6 +341,37 @@ void ids_record_without_snapshot(struct draft *draft)
     json_set(commit, "ids", json_copy(intent->recorded_ids));
     carry_commits(commits, old, intent->began_ms);
     memory_write(draft, after, commits, id_in(old, "next", NO_SNAPSHOT));
+}
+
+static bool hides_history(const struct metadata *metadata)
+{
+    const struct snapshot *only =
+        metadata->snapshots.count == 1 ? metadata->snapshots.items[0] : NULL;
+    return only && only->parent_id == NO_SNAPSHOT && only->sequence_number > 1;
+}
+
+void ids_outlive_head(struct draft *draft, const struct snapshot *own)
+{
+    const struct metadata *loaded = draft->attempt->head->metadata, *view = draft_view(draft);
+    bool is_nessie = loaded && metadata_property(loaded, "nessie.commit.id");
+    if (!is_nessie && !(loaded && hides_history(loaded)))
+        return;
+    int64_t now_ms = draft->intent->began_ms;
+    AUTO(json_free) struct json *oldest = memory_read(view, NO_SNAPSHOT);
+    struct json *commits = json_new_array();
+    /* Elsewhere a rollback might yet have to free its ids. */
+    if (is_nessie)
+        carry_snapshot(commits, own, now_ms);
+    if (draft->source) {
+        AUTO(json_free) struct json *memory = memory_read(view, draft->source->id);
+        if (id_in(json_first(json_get(oldest, "commits")), "snapshot", NO_SNAPSHOT) !=
+            draft->source->id)
+            carry_snapshot(commits, draft->source, now_ms);
+        carry_commits(commits, memory, now_ms);
+        memory_write(draft, draft->source->id, json_new_array(), NO_SNAPSHOT);
+    }
+    carry_commits(commits, oldest, now_ms);
+    memory_write(draft, NO_SNAPSHOT, commits, NO_SNAPSHOT);
 }
 
 /* Gathers all that lies between a retained snapshot and its nearest retained ancestor. */

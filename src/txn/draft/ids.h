@@ -30,6 +30,11 @@ void ids_note_revert(struct draft *draft, const struct snapshot *target,
                      const struct snapshot *before);
 /* Adds the ids that a snapshot carries, with their digests, to an object. */
 void ids_of_snapshot(const struct snapshot *snapshot, struct json *ids);
+/*
+ * A catalog that shows only the head forgets each summary with the next commit. There, this has the
+ * ids remembered as if they had expired. `own` is the draft's snapshot, which is in the edit.
+ */
+void ids_outlive_head(struct draft *draft, const struct snapshot *own);
 /* Call before removing the snapshots in `expired`, a set keyed by snapshot_key. */
 void ids_outlive_expiry(struct draft *draft, const struct map *expired);
 
@@ -51,6 +56,8 @@ struct id_record {
 /* Whether the id is taken on a branch: in its ancestry, and not reverted. */
 bool id_find(const struct metadata *metadata, const char *branch, const char *id,
              struct id_record *out);
+/* Adds the ids that are taken there, in no order. One may come twice. */
+void ids_list(const struct metadata *metadata, const char *branch, struct strings *out);
 /* For an id that is taken: 0 if it was with the same input, else EEXIST. */
 int id_check_input(const char *id, const struct id_record *taken, const struct sha256_text *digest,
                    struct error *err);

@@ -23,8 +23,7 @@ const struct option_row option_rows[] = {
     {"every", option_seconds, AT(every_ms), "append upsert",
      .flags = OPTION_JOURNALED | OPTION_NOT_IN_DOCUMENTS},
 
-    {"evolve", option_switch, AT(reading.evolve), "append overwrite upsert",
-     .flags = OPTION_HAS_PROPERTY},
+    {"evolve", option_switch, AT(reading.evolve), "append overwrite upsert", .flags = READING},
     {"null", option_texts, AT(reading.nulls), VALUES, .flags = READING},
     {"date-order", option_choice, AT(reading.date_order), VALUES, READING, .choices = "dmy mdy"},
     {"encoding", option_encoding, AT(reading.encoding), ROWS, .flags = READING},

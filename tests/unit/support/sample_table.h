@@ -7,6 +7,7 @@
 /* Spec 0 is unpartitioned. */
 #define SAMPLE_WIDE_SPEC 1
 #define SAMPLE_DOUBLE_PARTITION 3
+#define SAMPLE_UUID_PARTITION 9
 
 #define SAMPLE_FIELD(id, name, type)                                                               \
     "{\"id\":" #id ",\"name\":\"" name "\",\"required\":false,\"type\":" type "}"

@@ -1,0 +1,67 @@
+"""Each kind of transaction, when its commit to a catalog is refused, cut off or not answered."""
+
+import contextlib
+import itertools
+
+import pytest
+
+from harness.catalogs import settings_env
+from harness.mounts import results
+from harness.relay import Relay
+from harness.scenarios import TRANSACTIONS, make_start, state_of
+
+pytestmark = pytest.mark.faults
+
+# The server cannot write format v3, and a drop is no commit.
+REST_KINDS = [k for k in TRANSACTIONS if k not in ("upgrade", "vectors", "compact-vectors", "drop")]
+REST_FAULTS = [{"status": 503}, {"status": 0}, {"status": 0, "apply": 1}, {"status": 409}]
+
+
+def expected_states(folder, kind):
+    make_start(table := folder / "model", kind)
+    old = state_of(table)
+    TRANSACTIONS[kind](table)
+    return old, state_of(table)
+
+
+@pytest.mark.parametrize("options", [(), pytest.param(("journal",), marks=pytest.mark.full)])
+@pytest.mark.parametrize("kind", REST_KINDS)
+def test_a_rest_commit_lands_once_whatever_the_answer(rest_lake, kind, options):
+    folder, witness = rest_lake.mount(*options).folder, rest_lake.mount("refresh=0").folder
+    _, new = expected_states(folder, kind)
+    for number, fault in enumerate(REST_FAULTS):
+        make_start(table := folder / f"t{number}", kind)
+        (table / "log").exists()  # which publishes its journal
+        rest_lake.inject("commit", **fault)
+        TRANSACTIONS[kind](table)
+        assert state_of(table) == new == state_of(witness / table.name), fault
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("catalog", ["postgres", "glue", "hive"])
+@pytest.mark.parametrize("kind", TRANSACTIONS)
+def test_a_metastores_answer_may_be_lost(request, catalog, kind):
+    lake = request.getfixturevalue(f"{catalog}_lake")
+    witness = lake.mount("refresh=0").folder
+    with Relay(lake.port) as relay:
+        lake.reroute(relay.port)
+        folder = lake.mount(
+            "commit_timeout=20", env=settings_env(hive__lock_stale_seconds=1)
+        ).folder
+        old, new = expected_states(folder, kind)
+        for nth in itertools.count(1):
+            make_start(table := folder / f"t{nth}", kind)
+            earlier, status = len(results(table)), "failed"
+            relay.inject("lost", nth)
+            with contextlib.suppress(OSError):
+                TRANSACTIONS[kind](table)
+                status = "committed"
+            fired = relay.fired
+            relay.inject(None)
+            if status == "failed" and table.exists() and results(table)[earlier:]:
+                status = results(table)[-1]["status"]
+            possible = {"committed": [new], "failed": [old], "unknown": [old, new]}[status]
+            assert state_of(witness / table.name) in possible, (nth, status)
+            if not fired:
+                break
+    assert nth > 1
