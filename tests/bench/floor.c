@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fuse_lowlevel.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 static struct stat describe(fuse_ino_t id)
 {

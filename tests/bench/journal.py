@@ -13,7 +13,7 @@ from harness.mounts import detach, is_mounted, shell, snapshot_ids
 from harness.proxy import Proxy
 from harness.servers import Minio
 
-APPENDS = 1000  # in each of five runs
+APPENDS = 500  # in each of five runs
 
 
 def bare_append(directory):

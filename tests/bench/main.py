@@ -3,7 +3,19 @@
 import os
 import sys
 
-from bench import commits, deletes, journal, memory, pipelines, planning, row_changes, streams
+from bench import (
+    browsing,
+    commits,
+    deletes,
+    growth,
+    journal,
+    memory,
+    pipelines,
+    planning,
+    row_changes,
+    selections,
+    streams,
+)
 from bench.measure import Bench
 from harness.machine import isolate_environment
 
@@ -22,7 +34,15 @@ GROUPS = {
     "idle": memory.idle,
     "large-csv": memory.large_csv,
     "readers": memory.readers,
-    "head": streams.head,
+    "orc": streams.orc_to_csv,
+    "head": browsing.head,
+    "sizes": browsing.sizes,
+    "selections": selections.local,
+    "s3-selection": selections.remote,
+    "documents": growth.documents,
+    "upkeep": growth.disk_after_upkeep,
+    "backfill": row_changes.backfill,
+    "feed": row_changes.feed,
     "row-changes": row_changes.delete_and_upsert,
     "merge-on-read": deletes.merge_on_read,
     "equality-deletes": deletes.equality_deletes,

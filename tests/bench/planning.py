@@ -34,7 +34,7 @@ def history(bench):
         runs=9,
     )
     work = f"fresh mount and `cat log`, 10,000 snapshots ({size / 1e6:.1f} MB)"
-    yield row(work, ours, theirs, "Java", at_most=1.0)
+    yield row(work, ours, theirs, "Java", at_most=0.5)
 
 
 def peak_of_listing(bench, table, count):
@@ -62,7 +62,7 @@ def files(bench):
         lambda: bench.fresh_mount_time(large, "ls -f current/data"),
     )
     work = "fresh mount and `ls -f current/data`, 100,000 files"
-    yield row(work, ours, theirs, "Java", at_most=0.5)
+    yield row(work, ours, theirs, "Java", at_most=0.3)
     yield memory_row("its peak memory", peak_of_listing(bench, small, 100_000), 100e6)
     yield row("the same, 1,000,000 files", ours_large, ours, "100,000 files", at_most=12)
     yield memory_row("its peak memory", peak_of_listing(bench, large, 1_000_000), 600e6)

@@ -23,8 +23,9 @@ class Readers:
         self.session = bench.enter_context(Session())
         self.session.query(f"set {CLICKHOUSE_SETTINGS}, engine_file_truncate_on_insert = 1")
 
-    def clickhouse(self, columns="*", condition="true", output=os.devnull):
-        rows = f"select {columns} from icebergLocal('{self.table}') where {condition}"
+    def clickhouse(self, columns="*", condition="true", output=os.devnull, source=None):
+        source = source or f"icebergLocal('{self.table}')"
+        rows = f"select {columns} from {source} where {condition}"
         query = f"insert into function file('{output}', 'CSVWithNames') {rows}"
         return lambda: timed(lambda: self.session.query(query))
 

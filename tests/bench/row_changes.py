@@ -1,15 +1,19 @@
-"""delete and upsert in a table of 1,000 files, against PyIceberg on the same SQL catalog."""
+"""Changes of rows, against PyIceberg on the same SQL catalog."""
 
 import itertools
 import json
 
+import duckdb
 import pyarrow as pa
+import pyarrow.csv
 
 from bench.measure import medians, memory_of, memory_row, row, shell_time, timed
+from bench.tables import MIXED_ROWS, create_mixed, mixed_csv
 from harness.catalogs import SqliteLake
-from harness.mounts import act
+from harness.mounts import act, commit, results, shell
 
 FILES, ROWS_EACH = 1000, 1000
+MONTH_ROWS, FEED_ROWS, CHANGES = 2_590_000, 3_000_000, 100_000
 
 
 def fill(table):
@@ -58,3 +62,52 @@ def delete_and_upsert(bench):
     )
     yield row("`upsert` of three ids", *times, "PyIceberg", at_most=0.5)
     yield memory_row("their peak memory", max(peaks), 512e6)
+
+
+def twins(bench, rows, **keys):
+    """A mount, our table in it, and PyIceberg's equal table."""
+    lake = SqliteLake(bench.mount, bench.new_directory())
+    filler = lake.mount()
+    for name in ("ours", "theirs"):
+        (filler.folder / name).mkdir()
+        commit(filler.folder / name, create_mixed(**keys), "create")
+        shell(f"cat {mixed_csv(bench, rows)} > commit/append", filler.folder / name)
+    mount = lake.mount()
+    return mount, mount.folder / "ours", lake.pyiceberg("theirs")
+
+
+def as_csv(bench, query):
+    path = bench.scratch / "input.csv"
+    duckdb.sql(f"copy ({query}) to '{path}' (format csv)")
+    return path
+
+
+def read_for(table, path):
+    return pyarrow.csv.read_csv(path).cast(table.schema().as_arrow())
+
+
+def backfill(bench):
+    _, ours, theirs = twins(bench, MONTH_ROWS, **{"partition-by": ["day(placed)"]})
+    day = "placed >= '2026-01-15T00:00:00' and placed < '2026-01-16T00:00:00'"
+    source = as_csv(bench, f"from ({MIXED_ROWS.format(count=MONTH_ROWS)}) where {day}")
+    times = medians(
+        lambda: shell_time(f"cat {source} > commit,where=placed_day=2026-01-15/overwrite", ours),
+        lambda: timed(lambda: theirs.overwrite(read_for(theirs, source), day)),
+    )
+    assert (ours / "current/count").read_text() == f"{MONTH_ROWS}\n"
+    assert results(ours)[-1]["deleted-rows"] == results(ours)[-1]["added-rows"] > 86_000
+    yield row("replacing one day of 30 from CSV", *times, "PyIceberg", at_most=0.5)
+
+
+def feed(bench):
+    mount, ours, theirs = twins(bench, FEED_ROWS, **{"primary-key": ["id"]})
+    rows = MIXED_ROWS.format(count=CHANGES)
+    changes = f"select * replace (id * {FEED_ROWS // CHANGES} + 1 as id) from ({rows})"
+    source = as_csv(bench, f"select *, 'u' as op from ({changes})")
+    spent = shell_time(f"cat {source} > commit,op-column=op/upsert", ours)
+    assert results(ours)[-1]["deleted-rows"] == CHANGES
+    source = as_csv(bench, changes)
+    their_time = timed(lambda: theirs.upsert(read_for(theirs, source)))
+    work = "a feed of 100,000 changes to 3 million rows"
+    yield row(work, spent, their_time, "PyIceberg's upsert", at_most=0.5)
+    yield memory_row("its peak memory", memory_of(mount), 512e6)

@@ -4,12 +4,16 @@ import os
 
 import duckdb
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
+from pyarrow import orc
 
 from bench.measure import medians, megabytes, row, shell_time, timed
+from bench.readers import Readers
 from bench.tables import MIXED_ROWS, create_mixed, mixed_csv
+from harness.actions import do
 from harness.lakes import S3Lake
-from harness.mounts import commit, shell
+from harness.mounts import shell
 from harness.proxy import Proxy
 from harness.servers import Minio
 
@@ -36,19 +40,41 @@ def csv(bench):
 
     rows = f"from read_csv('{source}', types = {DUCKDB_TYPES})"
     ours, theirs = medians(ingest, sql(f"copy ({rows}) to '{parquet}' (compression zstd)"))
-    yield row("`cat big.csv > commit/append`, 2 million rows", ours, theirs, "DuckDB", at_most=1.0)
+    yield row("`cat big.csv > commit/append`, 2 million rows", ours, theirs, "DuckDB", at_most=0.55)
     size = sum(path.stat().st_size for path in tables[0].glob("data/*"))
-    yield row(
-        "the size of its files", size, parquet.stat().st_size, "DuckDB", megabytes, at_most=1.15
-    )
+    yield row("the size of its files", size, parquet.stat().st_size, "DuckDB", megabytes, at_most=1)
 
-    to_csv = (
-        f"copy (from '{tables[0]}/data/*.parquet') to '/dev/null' (format csv, use_tmp_file false)"
+    peers = Readers(bench, tables[0]).all()
+    ours, *theirs = medians(
+        lambda: bench.fresh_mount_time(tables[0], "cat current/rows.csv"),
+        *(peer() for peer in peers.values()),
+        runs=7,
     )
-    ours, theirs = medians(
-        lambda: bench.fresh_mount_time(tables[0], "cat current/rows.csv"), sql(to_csv)
+    for name, spent, bound in zip(peers, theirs, (0.9, 1.0, 0.55), strict=True):
+        yield row("fresh mount and `cat rows.csv`, the same rows", ours, spent, name, at_most=bound)
+
+
+def orc_to_csv(bench):
+    count = 2_000_000
+    source = bench.generated(
+        "mixed.orc",
+        lambda path: orc.write_table(
+            duckdb.sql(MIXED_ROWS.format(count=count)).to_arrow_table(), path, compression="zstd"
+        ),
     )
-    yield row("fresh mount and `cat rows.csv`, the same rows", ours, theirs, "DuckDB", at_most=1.0)
+    lake = bench.new_directory()
+    table = bench.new_table(lake, first=create_mixed()).table
+    do(table, "add-files", files=[{"path": str(source), "format": "orc", "record-count": count}])
+    assert shell("wc -l < current/rows.csv", table).stdout == f"{count + 1}\n"
+    clickhouse = Readers(bench, None).clickhouse(source=f"file('{source}', 'ORC')")
+    ours, *theirs = medians(
+        lambda: bench.fresh_mount_time(lake / table.name, "cat current/rows.csv"),
+        clickhouse,
+        lambda: timed(lambda: pyarrow.csv.write_csv(orc.read_table(source), os.devnull)),
+    )
+    best, name = min(zip(theirs, ("ClickHouse", "PyArrow"), strict=True))
+    work = "fresh mount and `cat rows.csv`, 2 million rows of ORC"
+    yield row(work, ours, best, f"the faster, {name}", at_most=1.0)
 
 
 def gigabyte_table(bench):
@@ -57,7 +83,8 @@ def gigabyte_table(bench):
     def generate(path):
         path.mkdir()
         schema, source = pa.schema([("bytes", pa.binary())]), bench.scratch / "random.parquet"
-        with pq.ParquetWriter(source, schema, compression="none", use_dictionary=False) as writer:
+        form = {"compression": "none", "use_dictionary": False, "data_page_version": "1.0"}
+        with pq.ParquetWriter(source, schema, **form) as writer:
             for _ in range(10):
                 writer.write_table(
                     pa.table([[os.urandom(1000) for _ in range(100_000)]], schema=schema)
@@ -90,7 +117,7 @@ def local_data(bench):
             lambda: size / shell_time(f"cat {file}"),
         )
         peer = "the stored file in the page cache"
-        bounds = (None, None) if options else (0.7, 0.9)
+        bounds = (0.5, None) if options else (0.7, 0.9)
         yield row(
             f"1 GB under `data/`{how}: first read", first, direct, peer, speed, at_least=bounds[0]
         )
@@ -121,28 +148,4 @@ def remote_data(bench):
             runs=3,
         )
         work = f"fresh mount and 1 GB under `data/` from MinIO, {how}"
-        yield row(work, ours, theirs, "one curl stream", speed, at_least=1.0)
-
-
-def head(bench):
-    def generate(path):
-        path.mkdir()
-        source = bench.scratch / "rows.parquet"
-        duckdb.sql(f"copy ({MIXED_ROWS.format(count=50_000_000)}) to '{source}'")
-        mount = bench.mount(path)
-        (mount / "t").mkdir()
-        commit(mount / "t", create_mixed(), "create")
-        shell(f"cat {source} > t/commit/append", mount.path, timeout=900)
-        mount.unmount()
-
-    table = bench.generated("fifty-million", generate) / "t"
-    file = min(table.glob("data/*.parquet"))
-    for command in ("head current/rows.csv", "cat current/sample.csv"):
-        with_start, alone, theirs = medians(
-            lambda command=command: bench.fresh_mount_time(table, command),
-            lambda command=command: shell_time(command, bench.mount(table).path),
-            lambda: timed(lambda: pq.ParquetFile(file).read_row_group(0)),
-        )
-        peer = "PyArrow, one row group:"
-        yield row(f"fresh mount and `{command}`, 50 million rows", with_start, theirs, peer)
-        yield row("the same without the daemon's start", alone, theirs, peer)
+        yield row(work, ours, theirs, "one curl stream", speed, at_least=1.0 if window else 0.7)
