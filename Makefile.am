@@ -2,7 +2,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir) \
 	$(CORE_CFLAGS) $(FUSE_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security $(WERROR) $(SANITIZERS)
-AM_LDFLAGS = -Wl,--as-needed
+# musl gives a thread only 128 KiB of stack, unless the program asks for more.
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,stack-size=8388608
 ARFLAGS = cr
 CORE = libbergfs.a $(CORE_LIBS) -lm
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/pool.h"
 #include "fs/commit/commit.h"
@@ -84,6 +85,10 @@ static void prepare_process(void)
 #ifdef M_ARENA_MAX
     /* Requests land on any thread; with a heap for each, memory would far outgrow its budget. */
     mallopt(M_ARENA_MAX, (int)pool_cpu_count());
+    /* Pages and batches come and go, and fresh memory costs a fault for every 4 KiB. */
+    mallopt(M_MMAP_THRESHOLD, (int)(4 * MIB));
+    mallopt(M_TRIM_THRESHOLD, (int)(4 * MIB));
+    mallopt(M_TOP_PAD, (int)MIB);
 #endif
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -93,7 +98,10 @@ static void prepare_process(void)
 static int wait_for_daemon(pid_t child, int child_fd)
 {
     char byte;
-    if (TEMP_FAILURE_RETRY(read(child_fd, &byte, 1)) == 1)
+    ssize_t size;
+    while ((size = read(child_fd, &byte, 1)) < 0 && errno == EINTR)
+        continue;
+    if (size == 1)
         return EXIT_SUCCESS;
     int status = 0;
     waitpid(child, &status, 0);

@@ -24,8 +24,8 @@ void budget_put(const char *key, struct cache_kind *kind, const void *value, siz
 {
     size_t evicted =
         object_cache_put_as(&cache, kind, slice_of(key), value, bytes + ENTRY_OVERHEAD);
-    size_t budget = cache.budget;
-    if (!evicted || (evicted_since_trim += evicted) < MAX(budget / 4, (size_t)LEAST_TRIM_BYTES))
+    if (!evicted || atomic_fetch_add(&evicted_since_trim, evicted) + evicted <
+                        MAX(cache.budget / 4, (size_t)LEAST_TRIM_BYTES))
         return;
     evicted_since_trim = 0;
 #ifdef __GLIBC__

@@ -3,6 +3,7 @@
 #define BERGFS_FS_CORE_LISTING_H
 
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 

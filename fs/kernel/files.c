@@ -26,9 +26,10 @@ struct handle *handle_of(const struct fuse_file_info *info)
 static void register_file(fuse_req_t req, struct open_file *file, struct fuse_file_info *info)
 {
     info->fh = (uintptr_t)file;
-    info->direct_io = file->handle.direct_io;
     info->nonseekable = file->handle.is_stream;
     bool passes_through = file->handle.stored_fd >= 0 && passthrough_open(req, &file->handle, info);
+    file->handle.direct_io &= !passes_through;
+    info->direct_io = file->handle.direct_io;
     info->keep_cache = file->handle.keep_cache && !passes_through;
 #if LIBFUSE_AT_LEAST(12)
     info->noflush = !file->handle.node->kind->flush;

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,11 +50,13 @@ static enum holding search_directory(int directory, const struct search *search)
 {
     if (directory < 0 || lseek(directory, 0, SEEK_SET) < 0)
         return HOLDING_UNKNOWN;
-    _Alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) != 0;) {
+    /* On a 64-bit machine the C library's entry is the kernel's. */
+    _Alignas(struct dirent) char entries[4096];
+    for (ssize_t size;
+         (size = syscall(SYS_getdents64, directory, entries, sizeof(entries))) != 0;) {
         if (size < 0)
             return HOLDING_UNKNOWN;
-        const struct dirent64 *entry;
+        const struct dirent *entry;
         for (ssize_t at = 0; at < size; at += entry->d_reclen) {
             entry = (const void *)(entries + at);
             if (entry->d_name[0] == '.')

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,7 +67,7 @@ bool process_view_is_own(void)
 /* Signal 0 is not sent. */
 bool process_leads(pid_t pid)
 {
-    return tgkill(pid, pid, 0) == 0 || errno == EPERM;
+    return syscall(SYS_tgkill, pid, pid, 0) == 0 || errno == EPERM;
 }
 
 pid_t process_of_thread(pid_t thread)

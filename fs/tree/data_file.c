@@ -2,9 +2,12 @@
  * A file under data/: a stored file that passes through, or a rendered one. The same bytes are one
  * inode in all snapshots, so the kernel caches them once.
  */
+#include "base/limits.h"
 #include "fs/render/file.h"
 #include "fs/render/size_use.h"
 #include "fs/tree/snapshot.h"
+
+#define STREAMED_BYTES (16 * MIB)
 
 /* A snapshot that has the file. Any of them may expire while the kernel still uses another. */
 struct data_source {
@@ -177,6 +180,9 @@ static int data_open(struct handle *handle, const struct request *request, struc
     handle->keep_cache = true;
     handle->may_be_longer = rendered_was_understated(&file->rendered, object_size(stored));
     handle->stored_fd = object_fd(stored);
+    /* A program that reads it once, in order, would only copy it into the page cache. */
+    handle->direct_io = object_size(stored) >= STREAMED_BYTES &&
+                        size_use_of(handle->node->table->mount->options, request) == SIZE_IGNORED;
     return 0;
 }
 

@@ -10,7 +10,10 @@
 
 static bool lock_file(int fd, bool waits)
 {
-    return fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, waits ? LOCK_EX : LOCK_EX | LOCK_NB)) == 0;
+    while (fd >= 0 && flock(fd, waits ? LOCK_EX : LOCK_EX | LOCK_NB) < 0)
+        if (errno != EINTR)
+            return false;
+    return fd >= 0;
 }
 
 int directory_lock_take(struct directory_lock *lock, const char *directory, bool waits,

@@ -35,8 +35,7 @@ void error_fill_errno(struct error *err, const char *format, ...)
     set_message(err, format, arguments);
     va_end(arguments);
 
-    char scratch[128];
-    append(err, strerror_r(code, scratch, sizeof(scratch)));
+    append(err, strerror(code));
     err->code = code;
 }
 

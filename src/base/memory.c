@@ -4,6 +4,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#define SMALL_PAGE_BYTES 4096
+#define LARGE_BLOCK_BYTES (4 << 20)
 
 static void *checked(void *memory)
 {
@@ -24,9 +28,19 @@ void *mem_zalloc(size_t count, size_t size)
     return checked(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
+/* Filling a large block takes far fewer faults with huge pages. */
+static void *prefer_huge_pages(void *memory, size_t size)
+{
+    uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(SMALL_PAGE_BYTES - 1);
+    if (size >= LARGE_BLOCK_BYTES)
+        madvise((void *)start, (uintptr_t)memory + size - start, MADV_HUGEPAGE);
+    return memory;
+}
+
 void *mem_resize(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
+    return prefer_huge_pages(checked(reallocarray(memory, MAX(count, 1), MAX(size, 1))),
+                             count * size);
 }
 
 char *mem_strdup(const char *text)

@@ -2,15 +2,22 @@
 #include "model/moment_text.h"
 #include "base/clock.h"
 
-static char *print_field(char *at, char before, unsigned number)
+#define LONGEST_DATE 24
+
+static inline char *print_two(char *at, unsigned number)
 {
-    at[0] = before;
-    at[1] = (char)('0' + number / 10);
-    at[2] = (char)('0' + number % 10);
-    return at + 3;
+    at[0] = (char)('0' + number / 10);
+    at[1] = (char)('0' + number % 10);
+    return at + 2;
 }
 
-static char *print_date(char *at, int64_t days)
+static inline char *print_field(char *at, char before, unsigned number)
+{
+    *at = before;
+    return print_two(at + 1, number);
+}
+
+static char *print_new_date(char *at, int64_t days)
 {
     struct civil_date date = civil_from_days(days);
     uint64_t year = date.year < 0 ? -date.year : date.year;
@@ -20,13 +27,28 @@ static char *print_date(char *at, int64_t days)
     return print_field(print_field(at, '-', date.month), '-', date.day);
 }
 
+/* Neighbouring rows mostly share their day. */
+static inline char *print_date(char *at, int64_t days)
+{
+    static _Thread_local struct {
+        int64_t days;
+        size_t size;
+        char text[PRINT_ROOM];
+    } last;
+    if (!last.size || last.days != days) {
+        last.days = days;
+        last.size = (size_t)(print_new_date(last.text, days) - last.text);
+    }
+    memcpy(at, last.text, LONGEST_DATE);
+    return at + last.size;
+}
+
 /* A damaged file may hold more than a day's worth; that is shown as it is. */
 static inline char *print_time(char *at, uint64_t ticks, uint32_t per_second)
 {
     uint64_t seconds = ticks / per_second, hours = seconds / 3600;
     uint32_t fraction = ticks % per_second;
-    *at = '0';
-    at = print_unsigned(at + (hours < 10), hours);
+    at = hours < 100 ? print_two(at, (unsigned)hours) : print_unsigned(at, hours);
     at = print_field(print_field(at, ':', seconds / 60 % 60), ':', seconds % 60);
     *at++ = '.';
     if (per_second == MICROS_PER_SECOND)

@@ -1,5 +1,6 @@
 #include "model/number_print.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "model/ten_powers.h"
@@ -163,8 +164,32 @@ static char *print_special(char *at, double number)
     return stpcpy(at + (signbit(number) != 0), number == 0 ? "0.0" : "Infinity");
 }
 
+/*
+ * Most numbers in tables are amounts. No two decimals of up to 15 digits give the same double, so
+ * one that reads back is the shortest. NULL for any other number.
+ */
+static char *print_hundredths(char *at, double number)
+{
+    double magnitude = fabs(number);
+    if (FLT_EVAL_METHOD != 0 || !(magnitude >= 0.01 && magnitude < 1e12))
+        return NULL;
+    int64_t hundredths = (int64_t)(magnitude * 100 + 0.5); // NOLINT(bugprone-incorrect-roundings)
+    if ((double)hundredths / 100 != magnitude)
+        return NULL;
+    *at = '-';
+    at = print_unsigned(at + (number < 0), (uint64_t)hundredths / 100);
+    unsigned fraction = (uint64_t)hundredths % 100;
+    at[0] = '.';
+    at[1] = (char)('0' + fraction / 10);
+    at[2] = (char)('0' + fraction % 10);
+    return at + 2 + (at[2] != '0');
+}
+
 char *print_double(char *at, double number)
 {
+    char *end = print_hundredths(at, number);
+    if (end)
+        return end;
     if (number == 0 || !isfinite(number))
         return print_special(at, number);
     return print_short_decimal(at, number < 0, shortest_decimal(number));

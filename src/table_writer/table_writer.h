@@ -2,6 +2,8 @@
 #ifndef BERGFS_TABLE_WRITER_TABLE_WRITER_H
 #define BERGFS_TABLE_WRITER_TABLE_WRITER_H
 
+#include <pthread.h>
+
 #include "base/background_job.h"
 #include "journal/journal.h"
 #include "table_writer/kept.h"

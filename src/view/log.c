@@ -1,6 +1,10 @@
 /* A table's `log`: a line for each snapshot, from one pass over its summary. */
+#include "base/cancel.h"
 #include "base/clock.h"
+#include "base/pool.h"
 #include "view/documents.h"
+
+#define PART_LINES 1024
 
 enum summary_key {
     OPERATION,
@@ -144,33 +148,66 @@ static void add_refs(struct buffer *out, const struct ref *refs, size_t count, s
     }
 }
 
+static void add_line(struct buffer *out, const struct snapshot *snapshot,
+                     const struct summary *summary, const struct ref *refs, size_t ref_count)
+{
+    buffer_add_text(out, snapshot_id_text(snapshot->id).text);
+    buffer_add_char(out, '\t');
+    time_format(out, snapshot->timestamp_ms);
+    add_cell(out, value_of(summary, OPERATION));
+    buffer_add_char(out, '\t');
+    if (snapshot->parent_id != NO_SNAPSHOT)
+        buffer_add_text(out, snapshot_id_text(snapshot->parent_id).text);
+    add_count(out, summary, ADDED_ROWS, ADDED_ROWS);
+    add_count(out, summary, DELETED_ROWS, EQUALITY_DELETES);
+    add_cell(out, value_of(summary, TOTAL_ROWS));
+    add_refs(out, refs, ref_count, snapshot->id);
+    add_cell(out, writer_of(summary));
+    add_cell(out, value_of(summary, value_of(summary, MESSAGE).size ? MESSAGE : INPUT));
+    buffer_add_char(out, '\n');
+}
+
+struct log_parts {
+    const struct metadata *metadata;
+    const struct ref *refs;
+    struct buffer *texts;
+};
+
+static int write_part(void *context, size_t part, struct error *err)
+{
+    (void)err;
+    const struct log_parts *parts = context;
+    const struct metadata *metadata = parts->metadata;
+    SCOPED(summary_free) struct summary summary = {0};
+    struct buffer text = {0};
+    size_t count = metadata->snapshots.count;
+    for (size_t line = part * PART_LINES; line < MIN((part + 1) * PART_LINES, count); line++) {
+        const struct snapshot *snapshot = metadata->snapshots.items[count - 1 - line];
+        read_summary(&summary, snapshot);
+        add_line(&text, snapshot, &summary, parts->refs, metadata->named_refs.count);
+    }
+    parts->texts[part] = text;
+    return 0;
+}
+
 void view_log(struct buffer *out, const struct metadata *metadata)
 {
-    size_t ref_count = metadata->named_refs.count, count = metadata->snapshots.count;
+    size_t ref_count = metadata->named_refs.count;
     AUTO(free) struct ref *refs = mem_zalloc(ref_count, sizeof(*refs));
     for (size_t i = 0; i < ref_count; i++)
         refs[i] = metadata->named_refs.items[i];
     qsort(refs, ref_count, sizeof(*refs), compare_refs);
 
-    SCOPED(summary_free) struct summary summary = {0};
+    size_t count = (metadata->snapshots.count + PART_LINES - 1) / PART_LINES;
+    AUTO(free) struct buffer *texts = mem_zalloc(count, sizeof *texts);
+    struct cancel_token *token = cancel_enter(NULL); /* so that no part is left out */
+    pool_for_each(POOL_CPU, count, write_part, &(struct log_parts){metadata, refs, texts},
+                  &(struct error){0});
+    cancel_enter(token);
     buffer_add_text(out, "snapshot\ttime\toperation\tparent\tadded-rows\tdeleted-rows\ttotal-rows\t"
                          "refs\twriter\tmessage\n");
-    while (count) {
-        const struct snapshot *snapshot = metadata->snapshots.items[--count];
-        read_summary(&summary, snapshot);
-        buffer_add_text(out, snapshot_id_text(snapshot->id).text);
-        buffer_add_char(out, '\t');
-        time_format(out, snapshot->timestamp_ms);
-        add_cell(out, value_of(&summary, OPERATION));
-        buffer_add_char(out, '\t');
-        if (snapshot->parent_id != NO_SNAPSHOT)
-            buffer_add_text(out, snapshot_id_text(snapshot->parent_id).text);
-        add_count(out, &summary, ADDED_ROWS, ADDED_ROWS);
-        add_count(out, &summary, DELETED_ROWS, EQUALITY_DELETES);
-        add_cell(out, value_of(&summary, TOTAL_ROWS));
-        add_refs(out, refs, ref_count, snapshot->id);
-        add_cell(out, writer_of(&summary));
-        add_cell(out, value_of(&summary, value_of(&summary, MESSAGE).size ? MESSAGE : INPUT));
-        buffer_add_char(out, '\n');
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_slice(out, buffer_slice(&texts[i]));
+        buffer_free(&texts[i]);
     }
 }

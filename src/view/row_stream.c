@@ -18,6 +18,7 @@ struct open_file {
     const struct row_stream *stream;
     size_t index;
     struct task *task; /* while it is being opened */
+    bool is_unopened;
     struct scan_source *source;
     struct column first_batch; /* of a small file, read along with opening it */
 };
@@ -112,7 +113,9 @@ static void open_ahead(struct row_stream *stream)
     for (; stream->started < end; stream->started++) {
         struct open_file *file = &stream->files[stream->started % COUNT_OF(stream->files)];
         *file = (struct open_file){.stream = stream, .index = stream->started};
-        file->task = task_start(stream->pool, open_file, file);
+        file->is_unopened = stream->started == stream->current; /* no thread would be quicker */
+        if (!file->is_unopened)
+            file->task = task_start(stream->pool, open_file, file);
     }
 }
 
@@ -121,8 +124,10 @@ static int read_batch(struct row_stream *stream, struct column *out, struct erro
     for (; stream->current < stream->selection->files->count; stream->current++) {
         open_ahead(stream);
         struct open_file *file = &stream->files[stream->current % COUNT_OF(stream->files)];
-        if (file->task && task_finish(TAKE(file->task), err) < 0)
+        if (file->is_unopened ? open_file(file, err) < 0
+                              : file->task && task_finish(TAKE(file->task), err) < 0)
             return -1;
+        file->is_unopened = false;
         if (file->source && file->first_batch.length) {
             column_swap(out, &file->first_batch);
             column_truncate(&file->first_batch, 0);

@@ -2,10 +2,12 @@
 
 import json
 
-import pyarrow.parquet as pq
+import pytest
 
 from harness.actions import action, append, create, do, document, keys_of, live_files
 from harness.mounts import act, commit, snapshot_ids
+
+pq = pytest.importorskip("pyarrow.parquet")
 
 METRICS = "write.metadata.metrics.column."
 BLOOM = "write.parquet.bloom-filter-enabled.column."

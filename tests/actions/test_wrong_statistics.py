@@ -5,14 +5,15 @@ import struct
 import uuid
 from collections import Counter
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from harness.actions import do
 from harness.handmade import HandmadeTable
 from harness.machine import scale
 from harness.mounts import rows
+
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 HOUR = 3600 * 10**6
 CONDITIONS = {

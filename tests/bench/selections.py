@@ -2,10 +2,11 @@
 
 import os
 import re
+from pathlib import Path
 
 import duckdb
 
-from bench.measure import medians, megabytes, row, shell_time
+from bench.measure import medians, megabytes, row, timed
 from bench.readers import Readers
 from bench.tables import create_mixed, mixed_csv
 from harness.actions import action
@@ -40,8 +41,9 @@ def compare(bench, table, work, at_most, count, columns, condition):
     path = f"t/current/where/{condition}" + (f"/select/{columns}" if columns != "*" else "")
 
     def ours(output=os.devnull):
+        """Read by this process, in which the peers run too."""
         mount = bench.mount(table.parent)
-        took = shell_time(f"cat '{path}/rows.csv' > {output}", mount.path)
+        took = timed(lambda: Path(output).write_bytes((mount / path / "rows.csv").read_bytes()))
         mount.unmount()
         return took
 
@@ -51,7 +53,7 @@ def compare(bench, table, work, at_most, count, columns, condition):
         output.unlink(missing_ok=True)
         check()
         assert len(output.read_text().splitlines()) == count + 1
-    took, *theirs = medians(ours, *(p(columns, condition) for p in peers.values()), runs=7)
+    took, *theirs = medians(ours, *(p(columns, condition) for p in peers.values()), runs=15)
     best, name = min(zip(theirs, peers, strict=True))
     return row(work, took, best, f"the fastest, {name}", at_most=at_most)
 

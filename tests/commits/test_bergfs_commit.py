@@ -5,8 +5,6 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from harness.actions import publishes
@@ -131,6 +129,7 @@ def test_files_of_any_format_make_one_snapshot(lake, tmp_path):
     table = new_table(lake.mount())
     (tmp_path / "a.csv").write_text("s,id\nb,2")
     (tmp_path / "empty").touch()
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     pq.write_table(pa.table({"id": [3], "s": ["c"]}), tmp_path / "c.parquet")
     files = [tmp_path / name for name in ("a.csv", "empty", "c.parquet")]
     assert run(table, "overwrite", *files, "-", text='{"id": 4}').returncode == 0

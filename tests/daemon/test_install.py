@@ -57,17 +57,21 @@ def test_the_demo_mounts_and_says_how_to_unmount(tmp_path):
         detach(tmp_path / "demo/mnt")
 
 
+def bootstrap(release, root):
+    need_root()
+    root.chmod(0o755)
+    mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
+    run(need_program("debootstrap"), "--variant=minbase", release, root, mirror)
+    return root
+
+
 @pytest.fixture(scope="module")
 def bare_debian(tmp_path_factory):
     """A minimal root file system; $BERGFS_DEBIAN_ROOT names one that was made before."""
     need_root()
     if "BERGFS_DEBIAN_ROOT" in os.environ:
         return Path(os.environ["BERGFS_DEBIAN_ROOT"])
-    root = tmp_path_factory.mktemp("debian")
-    root.chmod(0o755)
-    mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[0]
-    run(need_program("debootstrap"), "--variant=minbase", "bookworm", root, mirror)
-    return root
+    return bootstrap("bookworm", tmp_path_factory.mktemp("debian"))
 
 
 def fresh_clone(directory):
@@ -112,15 +116,26 @@ def test_the_image_mounts_a_pinned_table_and_its_package_runs_the_readme(
     print(f"the image has {run('du', '-sm', root).split()[0]} MB")
 
 
+def run_inside(root, script):
+    """With a clone of the project in the home directory."""
+    fresh_clone(root / "root/bergfs")
+    for name in ("hosts", "resolv.conf"):
+        shutil.copy(f"/etc/{name}", root / "etc")
+    outside = f"""
+        mount --bind {root} {root} && cd {root}
+        mount -t proc proc proc && mount --rbind /dev dev
+        mkdir old && pivot_root . old && umount -l /old
+        exec env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin sh -ec "$0"
+    """
+    return run("unshare", "--mount", "--pid", "--fork", "sh", "-ec", outside, script)
+
+
 @pytest.mark.full
 def test_the_two_commands_and_make_install_work_on_a_bare_system(bare_debian, tmp_path):
     root = tmp_path / "root"
     run("cp", "-a", bare_debian, root)
-    fresh_clone(root / "root/bergfs")
-    for name in ("hosts", "resolv.conf"):
-        shutil.copy(f"/etc/{name}", root / "etc")
     (root / "example.sh").write_text("".join(shell_blocks("README.md")))
-    inside = """
+    script = """
         cd ~/bergfs
         contrib/demo | tee /demo.log
         sh -c "$(tail -n 1 /demo.log)"
@@ -128,12 +143,25 @@ def test_the_two_commands_and_make_install_work_on_a_bare_system(bare_debian, tm
         make -s -C build install
         cd && rm -rf bergfs && bash -e /example.sh
     """
-    outside = f"""
-        mount --bind {root} {root} && cd {root}
-        mount -t proc proc proc && mount --rbind /dev dev
-        mkdir old && pivot_root . old && umount -l /old
-        exec env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin sh -ec "$0"
-    """
-    output = run("unshare", "--mount", "--pid", "--fork", "sh", "-ec", outside, inside)
+    output = run_inside(root, script)
     assert "SKIPPED" in output and README_OUTPUT in output.rsplit(" passed", 1)[1]
     print(next(line for line in reversed(output.splitlines()) if " passed" in line))
+
+
+@pytest.mark.full
+def test_it_mounts_with_libfuse_3_17_and_compiles_with_musl(tmp_path):
+    """Debian's libraries are built for glibc, so with musl the programs are only linked."""
+    script = """
+        cd ~/bergfs && top=$PWD && . contrib/common.sh
+        install_packages "$BUILD_PACKAGES" musl-tools
+        configure_in "$top/glibc" --enable-werror CFLAGS=-O0 && make_in "$top/glibc"
+        configure_in "$top/musl" --enable-werror CFLAGS=-O0 CC=musl-gcc \
+            CPPFLAGS="-idirafter /usr/include -idirafter /usr/include/$(gcc -dumpmachine)" \
+            LDFLAGS="-L/usr/lib/$(gcc -dumpmachine) -Wl,--allow-shlib-undefined"
+        make_in "$top/musl"
+        mkdir /lake && glibc/bergfs -V && glibc/bergfs -o noatime,atime /lake /mnt
+        mkdir /mnt/t && printf 'id\\n1\\n' | glibc/bergfs-commit /mnt/t append
+        cmp /mnt/t/current/data/* /lake/t/data/* && grep passthrough /mnt/.bergfs/metrics
+    """
+    output = run_inside(bootstrap("trixie", tmp_path), script)
+    assert "(libfuse 3.17." in output and "bergfs_passthrough_opens_total 1" in output

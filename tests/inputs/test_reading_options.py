@@ -4,12 +4,13 @@ import json
 import os
 from errno import EINVAL
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from harness.actions import action, do, document, metadata, refused
 from harness.mounts import act, commit, results, rows, send, shell
+
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 
 def values(table):

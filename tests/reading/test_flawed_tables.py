@@ -4,14 +4,15 @@ import errno
 import gzip
 import json
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from harness.actions import action, do, live_files
 from harness.handmade import HandmadeTable, column
 from harness.mounts import act, rows
 from harness.views import assert_rows
+
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 MAPPING = "schema.name-mapping.default"
 MOMENT_NS = 1753315200006136789

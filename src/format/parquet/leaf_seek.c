@@ -2,6 +2,8 @@
  */
 #include "format/parquet/leaf_reader.h"
 
+#define SKIPPED_ROWS 512 /* at a time: they are decoded for nothing, so in little memory */
+
 static int64_t page_end(const struct page_entry *page)
 {
     return page->place.offset + page->place.size;
@@ -104,7 +106,7 @@ int leaf_reader_skip(struct leaf_reader *reader, struct row_range wanted, struct
         return -1;
     while (reader->row < wanted.first) {
         reader->skips_to = wanted.first;
-        size_t rows = BATCH_ROWS;
+        size_t rows = SKIPPED_ROWS;
         column_truncate(reader->column, 0);
         reader->repetitions.size = reader->definitions.size = 0;
         if (leaf_reader_limit(reader, &rows, err))

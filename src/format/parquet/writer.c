@@ -11,7 +11,7 @@
 #define PROPERTY_PREFIX "write.parquet."
 #define DEFAULT_GROUP_ROWS (128 * KIB)
 #define DEFAULT_GROUP_BYTES (16 * MIB) /* of columns in memory; a writer holds two groups */
-#define DEFAULT_PAGE_ROWS (16 * KIB)
+#define DEFAULT_PAGE_ROWS (8 * KIB)
 #define DEFAULT_FALSE_POSITIVES 0.01
 #define MAX_GROUP_BYTES (64 * MIB)
 #define POOL_WORTHY_BYTES ((size_t)(64 * KIB))

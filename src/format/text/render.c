@@ -211,19 +211,47 @@ static void tell_from_header(struct buffer *out, size_t start)
     line[0] = line[size + 1] = '"';
 }
 
+/* Whether any of the column's text could need quotes or a guard for what it holds. */
+static bool has_special_text(const struct column *column, bool guarded)
+{
+    if (!column->length)
+        return false;
+    const char *start = column_slice(column, 0).data;
+    struct slice last = column_slice(column, column->length - 1);
+    struct slice all = {start, (size_t)(last.data + last.size - start)};
+    return guarded || csv_needs_quotes(all) || memchr(all.data, UTF8_BOM.data[0], all.size);
+}
+
+static inline void write_plain_text(struct buffer *out, struct slice text)
+{
+    if (text.size)
+        buffer_add_slice(out, text);
+    else
+        buffer_add_slice(out, SLICE("\"\""));
+}
+
 static void render_csv(struct buffer *out, const struct column *batch, bool guarded)
 {
     SCOPED(buffer_free) struct buffer scratch = {0};
     write_names(&scratch, batch->type, guarded);
     size_t header_size = scratch.size, width = batch->type->field_count;
     uint64_t header_signature = csv_line_signature(buffer_slice(&scratch), ',');
+    AUTO(free) bool *is_plain_text = mem_zalloc(width, sizeof *is_plain_text);
+    for (size_t i = 0; i < width; i++)
+        is_plain_text[i] = batch->children[i].type->kind == TYPE_STRING &&
+                           !has_special_text(&batch->children[i], guarded);
     for (size_t row = 0; row < batch->length; row++) {
         size_t start = out->size;
         for (size_t i = 0; i < width; i++) {
+            const struct column *column = &batch->children[i];
             if (i)
                 buffer_add_char(out, ',');
-            if (!column_is_null(&batch->children[i], row))
-                write_cell(out, &batch->children[i], row, guarded, &scratch);
+            if (column_is_null(column, row))
+                continue;
+            if (is_plain_text[i])
+                write_plain_text(out, column_slice(column, row));
+            else
+                write_cell(out, column, row, guarded, &scratch);
         }
         if (width && out->size - start == header_size &&
             csv_line_signature((struct slice){out->data + start, header_size}, ',') ==

@@ -116,7 +116,7 @@ static bool syncs_are_free(const char *path)
 {
     struct statfs status;
     return statfs(path, &status) == 0 &&
-           (status.f_type == TMPFS_MAGIC || status.f_type == (__fsword_t)RAMFS_MAGIC);
+           (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
 }
 
 static int run_plan(struct sync_plan *plan, struct error *err)
