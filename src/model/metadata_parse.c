@@ -438,7 +438,8 @@ static int read_rest(struct metadata *metadata, struct slice text, struct error 
         read_refs(metadata, root, err) < 0 || read_current_snapshot(metadata, root, err) < 0)
         return -1;
     for (enum metadata_key key = 0; key < METADATA_KEY_COUNT; key++) {
-        if (has_key(root, key))
+        bool may_be_null = key == KEY_CURRENT_SNAPSHOT_ID && metadata->format_version >= 3;
+        if (has_key(root, key) || (may_be_null && json_get(root, metadata_key_names[key])))
             metadata->absent_keys &= ~(1u << key);
         json_remove(root, metadata_key_names[key]);
     }

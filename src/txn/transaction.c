@@ -23,7 +23,7 @@ struct transaction *transaction_new(struct commit_queue *queue, const struct tab
 {
     struct transaction *transaction = NEW(struct transaction);
     transaction->queue = queue;
-    transaction->intent.table = commit_queue_table(queue);
+    transaction->intent.table = queue ? commit_queue_table(queue) : NULL;
     transaction->intent.base = table_version_ref(base);
     transaction->intent.began_ms = clock_now_ms();
     return transaction;

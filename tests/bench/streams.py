@@ -121,7 +121,7 @@ def local_data(bench):
         yield row(
             f"1 GB under `data/`{how}: first read", first, direct, peer, speed, at_least=bounds[0]
         )
-        yield row("the same, cached", again, direct, "the stored file", speed, at_least=bounds[1])
+        yield row("the same again", again, direct, "the stored file", speed, at_least=bounds[1])
 
 
 def remote_data(bench):

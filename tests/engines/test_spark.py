@@ -3,6 +3,8 @@
 import pytest
 
 from harness.actions import action, create
+from harness.catalogs import RestLake
+from harness.clouds import ACCOUNT, ACCOUNT_KEY, AZURE_HOST, need_peer
 from harness.mounts import act, commit, head, rows, snapshot_ids
 from harness.values import canonical
 
@@ -61,3 +63,33 @@ def test_rows_are_right_after_sparks_merge_rewrites_and_expiry(lake, spark, mode
     del expected[4]
     check()
     assert canonical(rows(lake.mount() / "t")) == canonical(expected.values())
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["gcs", "azure"])
+def test_spark_and_we_take_turns_in_each_cloud(request, kind, spark, rest_server, mount, tmp_path):
+    need_peer("java-clouds")
+    cloud = request.getfixturevalue(f"{kind}_lake")
+    lake = RestLake(mount, rest_server, tmp_path, location=cloud.source, io=cloud.properties)
+    settings = {
+        "gcs": {
+            "io-impl": "org.apache.iceberg.gcp.gcs.GCSFileIO",
+            "gcs.service.host": cloud.endpoint,
+            "gcs.project-id": "test",
+            "gcs.no-auth": "true",
+        },
+        "azure": {
+            "io-impl": "org.apache.iceberg.azure.adlsv2.ADLSFileIO",
+            f"adls.connection-string.{AZURE_HOST}": f"{cloud.endpoint}/{ACCOUNT}",
+            "adls.auth.shared-key.account.name": ACCOUNT,
+            "adls.auth.shared-key.account.key": ACCOUNT_KEY,
+        },
+    }
+    spark.add_catalog(kind, {"uri": lake.source, **settings[kind]})
+    (table := lake.mount("refresh=0", env=cloud.env).folder / "t").mkdir()
+    create(table, columns=COLUMNS, partition_by=["region"])
+    commit(table, [order(key) for key in range(6)])
+    spark.sql(MERGE.replace("{t}", f"{kind}.ns.t"))
+    act(table, action("delete", where="id < 2"))
+    expected = canonical([order(2), order(4, "af", 44), order(5), order(50, "eu", 5)])
+    assert canonical(rows(table)) == expected == canonical(spark.sql(f"SELECT * FROM {kind}.ns.t"))

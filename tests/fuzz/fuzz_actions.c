@@ -129,6 +129,10 @@ static struct table_version *apply_line(const struct table_version *head, struct
     if (!document || transaction_add_input(transaction, &input, &err) < 0)
         return NULL;
     struct intent *intent = &transaction->intent;
+    for (size_t i = 0; i < intent->steps.count; i++)
+        if (intent->steps.items[i].action->apply == action_drop_table ||
+            intent->steps.items[i].action->apply == action_clone)
+            return NULL; /* these need a catalog */
     if (intent->options.id) {
         intent->digest = id_digest_document(document);
         transaction_record_id(transaction, intent->options.id, &intent->digest);

@@ -28,6 +28,28 @@ START = [
 ]
 LIVES = [
     [
+        action(
+            "set-properties", properties={"format-version": 3, "write.update.mode": "merge-on-read"}
+        ),
+        action("add-column", name="v", type="variant"),
+        action("add-column", name="d", type="int", default=7, required=True),
+        action("set-sort-order", sort_by=["s desc nulls last", "day(t)"]),
+        action("update", set={"s": "us", "v": {"a": [1]}}, where="s like e%"),
+        action("alter-column", name="d", type="string", rewrite=True),
+    ],
+    [
+        action("set-ref", name="b", type="branch"),
+        {
+            "branch": "b",
+            "patch": True,
+            "key": ["id"],
+            "actions": [action("upsert", rows=[{"id": 1}])],
+        },
+        {"evolve": True, "null": "-", "actions": [action("append", rows=[{"id": 3, "new": [1]}])]},
+        action("cherry-pick", **{"from": "b"}),
+        {"op-column": "op", "actions": [action("upsert", rows=[{"id": 2, "op": "d"}])]},
+    ],
+    [
         action("upsert", rows=ROWS[:1]),
         action("delete", where="id = 2"),
         action("revert", snapshot=3),

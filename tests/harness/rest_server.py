@@ -332,7 +332,8 @@ class Catalog:
         return 200, self.vended(request, self.need_table(namespace, table)[1].location)
 
     def commit(self, request, namespace, table):
-        change = CommitTableRequest.model_validate_json(request.body)
+        body = {"identifier": {"namespace": ["unused"], "name": table}, **json.loads(request.body)}
+        change = CommitTableRequest.model_validate_json(json.dumps(body))  # Java sends none
         if any(len(getattr(update, "snapshot_ids", [])) > 1 for update in change.updates):
             raise ValueError("one snapshot to an update, as in Iceberg's Java library before 1.9")
         creates = any(isinstance(requirement, AssertCreate) for requirement in change.requirements)

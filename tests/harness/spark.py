@@ -16,7 +16,6 @@ CLASS_PATH = [f"{RUNTIME}/*", *map(str, LIBRARY.glob("snappy-java-*.jar"))]
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.extraClassPath": ":".join(CLASS_PATH),
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "1",
@@ -49,7 +48,10 @@ class Spark:
             SPARK_LOCAL_IP="127.0.0.1",
             PYSPARK_PYTHON=sys.executable,
         )
+        # Where the clouds' clients bring another version of a library, Spark's own must win.
+        later = [f"{Path(sql.__file__).parents[1]}/jars/*", f"{PEERS}/java-clouds/lib/*"]
         settings = SETTINGS | {
+            "spark.driver.extraClassPath": ":".join(CLASS_PATH + later),
             "spark.driver.extraJavaOptions": jvm_options,
             "spark.local.dir": str(directory),
             "spark.sql.warehouse.dir": str(directory),
@@ -64,6 +66,13 @@ class Spark:
             statement = statement.replace(f"{{{key}}}", spark_name(folder))
         frame = self.session.sql(statement)
         return arrow_rows(frame.toArrow()) if frame.columns else []
+
+    def add_catalog(self, name, settings):
+        """A REST catalog, for names such as `name.ns.t`."""
+        key = f"spark.sql.catalog.{name}"
+        self.session.conf.set(key, "org.apache.iceberg.spark.SparkCatalog")
+        for setting, value in {"type": "rest", "cache-enabled": "false", **settings}.items():
+            self.session.conf.set(f"{key}.{setting}", value)
 
     def rows(self, folder, snapshot=None):
         version = "" if snapshot is None else f" VERSION AS OF {snapshot}"
