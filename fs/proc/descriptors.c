@@ -40,9 +40,10 @@ static enum holding examine_descriptor(int directory, const char *number,
     if (!proc_read_at(directory, path, &info) && errno != ENOENT)
         return HOLDING_UNKNOWN;
     uint64_t inode = proc_number_after(&info, "\nino:");
-    if (!search->found)
+    if (search->file)
         return inode == search->file->inode ? HOLDING_YES : HOLDING_NO;
-    VECTOR_PUSH(&search->found->inodes, inode);
+    if (search->found)
+        VECTOR_PUSH(&search->found->inodes, inode);
     return HOLDING_NO;
 }
 

@@ -18,7 +18,7 @@ static inline void varint_add(struct buffer *out, uint64_t number)
 /* Signed numbers go in the order 0, -1, 1, -2..., so that small ones stay short. */
 static inline uint64_t zigzag_encode(int64_t value)
 {
-    return ((uint64_t)value << 1) ^ -(uint64_t)(value < 0);
+    return ((uint64_t)value * 2) ^ -(uint64_t)(value < 0);
 }
 
 static inline int64_t zigzag_decode(uint64_t number)

@@ -1,5 +1,10 @@
 """Looking at a large table: its first rows, and what `du` and `ls -l` say."""
 
+import os
+import pty
+import subprocess
+import time
+
 import duckdb
 import pyarrow.parquet as pq
 
@@ -22,6 +27,22 @@ def fifty_million_rows(bench):
     return bench.generated("fifty-million", generate) / "t"
 
 
+def first_screen_time(command, cwd):
+    """How long a program takes to put the first rows on a terminal."""
+    keyboard, terminal = pty.openpty()
+    env = {"PATH": os.environ["PATH"], "TERM": "vt100", "LESSHISTFILE": "-"}
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    began, screen = time.perf_counter(), b""
+    with subprocess.Popen(["setsid", "--ctty", *command], cwd=cwd, env=env, **streams) as program:
+        os.close(terminal)
+        while screen.count(b"\n") < 10:
+            screen += os.read(keyboard, 4096)
+        spent = time.perf_counter() - began
+        program.kill()
+    os.close(keyboard)
+    return spent
+
+
 def head(bench):
     table = fifty_million_rows(bench)
     file = min(table.glob("data/*.parquet"))
@@ -36,9 +57,15 @@ def head(bench):
     )
     yield row("`head rows.csv`, 50 million rows", first, theirs, "PyArrow, one row group:")
     yield row("`cat sample.csv`", sample, theirs, "PyArrow, one row group:")
-    for command in ("cat rows.csv | head", "grep -m1 eu rows.csv", "less rows.csv | head"):
+    for command in ("cat rows.csv | head", "grep -m1 eu rows.csv"):
         times = medians(on_new_mount(command), on_new_mount("head rows.csv"), runs=7)
         yield row(f"`{command}`".replace("|", "\\|"), *times, "`head`", at_most=1.5)
+
+    def on_terminal(program):
+        return lambda: first_screen_time([program, "rows.csv"], bench.mount(table) / "current")
+
+    times = medians(on_terminal("less"), on_terminal("head"), runs=7)
+    yield row("the first screen of `less rows.csv`", *times, "`head`", at_most=1.5)
 
 
 def sizes(bench):

@@ -52,7 +52,7 @@ static int window_get(struct window *window, struct object *object, int64_t offs
             return -1;
         window->bytes.size = length;
     }
-    *out = (struct slice){window->bytes.data + (offset - window->offset), (size_t)size};
+    *out = (struct slice){buffer_text(&window->bytes) + (offset - window->offset), (size_t)size};
     return 0;
 }
 
@@ -72,7 +72,7 @@ static int find_block(const struct avro_file *file, struct window *window, int64
     struct slice bytes;
     if (window_get(window, file->object, *offset, BLOCK_HEADER_BYTES, &bytes, err) < 0)
         return -1;
-    if (bytes.data && slice_starts_with(bytes, AVRO_MAGIC))
+    if (slice_starts_with(bytes, AVRO_MAGIC))
         return error_set(err, EIO, "it is several Avro files joined together");
     struct avro_cursor in = avro_cursor_of(bytes);
     block->rows = avro_read_long(&in);

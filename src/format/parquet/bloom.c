@@ -1,8 +1,10 @@
 #include "format/parquet/bloom.h"
 
 #include <math.h>
-#define XXH_INLINE_ALL /* most values are a few bytes, for which a call costs more than the hash   \
-                        */
+/* Most values are a few bytes, for which a call costs more than the hash. */
+#ifndef __clang_analyzer__
+#define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 #include "base/limits.h"
