@@ -9,6 +9,7 @@
 
 #define RESERVE_SHARE 4 /* one in so many */
 #define MOST_RESERVED 4096
+#define MOST_GAPS 8
 
 static int limit(void)
 {
@@ -17,24 +18,31 @@ static int limit(void)
     return (int)MIN(files.rlim_cur, (rlim_t)INT_MAX);
 }
 
-static int lowest_free(void)
+/*
+ * How many are open, at least. It looks past the first few free numbers: a passing need may hold
+ * the same low one whenever something lasting is opened, which then leaves that gap for ever.
+ */
+static int in_use(int most)
 {
-    int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return errno == EMFILE ? INT_MAX : 0;
-    close(fd);
-    return fd;
+    int fd = -1;
+    for (int gaps = 0; gaps < MOST_GAPS; gaps++) {
+        if (fd + 1 == most || (fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, fd + 1)) < 0)
+            return fd >= 0 || errno == EMFILE ? most - gaps : 0;
+        close(fd);
+    }
+    return fd + 1 - MOST_GAPS;
 }
 
 bool descriptors_are_scarce(void)
 {
-    return lowest_free() >= limit() / 2;
+    int most = limit();
+    return in_use(most) >= most / 2;
 }
 
 int descriptors_check(enum descriptor_use use, struct error *err)
 {
     int most = limit();
-    if (lowest_free() < most - MIN(most / RESERVE_SHARE, MOST_RESERVED) / (int)use)
+    if (in_use(most) < most - MIN(most / RESERVE_SHARE, MOST_RESERVED) / (int)use)
         return 0;
     return error_set(
         err, ENFILE,

@@ -20,7 +20,7 @@
 #define MOST_RETRY_MS 1000
 #define RECORD_HEAD_BYTES KIB /* as a rule, at most */
 #define REST_AFTER_MS 10000
-#define REST_PATIENCE_MS 250
+#define REST_PATIENCE_MS 10000 /* checkpoints that pile up take more descriptors than they free */
 #define REMEMBERED_SNAPSHOTS 1024
 /* A finished journal's mark stays this long, in case a copy of its segments turns up. */
 #define MARK_LIFETIME_S (7 * 24 * 3600)

@@ -43,7 +43,7 @@ int journal_checkpoint(struct journal *journal, struct error *err);
 void journal_checkpoint_for_read(struct journal *journal);
 /* Whether it holds descriptors. One that has been idle for some seconds does not. */
 bool journal_is_awake(struct journal *journal);
-/* Has it publish its records and give those back, and waits a little for that. */
+/* Has it publish its records and give those back, and waits for that unless it is stalled. */
 void journal_rest(struct journal *journal);
 bool journal_is_empty(struct journal *journal);
 /* Whether the snapshot is a checkpoint of this journal. */

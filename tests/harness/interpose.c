@@ -23,7 +23,16 @@
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
-enum mode { MODE_OFF, MODE_ERROR, MODE_SHORT, MODE_FULL, MODE_LOST, MODE_KILL, MODE_HANG };
+enum mode {
+    MODE_OFF,
+    MODE_ERROR,
+    MODE_SHORT,
+    MODE_FULL,
+    MODE_LOST,
+    MODE_KILL,
+    MODE_HANG,
+    MODE_SLOW
+};
 enum effect { READS, REMOVES, ALLOCATES };
 
 /* The file $FAULT_CONTROL, shared with the test. */
@@ -77,6 +86,8 @@ static bool begin(struct call *call, int fd, const char *name, enum effect effec
         pthread_mutex_lock(&trace_lock);
 
     int64_t mode = control->mode;
+    if (mode == MODE_SLOW)
+        return true;
     bool counts = mode == MODE_ERROR || mode == MODE_HANG || (mode && effect != READS);
     int64_t number = counts ? ++control->seen : 0;
     bool lasting = mode == MODE_HANG || (mode == MODE_FULL && effect == ALLOCATES);
@@ -181,18 +192,23 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
     return finish(&call, written);
 }
 
-int fsync(int fd)
+static int sync_watched(int (*real)(int), int fd)
 {
     struct call call;
-    return finish_change(&call, begin(&call, fd, NULL, ALLOCATES) ? REAL(fsync)(fd) : -1, "sync",
-                         "");
+    bool allowed = begin(&call, fd, NULL, ALLOCATES);
+    if (call.watched && control->mode == MODE_SLOW)
+        usleep(control->nth * 1000);
+    return finish_change(&call, allowed ? real(fd) : -1, "sync", "");
+}
+
+int fsync(int fd)
+{
+    return sync_watched(REAL(fsync), fd);
 }
 
 int fdatasync(int fd)
 {
-    struct call call;
-    return finish_change(&call, begin(&call, fd, NULL, ALLOCATES) ? REAL(fdatasync)(fd) : -1,
-                         "sync", "");
+    return sync_watched(REAL(fdatasync), fd);
 }
 
 int fstatat(int directory, const char *name, struct stat *status, int flags)

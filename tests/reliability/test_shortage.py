@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.faults import FaultyDisk
 from harness.lakes import LocalLake
 from harness.machine import BERGFS, need_root, scale, wait_until
 from harness.mounts import commit, results, rows, shell
@@ -196,6 +197,16 @@ def test_journals_of_many_tables_share_few_descriptors(lake):
     assert all(sorted(ids(again / table.name)) == [0, 1, 2] for table in tables)
     marks = [key for key in lake.pyiceberg("t0").properties if key.startswith("bergfs.journal.")]
     assert len(marks) == 1, "a journal that has rested goes on under its own name"
+
+
+def test_slow_checkpoints_do_not_use_up_the_descriptors(local_lake, interposer):
+    disk = FaultyDisk(interposer, local_lake.source)
+    mount = local_lake.mount("journal", "checkpoint=600", env=disk.env)
+    tables = [new_table(mount, f"t{n}") for n in range(11)]
+    with descriptors_limited(mount, 50), disk.failing("slow", 1000):
+        shell("set -e; for t in t*; do echo 1,x > $t/commit/append; done", mount.path)
+    assert "Too many open files" not in mount.errors()
+    assert all(sorted(ids(table)) == [0, 1] for table in tables)
 
 
 CROWD = """

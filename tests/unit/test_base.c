@@ -1,7 +1,11 @@
 #include "tests/unit/support/check.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "base/arena.h"
 #include "base/cancel.h"
+#include "base/descriptors.h"
 #include "base/digest.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -221,6 +225,25 @@ static void a_logged_name_cannot_forge_a_line(void **state)
     assert_string_equal(strchr(buffer_text(&text), '\t'), "\ttable a?b\n");
 }
 
+static void a_low_free_descriptor_does_not_hide_a_shortage(void **state)
+{
+    (void)state;
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){80, before.rlim_max});
+    assert_false(descriptors_are_scarce());
+    int opened[80], count = 0;
+    while ((opened[count] = dup(STDERR_FILENO)) >= 0)
+        count++;
+    for (int i = 0; i < count; i++) {
+        assert_true(i > 7 || descriptors_are_scarce());
+        assert_int_equal(descriptors_check(DESCRIPTORS_FOR_COMMIT, &(struct error){0}), -(i < 8));
+        close(opened[i]);
+    }
+    assert_false(descriptors_are_scarce());
+    setrlimit(RLIMIT_NOFILE, &before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +256,7 @@ int main(void)
         cmocka_unit_test(times_parse_as_people_type_them),
         cmocka_unit_test(the_pool_nests_fails_in_order_and_cancels),
         cmocka_unit_test(a_spool_keeps_its_bytes_when_it_moves_to_a_file),
+        cmocka_unit_test(a_low_free_descriptor_does_not_hide_a_shortage),
         cmocka_unit_test(digests_match_the_published_values),
         cmocka_unit_test(metrics_are_prometheus_text),
         cmocka_unit_test(a_logged_name_cannot_forge_a_line),
