@@ -54,7 +54,7 @@ static struct key_slot *find_slot(const struct key_map *map, struct slice key, u
 static void grow(struct key_map *map)
 {
     size_t capacity = MAX(2 * map->capacity, 64);
-    struct key_slot *slots = mem_zalloc(capacity, sizeof *slots);
+    struct key_slot *slots = mem_zalloc_table(capacity, sizeof *slots);
     for (size_t i = 0; i < map->capacity; i++) {
         if (!map->slots[i].key)
             continue;

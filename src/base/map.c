@@ -49,7 +49,7 @@ static void map_reserve(struct map *map, size_t count)
     if (capacity == map->capacity)
         return;
     struct map old = *map;
-    map->entries = mem_zalloc(capacity, sizeof(*map->entries));
+    map->entries = mem_zalloc_table(capacity, sizeof(*map->entries));
     map->capacity = capacity;
     const struct map_entry *entry;
     for (size_t cursor = 0; (entry = map_next(&old, &cursor));)

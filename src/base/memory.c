@@ -43,6 +43,12 @@ void *mem_resize(void *memory, size_t count, size_t size)
                              count * size);
 }
 
+/* A fresh page that is read first faults again when written, and that interrupts every core. */
+void *mem_zalloc_table(size_t count, size_t size)
+{
+    return memset(mem_resize(NULL, count, size), 0, count * size);
+}
+
 char *mem_strdup(const char *text)
 {
     return checked(strdup(text));

@@ -43,7 +43,7 @@ static void table_grow(struct table *table)
 {
     struct table old = *table;
     table->bits += 2;
-    table->slots = mem_zalloc((size_t)1 << table->bits, sizeof *table->slots);
+    table->slots = mem_zalloc_table((size_t)1 << table->bits, sizeof *table->slots);
     for (size_t i = 0; i < (size_t)1 << old.bits; i++) {
         if (!old.slots[i].entry)
             continue;
