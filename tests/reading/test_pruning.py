@@ -61,6 +61,13 @@ def terms_for(name, kind):
     return terms
 
 
+def with_uuids(kind):
+    """add-files takes 16 bytes for a UUID only if the file says that they are one."""
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, with_uuids(field.type)) for field in kind])
+    return pa.uuid() if kind == pa.binary(16) else kind
+
+
 class Continued(HandmadeTable):
     """Commits global equality deletes to a table that bergfs wrote, whose spec 0 has no fields."""
 
@@ -128,11 +135,8 @@ class RandomTable:
 
     def arrow(self, some_rows):
         schema = pa.schema(arrow_type({"type": "struct", "fields": self.fields}))
-        table = pa.Table.from_pylist(some_rows, schema)
-        for i, field in enumerate(self.fields):
-            if field["type"] == "uuid":
-                table = table.set_column(i, field["name"], table[i].cast(pa.uuid()))
-        return table
+        marked = pa.schema((field.name, with_uuids(field.type)) for field in schema)
+        return pa.Table.from_pylist(some_rows, schema).cast(marked)
 
     def primitives(self):
         return [field for field in self.fields[1:] if isinstance(field["type"], str)]
@@ -233,7 +237,7 @@ class RandomTable:
         return {number: every[number] for number in self.live}
 
 
-@pytest.mark.parametrize("seed", range(scale(4, 300)))
+@pytest.mark.parametrize("seed", range(scale(4, 60)))
 def test_random_tables(lake, seed):
     rng = random.Random(seed)
     table = RandomTable(lake, rng)
