@@ -352,7 +352,7 @@ int job_run(struct job *job, struct error *err)
     int result = journaled ? run_in_journal(job, err) : run_in_queue(job, err);
     if (result < 0 && job->result.status != COMMIT_UNKNOWN)
         return job_fail(job, err);
-    if (result < 0 && job->transaction)
+    if (result < 0 && job->transaction && transaction_can_settle(job->transaction))
         settle_later(job, err);
     else
         conclude(job, err);

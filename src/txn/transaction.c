@@ -179,7 +179,8 @@ static void finish_steps(struct transaction *transaction)
         if (transaction->token.text || transaction->files_in_doubt) {
             json_set_string(transaction->result.details, "warning", err.message);
         } else {
-            transaction->result.status = COMMIT_FAILED;
+            bool is_unknown = err.code == ETIMEDOUT && step->action->flags & ACTION_ONLY_FINISHES;
+            transaction->result.status = is_unknown ? COMMIT_UNKNOWN : COMMIT_FAILED;
             transaction->error = err;
         }
     }
@@ -261,6 +262,11 @@ int transaction_commit(struct transaction *transaction, struct commit_result *re
     else
         run(transaction);
     return report(transaction, result, err);
+}
+
+bool transaction_can_settle(const struct transaction *transaction)
+{
+    return transaction->doubts.count;
 }
 
 void transaction_settle(struct transaction *transaction, struct commit_result *result,

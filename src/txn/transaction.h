@@ -50,6 +50,8 @@ void transaction_record_id(struct transaction *transaction, const char *id,
 /* Returns 0 when committed or a duplicate; `result`, zero before, is filled in either way. */
 int transaction_commit(struct transaction *transaction, struct commit_result *result,
                        struct error *err);
+/* After COMMIT_UNKNOWN: whether the table can show how it ended. A drop leaves no token. */
+bool transaction_can_settle(const struct transaction *transaction);
 /* After COMMIT_UNKNOWN: reloads the table once and updates `result` if that settles it. */
 void transaction_settle(struct transaction *transaction, struct commit_result *result,
                         struct error *err);

@@ -153,8 +153,15 @@ class Author:
         return [action("revert", snapshot=s) for s in self.pick(standing[:-1][:2])]
 
     def draw_rollback(self):
-        retained = [s for s in self.model.snapshots if s in self.model.retained]
-        return [action("rollback", snapshot=self.random.choice(retained[-4:]))]
+        """Which spec another engine's snapshot brings back depends on its files."""
+        states = {s: snapshot.state for s, snapshot in self.model.snapshots.items()}
+        has_one_spec = len({state.spec for state in states.values()}) == 1
+        targets = [
+            s
+            for s, state in states.items()
+            if s in self.model.retained and (has_one_spec or state.manifest_spec is None)
+        ]
+        return [action("rollback", snapshot=s) for s in self.pick(targets[-4:])]
 
     def draw_add_column(self):
         return [action("add-column", name=self.name(), type="int")]

@@ -30,6 +30,10 @@ class State:
     columns: tuple
     spec: tuple = ()
     indexes: frozenset = frozenset()
+    manifest_spec: tuple | None = None  # stands for `spec` in another engine's snapshot
+
+    def shown_spec(self):
+        return self.spec if self.manifest_spec is None else self.manifest_spec
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ class Model:
         if made is None:
             return require(draft.state == before)
         require("engine" in document or made == self.next_number())
+        draft.change(manifest_spec=document.get("manifest-spec"))
         ids = frozenset({*draft.retaken, document.get("id")} - {None})
         self.snapshots[made] = Snapshot(
             draft.state, draft.parent, self.refs[branch], ids, frozenset(draft.reverts)
@@ -111,7 +116,10 @@ class Draft:
         self.branch, self.parent = branch, model.refs[branch]
         self.reverts, self.retaken = set(), set()
         self.state = replace(
-            model.state(branch), columns=model.state().columns, spec=model.state().spec
+            model.state(branch),
+            columns=model.state().columns,
+            spec=model.state().spec,
+            manifest_spec=None,
         )
 
     def change(self, **parts):
@@ -218,7 +226,7 @@ class Draft:
     def rollback(self, action):
         self.parent = action["snapshot"]
         require(self.parent in self.model.retained)
-        self.state = self.model.snapshots[self.parent].state
+        self.state = replace(self.model.snapshots[self.parent].state, manifest_spec=None)
 
     def add_column(self, action):
         self.change(

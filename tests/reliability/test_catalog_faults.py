@@ -1,6 +1,6 @@
 """Each kind of transaction, when its commit to a catalog is refused, cut off or not answered."""
 
-import contextlib
+import errno
 import itertools
 
 import pytest
@@ -17,18 +17,19 @@ REST_KINDS = [k for k in TRANSACTIONS if k not in ("upgrade", "vectors", "compac
 REST_FAULTS = [{"status": 503}, {"status": 0}, {"status": 0, "apply": 1}, {"status": 409}]
 
 
-def expected_states(folder, kind):
+def expected_states(folder, witness, kind):
     make_start(table := folder / "model", kind)
     old = state_of(table)
     TRANSACTIONS[kind](table)
-    return old, state_of(table)
+    (table / "log").exists()  # which publishes its journal
+    return old, state_of(witness / table.name)
 
 
 @pytest.mark.parametrize("options", [(), pytest.param(("journal",), marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", REST_KINDS)
 def test_a_rest_commit_lands_once_whatever_the_answer(rest_lake, kind, options):
     folder, witness = rest_lake.mount(*options).folder, rest_lake.mount("refresh=0").folder
-    _, new = expected_states(folder, kind)
+    _, new = expected_states(folder, witness, kind)
     for number, fault in enumerate(REST_FAULTS):
         make_start(table := folder / f"t{number}", kind)
         (table / "log").exists()  # which publishes its journal
@@ -37,9 +38,10 @@ def test_a_rest_commit_lands_once_whatever_the_answer(rest_lake, kind, options):
         assert state_of(table) == new == state_of(witness / table.name), fault
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("catalog", ["postgres", "glue", "hive"])
-@pytest.mark.parametrize("kind", TRANSACTIONS)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=() if k == "drop" else pytest.mark.full) for k in TRANSACTIONS]
+)
 def test_a_metastores_answer_may_be_lost(request, catalog, kind):
     lake = request.getfixturevalue(f"{catalog}_lake")
     witness = lake.mount("refresh=0").folder
@@ -48,17 +50,18 @@ def test_a_metastores_answer_may_be_lost(request, catalog, kind):
         folder = lake.mount(
             "commit_timeout=20", env=settings_env(hive__lock_stale_seconds=1)
         ).folder
-        old, new = expected_states(folder, kind)
+        old, new = expected_states(folder, witness, kind)
         for nth in itertools.count(1):
             make_start(table := folder / f"t{nth}", kind)
-            earlier, status = len(results(table)), "failed"
+            earlier, status = len(results(table)), "committed"
             relay.inject("lost", nth)
-            with contextlib.suppress(OSError):
+            try:
                 TRANSACTIONS[kind](table)
-                status = "committed"
+            except OSError as error:
+                status = "unknown" if error.errno == errno.ETIMEDOUT else "failed"
             fired = relay.fired
             relay.inject(None)
-            if status == "failed" and table.exists() and results(table)[earlier:]:
+            if status != "committed" and table.exists() and results(table)[earlier:]:
                 status = results(table)[-1]["status"]
             possible = {"committed": [new], "failed": [old], "unknown": [old, new]}[status]
             assert state_of(witness / table.name) in possible, (nth, status)

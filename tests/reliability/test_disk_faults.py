@@ -70,6 +70,9 @@ def test_a_fault_leaves_the_old_table_or_the_new_one(lake, interposer, tmp_path,
             if not disk.hits:
                 break
             answers[answer] += 1
+            if answer == "unknown" and (options or kind == "drop"):  # which nothing settles
+                assert observe(name) in (old, new), where
+                continue
             if answer == "unknown":
                 answer = settled(victim / name)
             assert observe(name) == (new if answer == "committed" else old), where

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from errno import EBUSY, EEXIST, EINVAL, ENOENT
@@ -25,6 +26,8 @@ MAY_FAIL = {
     "cherry-pick": {EBUSY, EINVAL, ENOENT},
     "add-partition": {EEXIST},
 }
+# Rows that lose a race to the rollback of a promotion.
+NARROWED = re.compile("the schema has changed .* is int, but the rows have long")
 
 
 def observe(table):
@@ -49,7 +52,7 @@ def predict(model):
         shown[name] = (
             canonical(model.shown_rows(state.rows, state.columns)),
             [(column.name, column.type) for column in state.columns],
-            [TERMS[term] for term in state.spec],
+            [TERMS[term] for term in state.shown_spec()],
             state.indexes,
         )
     return shown
@@ -70,7 +73,8 @@ def send(table, name, sent, racing):
             "branch" in sent or kinds[-1] not in ("append", "upsert", "delete", "compact")
         ):
             allowed |= {EBUSY, EEXIST, EINVAL, ENOENT}
-        assert error.errno in allowed, (sent, error)
+        is_safe = "once belonged" in error.strerror or (racing and NARROWED.search(error.strerror))
+        assert error.errno in allowed or is_safe, (sent, error)
         return []
     (line,) = (
         x for x in results(table) if name in (x["name"], x.get("options", {}).get("message"))
@@ -92,6 +96,9 @@ def explain(model, outcomes, file_rows, shown):
         if predictions[-1] == shown:
             return candidate
     assert predictions, f"no order allows {outcomes}"
+    for key in shown.keys() & {"main", "branch"}:  # part by part, for a message that can be read
+        for part, predicted in zip(shown[key], predictions[0][key], strict=True):
+            assert part == predicted, (key, outcomes)
     assert shown == predictions[0], outcomes
 
 
@@ -153,7 +160,12 @@ def commit_with_spark(author, kind):
     (drawn,) = getattr(author, f"draw_{kind}")()
     author.spark_writer.commit(drawn, author.model)
     made = head(author.table)
-    return [({"engine": "spark", "actions": [drawn]}, made if made != before else None)]
+    # Spark records no spec for its snapshot, and the model knows no manifests.
+    terms = {transform: term for term, transform in TERMS.items()}
+    spec = tuple(terms[f["transform"]] for f in document(author.table, "spec.json")["fields"])
+    assert spec in {snapshot.state.spec for snapshot in author.model.snapshots.values()}
+    sent = {"engine": "spark", "actions": [drawn], "manifest-spec": spec}
+    return [(sent, made if made != before else None)]
 
 
 def cases(quick, full):

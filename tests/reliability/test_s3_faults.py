@@ -101,7 +101,7 @@ class Sweep:
         if found == self.old:
             self.transact(table)
             assert self.observe(table) == self.new, (nth, answer, requests)
-        if answer == "unknown":
+        if answer == "unknown" and self.kind != "drop":  # which leaves no token
             status = wait_until(lambda: settled(table, line), "the outcome", 20)
             assert status == ("failed" if found == self.old else "committed"), (nth, requests)
         return answer if rule.fired else None

@@ -145,6 +145,24 @@ static void remove_directories(struct table_io *io, bool with_root)
         remove_if_empty(table_io_store(io), table_io_root(io), 0);
 }
 
+/* The catalog may have dropped the table although no good answer came. 0 if it is gone. */
+static int settle_drop(struct table *table, struct table_io *io, struct error *err)
+{
+    /* ENOENT may answer a request that libcurl sent twice. */
+    if (err->code != ENOENT && err->code != EIO && err->code != ETIMEDOUT && err->code != EINTR)
+        return -1;
+    struct error look;
+    AUTO(table_version_unref) const struct table_version *now = table_reload(table, &look);
+    if (!now && look.code == ENOENT)
+        return 0;
+    /* A request to a server may still be on its way. */
+    if (!now || !table_io_found_by_path(io) || !store_is_local(table_io_store(io))) {
+        err->code = ETIMEDOUT;
+        error_prepend(err, "the table may or may not go, and it is safe to send this again");
+    }
+    return -1;
+}
+
 int finish_drop_table(struct aftermath *aftermath, struct step *step, struct error *err)
 {
     struct table *table = aftermath->intent->table;
@@ -161,8 +179,15 @@ int finish_drop_table(struct aftermath *aftermath, struct step *step, struct err
         return -1;
     int result = catalog_drop_table(table_catalog(table), table_name(table), version, err);
     host->forget(host->context);
-    if (result < 0)
+    if (result < 0 && settle_drop(table, purge.io, err) < 0)
         return -1;
+    if (result < 0 && purges && !table_io_found_by_path(purge.io)) {
+        /* Another writer may have renamed it instead. */
+        json_set_int(aftermath->details, "removed-files", 0);
+        warning_add(&aftermath->details,
+                    "the table is gone, but its files stay, as the catalog did not confirm it");
+        return 0;
+    }
     progress_report(aftermath->intent->progress, "removing %zu files", purge.paths.count);
     if (pool_for_each(POOL_IO, purge.paths.count, remove_file, &purge, err) < 0) {
         error_prepend(err, "the table is gone, but some of its files stay");
