@@ -85,7 +85,7 @@ static bool exists_for(struct open_writer *entry, struct caller caller, uid_t ui
 {
     if (entry->opener == caller.process || (caller.only_removes && (uid == entry->uid || !uid)))
         return true;
-    if (!entry->openers_parent)
+    if (entry->openers_parent <= 0)
         entry->openers_parent = process_parent(entry->opener);
     return entry->openers_parent == caller.process;
 }

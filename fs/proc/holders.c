@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "fs/proc/census.h"
 #include "fs/proc/pids.h"
 #include "fs/proc/timed_call.h"
@@ -16,7 +17,8 @@
 /* How often a search follows the processes that started while it ran. */
 #define MOST_ROUNDS 8
 #define DEATH_POLL_US 2000
-#define MOST_DEATH_POLLS 1000
+/* For a flusher that hears no answer, and may itself be what the dying process waits for. */
+#define DEATH_PATIENCE_MS 2000
 #define SHELL_STATUS_OF(signal) (128 + (signal))
 
 /* Set once /proc has shown a writer holding its file: the ids in requests are those of /proc. */
@@ -25,6 +27,7 @@ static atomic_bool view_is_proven;
 /* A question for a helper thread, with its own copy of all that it needs. */
 struct survey {
     struct held_file file;
+    int64_t opened_ms;
     struct flusher flusher;
     enum holding own, answer; /* of the flusher, and of all */
     bool look_failed;
@@ -34,8 +37,10 @@ struct survey {
 
 void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread)
 {
-    *holders = (struct holders){
-        .file.inode = inode, .opener = process_of_thread(thread), .hidden = thread == 0};
+    *holders = (struct holders){.file.inode = inode,
+                                .opener = process_of_thread(thread),
+                                .opened_ms = pid_clock_ms(),
+                                .hidden = thread == 0};
     snprintf(holders->file.name, sizeof(holders->file.name), "%s", name);
     if (!holders->hidden)
         holders->last_pid_at_open = census_add_file(inode, holders->opener);
@@ -108,13 +113,29 @@ static enum holding either(enum holding a, enum holding b)
     return a == HOLDING_YES || b == HOLDING_NO ? a : b;
 }
 
+static bool may_have_file(const struct survey *survey, pid_t process)
+{
+    for (size_t i = 0; i < survey->party_count; i++)
+        if (process == survey->parties[i] ||
+            pid_may_descend_from(process, survey->parties[i], survey->opened_ms))
+            return true;
+    return false;
+}
+
 /* A dying process shows no files. It is soon gone, unless it has a flush to send. */
 static enum holding look_at(const struct survey *survey, pid_t process)
 {
     enum holding holding = process_holds(process, &survey->file);
-    for (int polls = 0; holding == HOLDING_NO && process_is_failing(process, &(struct ending){0});
-         polls++) {
-        if (polls == MOST_DEATH_POLLS)
+    if (holding == HOLDING_YES ||
+        (holding == HOLDING_NO && !process_is_failing(process, &(struct ending){0})))
+        return holding;
+    if (!may_have_file(survey, process))
+        return HOLDING_NO;
+    int64_t deadline_ms =
+        clock_monotonic_ms() +
+        (survey->flusher.phase == PROCESS_RUNNING ? PATIENCE_MS : DEATH_PATIENCE_MS);
+    while (holding == HOLDING_NO && process_is_failing(process, &(struct ending){0})) {
+        if (clock_monotonic_ms() >= deadline_ms)
             return HOLDING_UNKNOWN;
         usleep(DEATH_POLL_US);
     }
@@ -192,6 +213,7 @@ static struct survey ask(const struct holders *holders, struct flusher flusher, 
     size_t count = 1 + holders->writers.pids.count;
     struct survey *survey = mem_alloc(sizeof(*survey) + count * sizeof(pid_t));
     *survey = (struct survey){.file = holders->file,
+                              .opened_ms = holders->opened_ms,
                               .flusher = flusher,
                               .own = own,
                               .answer = HOLDING_UNKNOWN,

@@ -12,6 +12,7 @@ struct holders {
     struct held_file file;
     pid_t opener;
     pid_t last_pid_at_open;
+    int64_t opened_ms;       /* by pid_clock_ms() */
     struct pid_list writers; /* other than the opener, until they are seen to have closed */
     pid_t last_writing_thread;
     bool hidden; /* the opener or a writer cannot be seen in /proc */

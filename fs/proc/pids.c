@@ -14,6 +14,7 @@
 #define FORK_COUNT_LIFE_MS 1000
 /* For more ids than this, listing /proc is cheaper than trying each. */
 #define MOST_PROBES 65536
+#define INIT_PID 1
 
 static int last_pid_fd = -1;
 static pid_t pid_max;
@@ -68,6 +69,19 @@ static bool may_have_started_since(pid_t pid, int64_t boot_ms)
            proc_stat_number(&stat, STAT_START) >= boot_ms * sysconf(_SC_CLK_TCK) / 1000;
 }
 
+/* An orphan is adopted by one of its forebears, so its first older one is in `forebear`'s line. */
+bool pid_may_descend_from(pid_t pid, pid_t forebear, int64_t boot_ms)
+{
+    pid_t elder = process_parent(pid);
+    while (elder > INIT_PID && elder != forebear && may_have_started_since(elder, boot_ms))
+        elder = process_parent(elder);
+    if (elder <= INIT_PID)
+        return true;
+    while (forebear > 0 && forebear != elder)
+        forebear = process_parent(forebear);
+    return forebear != 0;
+}
+
 static bool list_by_start_time(int64_t boot_ms, struct pid_list *out)
 {
     int fd = proc_open_at(AT_FDCWD, "/proc");
@@ -100,12 +114,17 @@ static bool list_between(const struct pid_mark *from, const struct pid_mark *to,
     return true;
 }
 
-bool pid_mark_move(struct pid_mark *mark, struct pid_list *out)
+int64_t pid_clock_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+bool pid_mark_move(struct pid_mark *mark, struct pid_list *out)
+{
     struct pid_mark to = *mark;
-    to.boot_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    to.boot_ms = pid_clock_ms();
     if (to.boot_ms - to.forks_ms >= FORK_COUNT_LIFE_MS) {
         to.forks = count_forks();
         to.forks_ms = to.boot_ms;

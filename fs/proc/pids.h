@@ -20,4 +20,9 @@ struct pid_mark {
  */
 bool pid_mark_move(struct pid_mark *mark, struct pid_list *out);
 
+/* The clock of a mark's `boot_ms`. */
+int64_t pid_clock_ms(void);
+/* Whether a process may come from a fork that `forebear` made at `boot_ms` or later. May block. */
+bool pid_may_descend_from(pid_t pid, pid_t forebear, int64_t boot_ms);
+
 #endif

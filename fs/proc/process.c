@@ -81,7 +81,8 @@ pid_t process_of_thread(pid_t thread)
 pid_t process_parent(pid_t process)
 {
     struct proc_text status;
-    return proc_read(process, "status", &status) ? (pid_t)proc_number_after(&status, "\nPPid:") : 0;
+    return proc_read(process, "status", &status) ? (pid_t)proc_number_after(&status, "\nPPid:")
+                                                 : -1;
 }
 
 void process_name(pid_t thread, char out[static 16])

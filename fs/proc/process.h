@@ -30,7 +30,7 @@ bool process_view_is_own(void);
 bool process_leads(pid_t pid);
 /* The process that a thread belongs to. */
 pid_t process_of_thread(pid_t thread);
-/* 0 if that cannot be told. */
+/* 0 if it has none in this namespace, and -1 if that cannot be told. */
 pid_t process_parent(pid_t process);
 /* `out` gets its command name, or "". */
 void process_name(pid_t thread, char out[static 16]);

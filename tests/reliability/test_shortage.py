@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -244,3 +245,50 @@ def test_a_crowd_of_writers_and_idle_processes_changes_no_answer(lake):
     refused = subprocess.run(command, cwd=table, capture_output=True, text=True, check=True).stdout
     assert [int(word) for word in refused.split()] == list(range(0, writers, 10))
     assert sorted(ids(table)) == [n for n in range(writers) if n % 10 or n == 0]
+
+
+# Opens a file on another mount. Told to, it has a child that fails with that file still open.
+FAILS_ELSEWHERE = """
+import os, sys
+fd = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT)
+print(flush=True)
+input()
+if not (pid := os.fork()):
+    os._exit(1)
+print(pid, flush=True)
+os.wait()
+"""
+CLOSES_A_BAD_ROW = """
+import os
+fd = os.open("commit/append", os.O_WRONLY | os.O_CREAT)
+os.write(fd, b"bad,x")
+print(flush=True)
+input()
+try:
+    os.close(fd)
+except OSError as error:
+    print(error.errno)
+"""
+
+
+def test_a_stranger_that_is_stuck_dying_changes_no_answer(local_lake):
+    def start(script, cwd, *arguments):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        process = subprocess.Popen([sys.executable, "-SIc", script, *arguments], cwd=cwd, **pipes)
+        process.stdout.readline()
+        return process
+
+    hung = local_lake.mount()
+    table, elsewhere = new_table(local_lake.mount()), new_table(hung, "other")
+    parent = start(FAILS_ELSEWHERE, elsewhere, "commit/append")
+    time.sleep(0.05)  # /proc gives start times in hundredths of a second
+    writer = start(CLOSES_A_BAD_ROW, table)
+    hung.process.send_signal(signal.SIGSTOP)
+    try:
+        print(file=parent.stdin, flush=True)
+        memory = Path(f"/proc/{int(parent.stdout.readline())}/statm")
+        wait_until(lambda: memory.read_text().startswith("0 "), "the stranger's exit")
+        assert writer.communicate("\n")[0] == f"{errno.EINVAL}\n"
+    finally:
+        hung.process.send_signal(signal.SIGCONT)
+        parent.communicate()
