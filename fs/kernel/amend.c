@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "fs/kernel/receive.h"
+
 static _Thread_local struct amendment {
     bool handshake, passthrough;
     int32_t backing_id;
@@ -73,7 +75,7 @@ static ssize_t splice_reply(int from, off_t *from_offset, int to, off_t *to_offs
 static ssize_t read_request(int fd, void *buffer, size_t size, void *unused)
 {
     (void)unused;
-    return read(fd, buffer, size);
+    return receive_request(fd, buffer, size);
 }
 
 bool amend_attach(struct fuse_session *session)
@@ -83,7 +85,10 @@ bool amend_attach(struct fuse_session *session)
         .read = read_request,
         .splice_send = splice_reply,
     };
-    return fuse_session_custom_io(session, &io, fuse_session_fd(session)) == 0;
+    if (fuse_session_custom_io(session, &io, fuse_session_fd(session)) != 0)
+        return false;
+    receive_prepare(fuse_session_fd(session));
+    return true;
 }
 
 #else

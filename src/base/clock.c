@@ -19,6 +19,13 @@ int64_t clock_monotonic_ms(void)
     return read_clock_ms(CLOCK_MONOTONIC);
 }
 
+int64_t clock_monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
+}
+
 /* The calendar repeats every 400 years. Years here begin in March, so the leap day comes last. */
 #define DAYS_PER_CYCLE 146097
 #define DAYS_TO_EPOCH 719468 /* from 0000-03-01 */

@@ -15,6 +15,7 @@
 
 int64_t clock_now_ms(void);       /* since the epoch */
 int64_t clock_monotonic_ms(void); /* for deadlines */
+int64_t clock_monotonic_ns(void);
 
 /* Rounds towards minus infinity; `divisor` is positive. */
 static inline int64_t floor_div(int64_t value, int64_t divisor)
