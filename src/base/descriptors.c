@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -33,16 +34,28 @@ static int in_use(int most)
     return fd + 1 - MOST_GAPS;
 }
 
+/* One call mostly settles it: if the numbers just below are all free, they are gaps enough. */
+static bool has_reached(int count, int most)
+{
+    struct pollfd below[MOST_GAPS];
+    for (int i = 0; i < MOST_GAPS; i++)
+        below[i] = (struct pollfd){.fd = count - 1 - i};
+    bool all_free = poll(below, MOST_GAPS, 0) == MOST_GAPS;
+    for (int i = 0; i < MOST_GAPS; i++)
+        all_free &= below[i].revents == POLLNVAL;
+    return !all_free && in_use(most) >= count;
+}
+
 bool descriptors_are_scarce(void)
 {
     int most = limit();
-    return in_use(most) >= most / 2;
+    return has_reached(most / 2, most);
 }
 
 int descriptors_check(enum descriptor_use use, struct error *err)
 {
     int most = limit();
-    if (in_use(most) < most - MIN(most / RESERVE_SHARE, MOST_RESERVED) / (int)use)
+    if (!has_reached(most - MIN(most / RESERVE_SHARE, MOST_RESERVED) / (int)use, most))
         return 0;
     return error_set(
         err, ENFILE,
