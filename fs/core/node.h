@@ -41,6 +41,7 @@ struct attributes {
     bool size_is_guess; /* so only the caller hears it, and the kernel keeps the one that it has */
     /* For du. What is not stored counts as one block, and what has many names is counted once. */
     bool is_rendered, has_many_names;
+    bool wants_large_reads;
 };
 
 /* A kind with state of its own puts this first in a larger struct. */

@@ -7,8 +7,8 @@
 
 #define FOREVER_SECONDS 1e9
 /* The transfers that programs are told to make. */
-#define READ_BLOCK_SIZE (128 * KIB)
-#define WRITE_BLOCK_SIZE (1 * MIB)
+#define USUAL_BLOCK_SIZE (128 * KIB)
+#define LARGE_BLOCK_SIZE (1 * MIB)
 
 struct node *call_node(fuse_req_t req, fuse_ino_t id)
 {
@@ -117,7 +117,8 @@ int describe_node(struct node *node, const struct request *request, struct descr
         .st_uid = (uid_t)options->uid,
         .st_gid = (gid_t)options->gid,
         .st_size = attributes.size,
-        .st_blksize = kind->write ? WRITE_BLOCK_SIZE : READ_BLOCK_SIZE,
+        .st_blksize =
+            kind->write || attributes.wants_large_reads ? LARGE_BLOCK_SIZE : USUAL_BLOCK_SIZE,
         /* Never 0, which `tar --sparse` takes for a file of zeros. */
         .st_blocks =
             attributes.is_rendered ? 1 : attributes.size / 512 + (attributes.size % 512 != 0),

@@ -8,6 +8,8 @@
 #include "fs/tree/snapshot.h"
 
 #define STREAMED_BYTES (16 * MIB)
+/* A reply is spliced only if it fits a pipe with its header, and a pipe may have 1 MiB. */
+#define MOST_SPLICED_BYTES (1000 * KIB)
 
 /* A snapshot that has the file. Any of them may expire while the kernel still uses another. */
 struct data_source {
@@ -152,6 +154,7 @@ static int data_getattr(struct node *node, const struct request *request, struct
     enum data_form form = file->form;
     if (form == FORM_STORED) {
         out->size = file->stored_size;
+        out->wants_large_reads = out->size >= STREAMED_BYTES;
         file->rendered.guess = 0;
         return 0;
     }
@@ -203,8 +206,11 @@ static int data_read(struct handle *handle, int64_t offset, size_t size, struct 
     reply->size = MIN(size, (size_t)(object_size(stored) - offset));
     reply->fd = object_fd(stored);
     reply->fd_offset = offset;
-    if (reply->fd >= 0)
+    if (reply->fd >= 0) {
+        if (handle->direct_io && !reply->fills_page_cache) /* its program takes short reads */
+            reply->size = MIN(reply->size, MOST_SPLICED_BYTES);
         return 0;
+    }
     char *bytes = buffer_extend(&reply->bytes, reply->size);
     return object_read(stored, offset, bytes, reply->size, err) < 0 ? error_as_damage(err) : 0;
 }
