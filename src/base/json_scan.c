@@ -227,6 +227,39 @@ static inline int read_member(struct json_scan *scan, struct buffer *backing, st
     return 1;
 }
 
+/* After a member: passes `,"key":"value"` if that comes next, with no space and no escape. */
+static inline const char *pass_plain_member(const char *at, const char *end, struct slice *key,
+                                            struct slice *value)
+{
+    if (end - at < 2 || memcmp(at, ",\"", 2) != 0)
+        return NULL;
+    const char *key_end = skip_plain(at + 2, end);
+    if (end - key_end < 3 || memcmp(key_end, "\":\"", 3) != 0)
+        return NULL;
+    const char *value_end = skip_plain(key_end + 3, end);
+    if (value_end == end || *value_end != '"')
+        return NULL;
+    *key = (struct slice){at + 2, key_end - at - 2};
+    *value = (struct slice){key_end + 3, value_end - key_end - 3};
+    return value_end + 1;
+}
+
+bool json_scan_plain_member(struct json_scan *scan, struct slice *key, struct slice *value)
+{
+    const char *next = scan->first ? NULL : pass_plain_member(scan->at, scan->end, key, value);
+    if (next)
+        scan->at = next;
+    return next;
+}
+
+static void skip_plain_members(struct json_scan *scan)
+{
+    struct slice key, value;
+    for (const char *at = scan->at, *end = scan->end; at;
+         at = pass_plain_member(at, end, &key, &value))
+        scan->at = at;
+}
+
 int json_scan_member(struct json_scan *scan, struct slice *key, struct error *err)
 {
     return read_member(scan, &scan->key, key, err);
@@ -317,6 +350,8 @@ static int skip_value(struct json_scan *scan, int depth, struct buffer *scratch,
             return more;
         if (skip_value(scan, depth + 1, scratch, err) < 0)
             return -1;
+        if (byte == '{')
+            skip_plain_members(scan);
     }
 }
 

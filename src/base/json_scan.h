@@ -28,6 +28,8 @@ int json_scan_enter(struct json_scan *scan, enum json_kind kind, struct error *e
 int json_scan_item(struct json_scan *scan, struct error *err);
 /* The same in an object. `key` is valid until the next key. */
 int json_scan_member(struct json_scan *scan, struct slice *key, struct error *err);
+/* A short cut for the usual member whose value is a string. If false, it has read nothing. */
+bool json_scan_plain_member(struct json_scan *scan, struct slice *key, struct slice *value);
 /* Unescaped, valid UTF-8; valid until the next string. */
 int json_scan_string(struct json_scan *scan, struct slice *out, struct error *err);
 int json_scan_number(struct json_scan *scan, struct slice *out, struct error *err);

@@ -285,9 +285,13 @@ static int write_frame(struct wal *wal, const struct waiters *batch, struct erro
 
     if ((wal->fd < 0 || wal->offset >= SEGMENT_BYTES) && start_segment(wal, err) < 0)
         return -1;
+    int64_t zeros_end = wal->zeros_end;
     if (write_zeros_past(wal, wal->offset + (int64_t)frame.size, err) < 0)
         return -1;
     if (write_and_sync(wal, buffer_slice(&frame), err) == 0) {
+        /* The kernel caches new zeros as one large page, all of which each sync would walk. */
+        if (wal->zeros_end != zeros_end)
+            posix_fadvise(wal->fd, zeros_end, 0, POSIX_FADV_DONTNEED);
         wal->offset += (int64_t)frame.size;
         return 0;
     }

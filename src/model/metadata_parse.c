@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "base/limits.h"
 #include "model/metadata_internal.h"
+#include "model/snapshot_runs.h"
 
 struct parser {
     struct metadata *metadata;
@@ -12,6 +13,7 @@ struct parser {
     struct buffer rest; /* an object of the members that are not scanned in place */
     const struct metadata *earlier;
     size_t earlier_next; /* the snapshot of `earlier` that is expected next */
+    struct snapshot_runs runs;
 };
 
 static void parser_free(struct parser *parser)
@@ -19,6 +21,7 @@ static void parser_free(struct parser *parser)
     metadata_unref(parser->metadata);
     json_scan_free(&parser->scan);
     buffer_free(&parser->rest);
+    snapshot_runs_free(&parser->runs);
 }
 
 /* The next snapshot of the earlier version, if the text goes on with exactly that. */
@@ -46,11 +49,29 @@ static void resume_earlier_after(struct parser *parser, const struct snapshot *s
             break;
 }
 
+/* False unless a run that was read ahead starts here. */
+static bool take_run(struct parser *parser)
+{
+    struct json_scan *scan = &parser->scan;
+    if (!parser->earlier && !parser->metadata->snapshots.count)
+        parser->runs = snapshot_runs_read((struct slice){scan->at, (size_t)(scan->end - scan->at)});
+    const struct snapshot_run *run = snapshot_runs_find(&parser->runs, scan->at);
+    if (!run)
+        return false;
+    for (size_t i = 0; i < run->snapshots.count; i++)
+        VECTOR_PUSH(&parser->metadata->snapshots, snapshot_ref(run->snapshots.items[i]));
+    scan->at += run->text.size;
+    scan->first = false;
+    return true;
+}
+
 static int read_snapshot(struct parser *parser, struct error *err)
 {
     enum json_kind kind;
     if (json_scan_peek(&parser->scan, &kind, err) < 0)
         return -1;
+    if (take_run(parser))
+        return 0;
     const struct snapshot *snapshot = match_earlier_snapshot(parser);
     if (!snapshot) {
         if (!(snapshot = snapshot_read(&parser->scan, err)))

@@ -1,23 +1,14 @@
 #include "model/snapshot.h"
 
+#include "model/number_print.h"
+
 #define ID_MAX_DIGITS 20
 
 struct snapshot_id_text snapshot_id_text(snapshot_id id)
 {
-    char digits[ID_MAX_DIGITS];
-    size_t count = 0;
-    uint64_t rest = (uint64_t)(id < 0 ? -id : id);
-    do {
-        digits[count++] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest);
-
+    char room[PRINT_ROOM];
     struct snapshot_id_text out = {0};
-    char *next = out.text;
-    if (id < 0)
-        *next++ = '-';
-    while (count)
-        *next++ = digits[--count];
+    memcpy(out.text, room, print_decimal(room, id, 0) - room);
     return out;
 }
 
@@ -27,12 +18,14 @@ bool snapshot_id_parse(struct slice text, snapshot_id *out)
     size_t digits = text.size - negative;
     if (digits == 0 || digits > ID_MAX_DIGITS || (text.data[negative] == '0' && text.size > 1))
         return false;
-    snapshot_id id = 0;
+    uint64_t tens = 0; /* all digits but the last fit */
     for (size_t i = negative; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '9')
+        if (!is_digit(text.data[i]))
             return false;
-        id = id * 10 + (text.data[i] - '0');
+        if (i + 1 < text.size)
+            tens = tens * 10 + (uint64_t)(text.data[i] - '0');
     }
+    snapshot_id id = (snapshot_id)tens * 10 + (text.data[text.size - 1] - '0');
     if (negative)
         id = -id;
     if (id < INT64_MIN || id > UINT64_MAX)

@@ -55,17 +55,24 @@ static void summary_free(struct summary *summary)
         buffer_free(&summary->values[i]);
 }
 
-static int read_value(struct json_scan *scan, struct buffer *out, struct error *err)
+static int read_value(struct json_scan *scan, struct slice *out, struct error *err)
 {
     enum json_kind kind;
-    struct slice text = {0};
+    *out = (struct slice){0};
     if (json_scan_peek(scan, &kind, err) < 0)
         return -1;
-    int result = kind == JSON_STRING
-                     ? json_scan_string(scan, &text, err)
-                     : json_scan_skip(scan, kind == JSON_NUMBER ? &text : NULL, err);
-    buffer_add_slice(out, text);
-    return result;
+    return kind == JSON_STRING ? json_scan_string(scan, out, err)
+                               : json_scan_skip(scan, kind == JSON_NUMBER ? out : NULL, err);
+}
+
+/* SUMMARY_KEY_COUNT for a key that the log does not show. */
+static enum summary_key find_key(struct slice key)
+{
+#pragma GCC unroll 16 /* so that each comparison is with a constant */
+    for (enum summary_key i = 0; i < SUMMARY_KEY_COUNT; i++)
+        if (slice_equal(key_names[i], key))
+            return i;
+    return SUMMARY_KEY_COUNT;
 }
 
 static void read_summary(struct summary *summary, const struct snapshot *snapshot)
@@ -74,16 +81,14 @@ static void read_summary(struct summary *summary, const struct snapshot *snapsho
         summary->values[i].size = 0;
     SCOPED(json_scan_free) struct json_scan scan = json_scan_begin(snapshot->summary_text);
     struct error none; /* the text was checked when it was loaded, but may be empty */
-    struct slice key;
     if (json_scan_enter(&scan, JSON_OBJECT, &none) < 0)
         return;
-    while (json_scan_member(&scan, &key, &none) > 0) {
-        size_t i = 0;
-        while (i < SUMMARY_KEY_COUNT && !slice_equal(key, key_names[i]))
-            i++;
-        if ((i < SUMMARY_KEY_COUNT ? read_value(&scan, &summary->values[i], &none)
-                                   : json_scan_skip(&scan, NULL, &none)) < 0)
-            return;
+    struct slice key, value;
+    while (json_scan_plain_member(&scan, &key, &value) ||
+           (json_scan_member(&scan, &key, &none) > 0 && read_value(&scan, &value, &none) == 0)) {
+        enum summary_key found = find_key(key);
+        if (found < SUMMARY_KEY_COUNT)
+            buffer_add_slice(&summary->values[found], value);
     }
 }
 
