@@ -1,13 +1,17 @@
 #include "base/spool.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/pool.h"
 
 #define MEMORY_BYTES (256 * KIB)
 #define PIECE_BYTES MIB
+#define LEAST_EVICTION_BYTES (4 * MIB)
+#define MOST_EVICTION_BYTES (16 * MIB)
 #define NAME "the spooled input"
 
 struct spool {
@@ -15,6 +19,11 @@ struct spool {
     int64_t size;
     struct buffer memory; /* the content while `fd` is -1 */
     int fd;
+    struct {
+        struct task *task;
+        atomic_bool runs; /* meanwhile the range is the task's */
+        int64_t start, end;
+    } eviction;
 };
 
 struct spool *spool_of_file(int fd, int64_t size)
@@ -43,10 +52,17 @@ struct spool *spool_ref(struct spool *spool)
     return spool;
 }
 
+static void finish_eviction(struct spool *spool)
+{
+    if (spool->eviction.task)
+        task_finish(TAKE(spool->eviction.task), &(struct error){0});
+}
+
 void spool_unref(struct spool *spool)
 {
     if (!spool || !refcount_drop(&spool->refs))
         return;
+    finish_eviction(spool);
     buffer_free(&spool->memory);
     file_close(&spool->fd);
     free(spool);
@@ -93,6 +109,33 @@ int spool_write(struct spool *spool, int64_t offset, struct slice bytes, struct 
         return -1;
     spool->size = MAX(spool->size, end);
     return 0;
+}
+
+static int evict(void *context, struct error *err)
+{
+    (void)err;
+    struct spool *spool = context;
+    int64_t start = spool->eviction.start, size = spool->eviction.end - start;
+    const unsigned wholly =
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    if (sync_file_range(spool->fd, start, size, wholly) == 0)
+        posix_fadvise(spool->fd, start, size, POSIX_FADV_DONTNEED);
+    spool->eviction.runs = false;
+    return 0;
+}
+
+void spool_evict(struct spool *spool)
+{
+    int64_t end = spool->size - spool->size % PIECE_BYTES;
+    if (spool->fd < 0 || spool->eviction.runs || end - spool->eviction.end < LEAST_EVICTION_BYTES)
+        return;
+    finish_eviction(spool);
+    spool->eviction.start = MAX(spool->eviction.end, end - MOST_EVICTION_BYTES);
+    spool->eviction.end = end;
+    spool->eviction.runs = true;
+    struct cancel_token *token = cancel_enter(NULL); /* it outlasts the request */
+    spool->eviction.task = task_start(POOL_IO, evict, spool);
+    cancel_enter(token);
 }
 
 int spool_resize(struct spool *spool, int64_t size, struct error *err)

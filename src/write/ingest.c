@@ -109,6 +109,7 @@ int ingest_feed(struct ingest *ingest, struct slice bytes, struct error *err)
     if (!ingest->fed)
         text_reader_see_first_write(ingest->reader, bytes);
     ingest->fed = end;
+    spool_evict(ingest->input.spool);
     return text_reader_feed(ingest->reader, bytes, err);
 }
 
