@@ -15,16 +15,30 @@
  * directories may not have synced them, so this process does, once, and remembers it here by the
  * hash of the path. To forget one costs only a sync.
  */
-static _Atomic uint64_t anchored[8192];
+static _Atomic uint64_t anchored[4096][2]; /* two, so that a pair that collides both stay */
 
-static _Atomic uint64_t *anchor_slot(uint64_t hash)
+static _Atomic uint64_t *anchor_slots(uint64_t hash)
 {
-    return &anchored[hash % COUNT_OF(anchored)];
+    return anchored[hash % COUNT_OF(anchored)];
+}
+
+static bool is_anchored(uint64_t hash)
+{
+    return anchor_slots(hash)[0] == hash || anchor_slots(hash)[1] == hash;
+}
+
+static void note_anchored(uint64_t hash)
+{
+    _Atomic uint64_t *slots = anchor_slots(hash);
+    if (!is_anchored(hash))
+        slots[slots[0] != 0] = hash;
 }
 
 void local_forget_directory(const char *path)
 {
-    *anchor_slot(hash_bytes(slice_of(path))) = 0;
+    uint64_t hash = hash_bytes(slice_of(path));
+    for (size_t i = 0; i < COUNT_OF(*anchored); i++)
+        atomic_compare_exchange_strong(&anchor_slots(hash)[i], &(uint64_t){hash}, 0);
 }
 
 enum sync_kind {
@@ -75,7 +89,7 @@ static void plan_ancestors(struct sync_plan *plan, const char *path)
 {
     for (struct slice at = parent_of(slice_of(path)); at.size; at = parent_of(at)) {
         uint64_t hash = hash_bytes(at);
-        if (*anchor_slot(hash) == hash)
+        if (is_anchored(hash))
             continue;
         VECTOR_PUSH(&plan->anchors, hash);
         plan_directory(plan, SYNC_ANCESTOR, parent_of(at));
@@ -150,7 +164,7 @@ int local_sync_new(struct store *store, const struct strings *paths, int fd, con
     if (plan.items.count && run_plan(&plan, err) < 0)
         return -1;
     for (size_t i = 0; i < plan.anchors.count; i++)
-        *anchor_slot(plan.anchors.items[i]) = plan.anchors.items[i];
+        note_anchored(plan.anchors.items[i]);
     return 0;
 }
 
