@@ -133,11 +133,6 @@ static unsigned accept_operator(struct parser *parser)
     return 0;
 }
 
-static int compare_literals(const void *a, const void *b, void *type)
-{
-    return value_compare(type, a, b);
-}
-
 static struct term *parse_in(struct parser *parser, struct term column)
 {
     VECTOR(struct value) values = {0};
@@ -155,8 +150,7 @@ static struct term *parse_in(struct parser *parser, struct term column)
     for (; column.literal_count < values.count; column.literal_count++)
         column.literals[column.literal_count] = values.items[column.literal_count];
     free(values.items);
-    qsort_r(column.literals, column.literal_count, sizeof(struct value), compare_literals,
-            &column.type);
+    term_sort_literals(&column);
     return keep(parser, column);
 }
 
@@ -321,37 +315,6 @@ struct predicate *predicate_parse_for(struct slice text, const struct schema *sc
     return predicate_parse_any(&text, 1, schema, metadata, &(size_t){0}, err);
 }
 
-static bool lists_values(const struct term *term)
-{
-    bool is_equality = term->kind == TERM_COMPARE && term->accepted == ORDER_EQUAL;
-    return (is_equality || term->kind == TERM_IN) && term_is_of_column(term);
-}
-
-/* Makes one `in` of those that follow `list` and list values of its column: a search, not a loop.
- */
-static void gather_values(struct term *list, struct arena *arena)
-{
-    SCOPED(buffer_free) struct buffer values = {0};
-    buffer_add(&values, list->literals, list->literal_count * sizeof(struct value));
-    for (struct term *before = list, *term; (term = before->next);) {
-        if (!lists_values(term) || term->field_id != list->field_id) {
-            before = term;
-            continue;
-        }
-        buffer_add(&values, term->literals, term->literal_count * sizeof(struct value));
-        list->unlisted = MAX(list->unlisted, term->unlisted);
-        before->next = term->next;
-    }
-    if (values.size == list->literal_count * sizeof(struct value) && list->unlisted == TRUTH_FALSE)
-        return;
-    list->kind = TERM_IN;
-    list->literal_count = values.size / sizeof(struct value);
-    list->literals = ARENA_NEW(arena, struct value, list->literal_count);
-    memcpy(list->literals, buffer_text(&values), values.size);
-    qsort_r(list->literals, list->literal_count, sizeof(struct value), compare_literals,
-            &list->type);
-}
-
 struct predicate *predicate_parse_any(const struct slice *texts, size_t count,
                                       const struct schema *schema, const struct metadata *metadata,
                                       size_t *failed, struct error *err)
@@ -362,14 +325,7 @@ struct predicate *predicate_parse_any(const struct slice *texts, size_t count,
     for (*failed = 0; *failed < count; ++*failed, link = &(*link)->next)
         if (!(*link = parse_text(predicate, texts[*failed], metadata, err)))
             return NULL;
-    predicate->root = first;
-    if (count == 1)
-        return TAKE(predicate);
-    for (struct term *term = first; term; term = term->next)
-        if (lists_values(term))
-            gather_values(term, &predicate->arena);
-    predicate->root = ARENA_NEW(&predicate->arena, struct term, 1);
-    *predicate->root = (struct term){.kind = TERM_OR, .children = first};
+    predicate->root = count == 1 ? first : terms_unite(first, &predicate->arena);
     return TAKE(predicate);
 }
 

@@ -19,6 +19,8 @@ size_t term_rank(const struct term *term, const struct value *value, bool inclus
 
 static enum truth test_value(const struct term *term, const struct value *value)
 {
+    if (term->covered)
+        return term->covered[term_place(term, value)] ? TRUTH_TRUE : TRUTH_FALSE;
     if (term->kind == TERM_LIKE)
         return like_matches(term->pattern, value->bytes) ? TRUTH_TRUE : TRUTH_FALSE;
     if (term->kind == TERM_COMPARE)
@@ -101,7 +103,7 @@ static void evaluate(const struct term *term, const struct column *batch, uint8_
         evaluate(term->children, batch, truths);
         for (size_t row = 0; row < length; row++)
             truths[row] = TRUTH_TRUE - truths[row];
-    } else if (term->kind == TERM_AND || term->kind == TERM_OR) {
+    } else if (term->kind == TERM_AND || (term->kind == TERM_OR && !term->covered)) {
         AUTO(free) uint8_t *more = mem_alloc(length);
         evaluate(term->children, batch, truths);
         for (const struct term *child = term->children->next; child; child = child->next) {

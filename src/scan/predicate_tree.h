@@ -43,6 +43,9 @@ struct term {
     size_t literal_count;
     enum truth unlisted; /* what `in` gives for other values: unknown if the list had a null */
     const struct like_pattern *pattern;
+    /* Of an `or` of many ranges, which then has a subject and their sorted bounds: by term_place.
+     */
+    const bool *covered;
 };
 
 static inline bool term_is_of_column(const struct term *term)
@@ -52,6 +55,15 @@ static inline bool term_is_of_column(const struct term *term)
 
 /* How many of its literals lie below the value, or with `inclusive` also at it. */
 size_t term_rank(const struct term *term, const struct value *value, bool inclusive);
+/* Rises with the value, and is equal for values that compare alike with each of its literals. */
+static inline size_t term_place(const struct term *term, const struct value *value)
+{
+    return term_rank(term, value, false) + term_rank(term, value, true);
+}
+
+void term_sort_literals(struct term *term);
+/* The `or` of a list of terms, which it takes apart. */
+struct term *terms_unite(struct term *first, struct arena *arena);
 /* Sets an enum truth for each row, by a term that has a subject. The column may be narrower. */
 void term_test_column(const struct term *term, const struct column *column, uint8_t *truths);
 

@@ -1,5 +1,6 @@
 """delete, upsert, revert, and transaction ids."""
 
+import random
 import shutil
 from errno import EBUSY, EEXIST, EINVAL, ENOENT
 
@@ -86,6 +87,30 @@ def test_nulls_follow_sql(lake):
     ]:
         act(table, action("rollback", snapshot=1), action("delete", where=where))
         assert keys_of(table) == left, where
+
+
+@pytest.mark.parametrize("seed", range(scale(3, 30)))
+def test_many_deletes_remove_what_each_would(lake, seed):
+    rng = random.Random(seed)
+    spellings = {"n": str, "x": lambda n: str((n - 50) / 2), "s": lambda n: f"'k{n:03}'"}
+    lines = [f"{n},{n},{(n - 50) / 2},k{n:03}\n" for n in range(100)]
+    table = lake.new_table()
+    commit(table, "id,n,x,s\n" + "".join(lines) + "100,,,\n101,,-0.0,\n102,,NaN,\n")
+
+    def condition():
+        name, low = rng.choice(list(spellings)), rng.randrange(100)
+        ends = [spellings[name](n) for n in (low, low + rng.randint(-1, 2))]
+        above, below = rng.choice([">", ">=", "="]), rng.choice(["<", "<="])
+        return rng.choice(
+            [f"{name} {above} {ends[0]} and {name} {below} {ends[1]}"] * 8
+            + [f"{name} between {ends[0]} and {ends[1]}", f"{name} = {ends[0]} and id != {low}"]
+        )
+
+    conditions = [*(condition() for _ in range(45)), "x > 24", "n <= 1", "x >= 0 and x <= 0"]
+    gone = {row["id"] for where in conditions for row in rows(table, f"current/where/{where}")}
+    assert {101, 102} < gone
+    act(table, *(action("delete", where=where) for where in conditions))
+    assert keys_of(table) == sorted(set(range(103)) - gone)
 
 
 def test_a_bad_where_gives_its_position_and_cause(table):
