@@ -109,6 +109,8 @@ const char *file_format_name(enum file_format format)
 enum file_format file_format_parse(struct slice name)
 {
     enum file_format format = FORMAT_PARQUET;
+    if (slice_is(name, "PARQUET")) /* nearly every entry of a manifest */
+        return format;
     while (format < FORMAT_OTHER && !utf8_equal_ignoring_case(name, slice_of(format_names[format])))
         format++;
     return format;

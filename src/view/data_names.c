@@ -2,11 +2,13 @@
 
 #include "base/digest.h"
 #include "base/map.h"
+#include "base/pool.h"
 
 #define EXTENSION ".parquet"
 #define EXTENSION_BYTES (sizeof(EXTENSION) - 1)
 #define LONGEST_STEM 200
-#define GROUP_FILES 16
+#define PART_FILES 4096
+#define FETCHED_AHEAD 16
 
 struct slot {
     uint32_t hash;
@@ -29,12 +31,12 @@ __extension__ static const bool is_kept_out[256] = {
 static bool replace_kept_out(char *text, size_t size)
 {
     bool found = false;
-    for (size_t i = 0; i < size; i++) {
-        if (is_kept_out[(uint8_t)text[i]]) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size; i++)
+        found |= is_kept_out[(uint8_t)text[i]];
+    for (size_t i = 0; found && i < size; i++)
+        if (is_kept_out[(uint8_t)text[i]])
             text[i] = '_';
-            found = true;
-        }
-    }
     return found;
 }
 
@@ -45,7 +47,8 @@ static void add_stem(struct buffer *out, const char *recorded)
     const char *slash = memrchr(path.data, '/', path.size), *base = slash ? slash + 1 : path.data;
     size_t folder_size = (size_t)(base - path.data);
     struct slice stem = {base, path.size - folder_size};
-    bool keeps_name = text_ends_with(base, EXTENSION);
+    bool keeps_name = stem.size >= EXTENSION_BYTES &&
+                      slice_is(slice_after(stem, stem.size - EXTENSION_BYTES), EXTENSION);
     stem.size -= keeps_name ? EXTENSION_BYTES : 0;
     keeps_name &= folder_size >= 6 && memcmp(base - 6, "/data/", 6) == 0;
     if (stem.size > LONGEST_STEM) {
@@ -119,31 +122,41 @@ static void enter_carefully(struct data_names *names, size_t index, uint32_t *co
     *slot = (struct slot){hash, (uint32_t)index + 1};
 }
 
+struct hashing {
+    const struct data_names *names;
+    uint32_t *hashes;
+};
+
+static int hash_part(void *context, size_t part, struct error *err)
+{
+    (void)err;
+    const struct hashing *hashing = context;
+    size_t end = MIN((part + 1) * PART_FILES, hashing->names->files->count);
+    SCOPED(buffer_free) struct buffer name = {0};
+    for (size_t i = part * PART_FILES; i < end; i++)
+        hashing->hashes[i] = hash_name(hashing->names, i, &name);
+    return 0;
+}
+
 struct data_names *data_names_new(const struct file_list *files)
 {
     struct data_names *names = NEW(struct data_names);
-    size_t slot_count = 2;
-    while (slot_count < files->count + files->count / 2 + 1)
+    size_t count = files->count, slot_count = 2;
+    while (slot_count < count + count / 2 + 1)
         slot_count *= 2;
-    *names = (struct data_names){files, mem_zalloc(slot_count, sizeof(struct slot)), slot_count - 1,
-                                 mem_zalloc(files->count, sizeof(*names->copies))};
-    SCOPED(buffer_free) struct buffer name = {0};
-    AUTO(free) uint32_t *collisions = mem_zalloc(files->count, sizeof(*collisions));
-    /* A group at a time, so that the slots are fetched from memory side by side. */
-    for (size_t first = 0; first < files->count; first += GROUP_FILES) {
-        size_t count = MIN(GROUP_FILES, files->count - first);
-        uint32_t hashes[GROUP_FILES];
-        for (size_t i = 0; i < count; i++) {
-            hashes[i] = hash_name(names, first + i, &name);
-            __builtin_prefetch(&names->slots[hashes[i] & names->slot_mask]);
-        }
-        for (size_t i = 0; i < count; i++) {
-            struct slot *slot = next_slot(names, hashes[i], &(size_t){hashes[i]});
-            if (slot->file)
-                enter_carefully(names, first + i, collisions);
-            else
-                *slot = (struct slot){hashes[i], (uint32_t)(first + i) + 1};
-        }
+    *names = (struct data_names){files, mem_zalloc_table(slot_count, sizeof(struct slot)),
+                                 slot_count - 1, mem_zalloc(count, sizeof(*names->copies))};
+    AUTO(free) uint32_t *hashes = mem_zalloc(count + FETCHED_AHEAD, sizeof(*hashes));
+    pool_for_each(POOL_CPU, (count + PART_FILES - 1) / PART_FILES, hash_part,
+                  &(struct hashing){names, hashes}, &(struct error){0});
+    AUTO(free) uint32_t *collisions = mem_zalloc(count, sizeof(*collisions));
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&names->slots[hashes[i + FETCHED_AHEAD] & names->slot_mask]);
+        struct slot *slot = next_slot(names, hashes[i], &(size_t){hashes[i]});
+        if (slot->file)
+            enter_carefully(names, i, collisions);
+        else
+            *slot = (struct slot){hashes[i], (uint32_t)i + 1};
     }
     return names;
 }
