@@ -217,6 +217,15 @@ def test_csv_guard_changes_only_csv(lake):
     assert json_lines(guarded / "rows.jsonl") == [{"text": "=1+1", "n": -1}]
 
 
+def test_a_large_stored_file_streams_whole(lake):
+    noise = random.Random(1)
+    commit(lake.new_table(), [{"text": noise.randbytes(50_000).hex()} for _ in range(400)])
+    [stored] = lake.path.glob("t/data/*.parquet")
+    shown = lake.mount("no_passthrough") / "t/current/data" / stored.name
+    assert shown.stat().st_blksize == MIB
+    shell(f"cat {shown} | cmp - {stored} && cmp {shown} {stored}")
+
+
 @pytest.mark.parametrize("options", [[], ["no_passthrough"]], ids=["direct", "by the daemon"])
 def test_a_stored_file_reads_the_same_through_every_handle(big, mount, options):
     fresh = mount(big.source, *options)

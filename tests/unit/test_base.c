@@ -195,6 +195,26 @@ static void a_spool_keeps_its_bytes_when_it_moves_to_a_file(void **state)
     assert_error(spool_read(spool, 3 * MIB, all.data, 2, &err) < 0, err, EIO, "ends early");
 }
 
+static void an_evicted_spool_reads_back_whole(void **state)
+{
+    (void)state;
+    enum { WORDS = 100000, PIECES = 40 };
+    struct error err;
+    AUTO(spool_unref) struct spool *spool = spool_new();
+    SCOPED(buffer_free) struct buffer written = {0}, read = {0};
+    uint64_t seed = 1;
+    for (int piece = 0; piece < PIECES; piece++) {
+        size_t start = written.size;
+        for (int word = 0; word < WORDS; word++)
+            buffer_add(&written, &(uint64_t){next_random(&seed)}, sizeof(uint64_t));
+        struct slice bytes = slice_after(buffer_slice(&written), start);
+        assert_ok(spool_write(spool, (int64_t)start, bytes, &err) == 0, err);
+        spool_evict(spool);
+    }
+    assert_ok(spool_send(spool, sink_to_buffer(&read), &err) == 0, err);
+    assert_true(slice_equal(buffer_slice(&read), buffer_slice(&written)));
+}
+
 static void digests_match_the_published_values(void **state)
 {
     (void)state;
@@ -257,6 +277,7 @@ int main(void)
         cmocka_unit_test(the_pool_nests_fails_in_order_and_cancels),
         cmocka_unit_test(a_spool_keeps_its_bytes_when_it_moves_to_a_file),
         cmocka_unit_test(a_low_free_descriptor_does_not_hide_a_shortage),
+        cmocka_unit_test(an_evicted_spool_reads_back_whole),
         cmocka_unit_test(digests_match_the_published_values),
         cmocka_unit_test(metrics_are_prometheus_text),
         cmocka_unit_test(a_logged_name_cannot_forge_a_line),

@@ -251,6 +251,33 @@ static const struct metadata *valid_table_with(const char *members)
     return metadata;
 }
 
+/* Each has something inside that looks like the start of a snapshot. `bad` has no time. */
+static const struct metadata *long_history(int count, int bad, struct error *err)
+{
+    SCOPED(buffer_free) struct buffer members = {0};
+    buffer_add_text(&members, "'snapshots':[");
+    for (int id = 1; id <= count; id++)
+        buffer_printf(&members,
+                      "%s{'snapshot-id':%d,'time%s-ms':5,'manifest-list':'l','x':[%s,%s]}",
+                      id > 1 ? "," : "", id, id == bad ? "" : "stamp",
+                      SNAPSHOT(900001, ",'summary':{'a':'b','c':'d'}"), SNAPSHOT(900002, ""));
+    buffer_add_char(&members, ']');
+    return table_with(buffer_text(&members), err);
+}
+
+static void a_long_history_is_read_whole_and_checked(void **state)
+{
+    (void)state;
+    enum { COUNT = 20000 };
+    struct error err;
+    AUTO(metadata_unref) const struct metadata *metadata = long_history(COUNT, 0, &err);
+    assert_ok(metadata, err);
+    assert_int_equal(metadata->snapshots.count, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        assert_true(metadata->snapshots.items[i]->id == i + 1);
+    assert_error(!long_history(COUNT, 19000, &err), err, EIO, "snapshot 19000 has no");
+}
+
 static void damage_is_named(void **state)
 {
     (void)state;
@@ -429,6 +456,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_round_trips),
+        cmocka_unit_test(a_long_history_is_read_whole_and_checked),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(every_cut_is_refused),
         cmocka_unit_test(three_spellings_mean_no_current_snapshot),
