@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([bergfs], [1.0.0])
+AC_INIT([bergfs], [1.1.0])
 AC_CONFIG_SRCDIR([src/base/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
 m4_syscmd([contrib/list-sources])

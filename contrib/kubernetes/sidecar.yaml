@@ -10,7 +10,7 @@ spec:
       restartPolicy: Never
       initContainers:
         - name: bergfs
-          image: bergfs:1.0.0
+          image: bergfs:1.1.0
           restartPolicy: Always # a sidecar: it starts before the job and stops after it
           args:
             - -o

@@ -11,6 +11,7 @@ import shutil
 
 import pytest
 
+from harness.actions import do
 from harness.machine import ROOT, need_program
 from harness.mounts import commit, results, rows
 from harness.pages import run_script
@@ -22,22 +23,21 @@ def folder_name(data):
     return hashlib.sha256(data.encode()).hexdigest()[:32]
 
 
-@pytest.fixture(params=RELEASES)
-def restored(request, lake):
-    """The release's table and state, in the places where a mount of `lake` looks for them."""
-    fixture = ROOT / "tests/fixtures" / request.param
-    shutil.copytree(fixture / "orders", lake.path / "orders")
-    state = (
-        lake.mounter.home
-        / "state/bergfs/v1"
-        / folder_name(str(lake.path))
-        / folder_name("orders\0")
-    )
-    shutil.copytree(fixture / "state", state)
-    (state / "table.json").write_text(json.dumps({"source": str(lake.path), "name": ["orders"]}))
+def restore(lake, table, state):
+    """Puts a release's table and its state in the places where a mount of `lake` looks for them."""
+    shutil.copytree(table, lake.path / table.name)
+    source = lake.mounter.home / "state/bergfs/v1" / folder_name(str(lake.path))
+    place = shutil.copytree(state, source / folder_name(f"{table.name}\0"))
+    (place / "table.json").write_text(json.dumps({"source": str(lake.path), "name": [table.name]}))
     for folder, _, files in os.walk(lake.mounter.directory):  # a source tree may be read-only
         for path in (folder, *(os.path.join(folder, name) for name in files)):
             os.chmod(path, 0o700)
+
+
+@pytest.fixture(params=RELEASES)
+def restored(request, lake):
+    fixture = ROOT / "tests/fixtures" / request.param
+    restore(lake, fixture / "orders", fixture / "state")
     return fixture
 
 
@@ -66,6 +66,27 @@ def test_the_journal_is_recovered_and_kept_input_can_be_retried(restored, lake):
     )
     kept.rename(table / "commit" / kept.name)
     assert rows(table)[-1]["colour"] == "red"
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_format_v3_and_stored_options_keep_their_meaning(lake, release):
+    fixture = ROOT / "tests/fixtures" / release
+    restore(lake, fixture / "stock", fixture / "stock-state")
+    table = lake.mount("ro") / "stock"
+    expected = json.loads((fixture / "stock-expected.json").read_text())
+    assert {name: (table / name).read_text() for name in expected} == expected
+
+    table = lake.mount() / "stock"
+    assert (table / "log").read_text().splitlines()[1].endswith("\tlate")
+    assert sorted(os.listdir(table / "commit/failed"))[::2] == ["000001-append", "000002-append"]
+    do(table, "add-column", name="colour", type="string")
+    (table / "commit/failed/000001-append").rename(table / "commit/000001-append")
+    assert sorted((row["id"], row["day"], row["price"], row["tier"]) for row in rows(table)) == [
+        (1, None, "1.50", "basic"),
+        (3, "2026-01-02", "7.00", "basic"),
+        (4, "2026-04-03", None, "basic"),
+        (5, "2026-07-06", None, "gold"),
+    ]
 
 
 VARYING = (
