@@ -92,6 +92,14 @@ void process_name(pid_t thread, char out[static 16])
     snprintf(out, 16, "%.*s", (int)MIN(strcspn(comm.text, "\n"), 15), comm.text);
 }
 
+void process_first_argument(pid_t thread, char out[static 16])
+{
+    struct proc_text arguments = {0};
+    proc_read(thread, "cmdline", &arguments);
+    size_t start = MIN(strlen(arguments.text) + 1, sizeof(arguments.text) - 1);
+    snprintf(out, 16, "%.15s", arguments.text + start);
+}
+
 static uint64_t signal_set(const char *status, const char *label)
 {
     const char *line = strstr(status, label);

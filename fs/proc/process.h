@@ -61,6 +61,10 @@ bool process_is_failing(pid_t thread, struct ending *how);
 
 /* These may block, for example on a process in exec whose flush this daemon has yet to answer. */
 
+/* `out` gets the start of its first argument, or "". Does not block on a waiting program of one
+ * thread. */
+void process_first_argument(pid_t thread, char out[static 16]);
+
 enum holding { HOLDING_NO, HOLDING_YES, HOLDING_UNKNOWN };
 
 struct held_file {

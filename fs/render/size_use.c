@@ -12,7 +12,7 @@ static const char *const programs[] = {
                       "scp sftp sftp-server curl ",
 };
 
-/* One executable for many commands, each started under its own name. */
+/* One executable for many commands, each started under its own name or as an argument. */
 static const char multi_call[] = " busybox coreutils toybox ";
 
 static bool is_among(const char *name, const char *names)
@@ -36,6 +36,8 @@ enum size_use size_use_of(const struct options *options, const struct request *r
     char command[16] = "";
     if (is_multi_call || options->size_rules.count)
         process_name(request->pid, command);
+    if (is_multi_call && text_equal(command, program.text))
+        process_first_argument(request->pid, command);
     for (size_t i = options->size_rules.count; i--;) {
         const struct size_rule *rule = &options->size_rules.items[i];
         if (text_equal(rule->program, program.text) || text_equal(rule->program, command))
