@@ -120,8 +120,9 @@ def test_no_answer_is_false(small_disk, mount, seed):
 
     def write(number):
         program, script = kinds[number]
-        command = [program, "-c", script, "writer", f"{number},x"]
-        return subprocess.run(command, cwd=table, capture_output=True, timeout=100).returncode
+        # Not `cwd`: Python 3.11 would stop all threads while the child waits for a stopped daemon.
+        command = [program, "-c", f"cd {table} || exit; {script}", "writer", f"{number},x"]
+        return subprocess.run(command, capture_output=True, timeout=100).returncode
 
     with ThreadPoolExecutor(9) as pool:
         shortages = pool.submit(cause_shortages)
