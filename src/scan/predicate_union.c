@@ -50,20 +50,24 @@ static bool is_bound(const struct term *term)
            term_is_of_column(term);
 }
 
-/* The one or two bounds on a column that a term consists of. The first is NULL for other terms. */
+/* One bound, or two on the same column. */
+static bool is_range(const struct term *term)
+{
+    if (term->kind != TERM_AND)
+        return is_bound(term);
+    const struct term *first = term->children, *second = first->next;
+    return !second->next && is_bound(first) && is_bound(second) &&
+           first->field_id == second->field_id;
+}
+
 struct range {
     const struct term *bounds[2];
 };
 
 static struct range range_of(const struct term *term)
 {
-    if (is_bound(term))
-        return (struct range){{term, term}};
-    const struct term *first = term->kind == TERM_AND ? term->children : NULL;
-    const struct term *second = first ? first->next : NULL;
-    bool is_range = second && !second->next && is_bound(first) && is_bound(second) &&
-                    first->field_id == second->field_id;
-    return is_range ? (struct range){{first, second}} : (struct range){0};
+    return term->kind == TERM_AND ? (struct range){{term->children, term->children->next}}
+                                  : (struct range){{term, term}};
 }
 
 static void mark_covered_places(struct term *ranges, struct arena *arena)
@@ -99,8 +103,7 @@ static void gather_ranges(struct term **link, struct arena *arena)
     ranges->kind = TERM_OR;
     size_t count = 0;
     for (struct term **at = link, *term; (term = *at);) {
-        const struct term *bound = range_of(term).bounds[0];
-        if (!bound || bound->field_id != ranges->field_id) {
+        if (!is_range(term) || range_of(term).bounds[0]->field_id != ranges->field_id) {
             at = &term->next;
             continue;
         }
@@ -132,7 +135,7 @@ struct term *terms_unite(struct term *first, struct arena *arena)
         if (lists_values(*link))
             gather_values(*link, arena);
     for (struct term **link = &all->children; *link; link = &(*link)->next)
-        if (range_of(*link).bounds[0])
+        if (is_range(*link))
             gather_ranges(link, arena);
     return all;
 }
