@@ -76,7 +76,8 @@ ssize_t receive_request(int fd, void *buffer, size_t size)
     if (fd != device)
         return read(fd, buffer, size);
     ssize_t result;
-    if (!atomic_exchange(&is_polling, true)) {
+    /* Rendering and loading have better uses for the core. */
+    if (!pool_has_work() && !atomic_exchange(&is_polling, true)) {
         result = poll_briefly(buffer, size);
         is_polling = false;
         if (!found_none(result))

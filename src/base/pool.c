@@ -51,6 +51,13 @@ size_t pool_cpu_count(void)
     return known;
 }
 
+static atomic_size_t unfinished_tasks;
+
+bool pool_has_work(void)
+{
+    return unfinished_tasks;
+}
+
 static size_t thread_limit(enum pool_kind kind)
 {
     return kind == POOL_CPU ? pool_cpu_count() : IO_THREADS;
@@ -101,6 +108,7 @@ struct task *task_start(enum pool_kind kind, int (*run)(void *context, struct er
     task->context = context;
     task->token = cancel_current();
     pthread_cond_init(&task->done, NULL);
+    unfinished_tasks += kind == POOL_CPU;
 
     pthread_mutex_lock(&pool->lock);
     TAILQ_INSERT_TAIL(&pool->queue, task, link);
@@ -126,6 +134,7 @@ int task_finish(struct task *task, struct error *err)
     int result = task->result;
     if (result < 0)
         *err = task->err;
+    unfinished_tasks -= pool == &pools[POOL_CPU];
     pthread_cond_destroy(&task->done);
     free(task);
     return result;

@@ -2,6 +2,7 @@
 #ifndef BERGFS_BASE_POOL_H
 #define BERGFS_BASE_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -12,6 +13,8 @@ enum pool_kind {
 };
 
 size_t pool_cpu_count(void);
+/* Whether a task of POOL_CPU has been started and not yet finished. */
+bool pool_has_work(void);
 
 /*
  * Every started task must be finished, and the starter's cancel token must live until then.
