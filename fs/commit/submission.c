@@ -117,8 +117,16 @@ static int fail(struct submission *submission, struct error *err)
 {
     if (submission->stream)
         stream_commit(submission->stream, STREAM_IS_CUT, &(struct error){0});
+    bool is_in_doubt =
+        submission->stream && stream_total(submission->stream)->status == COMMIT_UNKNOWN;
     stream_free(TAKE(submission->stream));
-    return end(submission, job_fail(submission->job, err), err);
+    if (is_in_doubt && !submission->is_held)
+        job_drop(submission->job); /* the last piece's line will have the verdict */
+    else
+        job_fail(submission->job, err);
+    if (is_in_doubt)
+        err->code = ETIMEDOUT;
+    return end(submission, -1, err);
 }
 
 static void begin_job(struct submission *submission, struct sender sender)
