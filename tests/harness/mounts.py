@@ -70,7 +70,9 @@ class Mount:
             status = self.process.wait(90)
         finally:
             self.kill()
-        assert status == 0, f"bergfs exited with {status}:\n{self.log()[-8000:]}"
+        # A test that skips itself may unmount ahead of the kernel's first request.
+        unused = self.log() == "bergfs: the mount ended before it could answer\n"
+        assert status == 0 or unused, f"bergfs exited with {status}:\n{self.log()[-8000:]}"
 
     def kill(self):
         """kill -9, then clears the dead mount."""
