@@ -65,7 +65,7 @@ def disk_after_upkeep(bench):
     do(table, "compact")
     do(table, "expire-snapshots", older_than="0s")
     work = f"on disk after {COMMITS:,} commits, `compact` and `expire-snapshots`"
-    yield row(work, stored("*/*/*"), stored("*/data/*"), "its data", megabytes)
+    yield row(work, stored("*/*/*"), stored("*/data/*"), "its data", megabytes, at_most=3)
     yield row("the same", stored("*/*/*"), before, "before them", megabytes)
     # The compaction's snapshot lists each file that it removed, until it expires in turn.
     commit(table, "0,one more\n")

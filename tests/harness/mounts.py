@@ -1,5 +1,6 @@
 """Real mounts, and reading and writing through them."""
 
+import contextlib
 import json
 import os
 import signal
@@ -41,6 +42,8 @@ class Mount:
             detach(self.path)
             assert "Sanitizer" not in self.log(), self.log()
             raise MountError(self.log())
+        with contextlib.suppress(OSError):
+            os.statvfs(self.path)  # a mount is listed before its daemon has answered the kernel
 
     def __truediv__(self, name):
         return self.path / name
@@ -70,9 +73,7 @@ class Mount:
             status = self.process.wait(90)
         finally:
             self.kill()
-        # A test that skips itself may unmount ahead of the kernel's first request.
-        unused = self.log() == "bergfs: the mount ended before it could answer\n"
-        assert status == 0 or unused, f"bergfs exited with {status}:\n{self.log()[-8000:]}"
+        assert status == 0, f"bergfs exited with {status}:\n{self.log()[-8000:]}"
 
     def kill(self):
         """kill -9, then clears the dead mount."""
