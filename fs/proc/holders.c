@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "fs/proc/census.h"
-#include "fs/proc/pids.h"
 #include "fs/proc/timed_call.h"
 
 /* A look blocks only on a process in exec, which waits for the answer to a flush of its own. */
@@ -27,7 +26,7 @@ static atomic_bool view_is_proven;
 /* A question for a helper thread, with its own copy of all that it needs. */
 struct survey {
     struct held_file file;
-    int64_t opened_ms;
+    struct lineage lineage;
     struct flusher flusher;
     enum holding own, answer; /* of the flusher, and of all */
     bool look_failed;
@@ -39,7 +38,7 @@ void holders_begin(struct holders *holders, uint64_t inode, const char *name, pi
 {
     *holders = (struct holders){.file.inode = inode,
                                 .opener = process_of_thread(thread),
-                                .opened_ms = pid_clock_ms(),
+                                .lineage.since_ms = pid_clock_ms(),
                                 .hidden = thread == 0};
     snprintf(holders->file.name, sizeof(holders->file.name), "%s", name);
     if (!holders->hidden)
@@ -88,12 +87,15 @@ static bool is_accident(struct ending how)
     return how.status == SHELL_STATUS_OF(SIGINT) || how.status == SHELL_STATUS_OF(SIGKILL);
 }
 
-int holders_check_flusher(const struct holders *holders, pid_t thread, struct flusher *out,
+int holders_check_flusher(struct holders *holders, pid_t thread, struct flusher *out,
                           struct error *err)
 {
     process_look_failed();
     pid_t process = process_of_thread(thread);
     *out = (struct flusher){thread, process, thread ? process_phase(thread) : PROCESS_UNCLEAR};
+    /* No holder ends without a flush, so until then each one is still the opener's descendant. */
+    holders->lineage.may_have_orphans |=
+        process != holders->opener || out->phase != PROCESS_RUNNING;
     struct ending how;
     bool is_failing = out->phase == PROCESS_EXITING && process_is_failing(thread, &how);
     if (process_look_failed())
@@ -117,7 +119,7 @@ static bool may_have_file(const struct survey *survey, pid_t process)
 {
     for (size_t i = 0; i < survey->party_count; i++)
         if (process == survey->parties[i] ||
-            pid_may_descend_from(process, survey->parties[i], survey->opened_ms))
+            pid_may_descend_from(process, survey->parties[i], survey->lineage))
             return true;
     return false;
 }
@@ -213,7 +215,7 @@ static struct survey ask(const struct holders *holders, struct flusher flusher, 
     size_t count = 1 + holders->writers.pids.count;
     struct survey *survey = mem_alloc(sizeof(*survey) + count * sizeof(pid_t));
     *survey = (struct survey){.file = holders->file,
-                              .opened_ms = holders->opened_ms,
+                              .lineage = holders->lineage,
                               .flusher = flusher,
                               .own = own,
                               .answer = HOLDING_UNKNOWN,
@@ -223,8 +225,11 @@ static struct survey ask(const struct holders *holders, struct flusher flusher, 
     for (size_t i = 1; i < count; i++)
         survey->parties[i] = holders->writers.pids.items[i - 1];
     struct survey answered = *survey;
-    if (timed_call(look_for_holders, survey,
-                   flusher.phase == PROCESS_UNCLEAR ? EXEC_PATIENCE_MS : PATIENCE_MS, waiting)) {
+    int finished =
+        timed_call(look_for_holders, survey,
+                   flusher.phase == PROCESS_UNCLEAR ? EXEC_PATIENCE_MS : PATIENCE_MS, waiting);
+    answered.look_failed = finished < 0;
+    if (finished > 0) {
         answered = *survey;
         free(survey);
     }

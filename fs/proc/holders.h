@@ -6,13 +6,13 @@
 #ifndef BERGFS_FS_PROC_HOLDERS_H
 #define BERGFS_FS_PROC_HOLDERS_H
 
-#include "fs/proc/process.h"
+#include "fs/proc/pids.h"
 
 struct holders {
     struct held_file file;
     pid_t opener;
     pid_t last_pid_at_open;
-    int64_t opened_ms;       /* by pid_clock_ms() */
+    struct lineage lineage;  /* of those that may have inherited it */
     struct pid_list writers; /* other than the opener, until they are seen to have closed */
     pid_t last_writing_thread;
     bool hidden; /* the opener or a writer cannot be seen in /proc */
@@ -37,7 +37,7 @@ struct flusher {
  * Also fails if the flush comes from the opener or a writer being killed or exiting with an error,
  * or from any holder that is interrupted, killed outright or crashes.
  */
-int holders_check_flusher(const struct holders *holders, pid_t thread, struct flusher *out,
+int holders_check_flusher(struct holders *holders, pid_t thread, struct flusher *out,
                           struct error *err);
 /*
  * Whether anyone still holds the file after this flush. Unknown means that the end may be near.

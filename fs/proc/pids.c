@@ -70,11 +70,17 @@ static bool may_have_started_since(pid_t pid, int64_t boot_ms)
 }
 
 /* An orphan is adopted by one of its forebears, so its first older one is in `forebear`'s line. */
-bool pid_may_descend_from(pid_t pid, pid_t forebear, int64_t boot_ms)
+bool pid_may_descend_from(pid_t pid, pid_t forebear, struct lineage lineage)
 {
+    if (!may_have_started_since(pid, lineage.since_ms))
+        return false;
     pid_t elder = process_parent(pid);
-    while (elder > INIT_PID && elder != forebear && may_have_started_since(elder, boot_ms))
+    while (elder > INIT_PID && elder != forebear && may_have_started_since(elder, lineage.since_ms))
         elder = process_parent(elder);
+    if (elder == forebear || elder < 0)
+        return true;
+    if (!lineage.may_have_orphans)
+        return false;
     if (elder <= INIT_PID)
         return true;
     while (forebear > 0 && forebear != elder)

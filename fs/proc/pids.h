@@ -22,7 +22,14 @@ bool pid_mark_move(struct pid_mark *mark, struct pid_list *out);
 
 /* The clock of a mark's `boot_ms`. */
 int64_t pid_clock_ms(void);
-/* Whether a process may come from a fork that `forebear` made at `boot_ms` or later. May block. */
-bool pid_may_descend_from(pid_t pid, pid_t forebear, int64_t boot_ms);
+
+/* Which descendants are meant. */
+struct lineage {
+    int64_t since_ms;      /* those of forks at this time or later, by pid_clock_ms() */
+    bool may_have_orphans; /* a process between them and the forebear may have ended */
+};
+
+/* May block. */
+bool pid_may_descend_from(pid_t pid, pid_t forebear, struct lineage lineage);
 
 #endif

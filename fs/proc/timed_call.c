@@ -71,15 +71,15 @@ static struct helper *take_helper(void)
     return NULL;
 }
 
-bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
-                const atomic_int *give_up)
+int timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
+               const atomic_int *give_up)
 {
     int64_t deadline_ms = clock_monotonic_ms() + patience_ms;
     HOLD(&lock);
     struct helper *helper = take_helper();
     if (!helper) {
         free(context);
-        return false;
+        return -1;
     }
     helper->run = run;
     helper->context = context;
@@ -91,9 +91,9 @@ bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
         continue;
     if (helper->state == HELPER_WORKING) {
         helper->state = HELPER_DESERTED;
-        return false;
+        return 0;
     }
     helper->state = HELPER_IDLE;
     LIST_INSERT_HEAD(&idle_helpers, helper, link);
-    return true;
+    return 1;
 }

@@ -3,15 +3,14 @@
 #define BERGFS_FS_PROC_TIMED_CALL_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /*
- * True if `run` finished in time, which runs out early once `*give_up` is above 0. If not,
- * `context`, which is one block from malloc, is no longer the caller's: it is freed when `run`
- * returns.
+ * 1 if `run` finished in time, which runs out early once `*give_up` is above 0; 0 if it did not;
+ * -1 if no thread could be started. Unless it finished, `context`, which is one block from malloc,
+ * is no longer the caller's: it is freed once nothing uses it.
  */
-bool timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
-                const atomic_int *give_up);
+int timed_call(void (*run)(void *context), void *context, int64_t patience_ms,
+               const atomic_int *give_up);
 
 #endif
