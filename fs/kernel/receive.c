@@ -17,14 +17,18 @@
 /* Each poll in vain doubles the number of waits that go without one, up to this. */
 #define MOST_SKIPS 64
 
-static int device = -1, events = -1;
+/*
+ * `events` watches `requests`, which watches the device. The device wakes a watcher of its own
+ * whatever the mask, so an event on it cannot be turned off.
+ */
+static int device = -1, requests = -1, events = -1;
 
 static atomic_bool is_polling; /* whoever sets it owns the two below */
 static unsigned skips_left, skips_next;
 
 static int watch_device(int operation, uint32_t wanted)
 {
-    return epoll_ctl(events, operation, device,
+    return epoll_ctl(events, operation, requests,
                      &(struct epoll_event){.events = wanted | EPOLLONESHOT});
 }
 
@@ -34,9 +38,12 @@ void receive_prepare(int device_fd)
         return;
     device = device_fd;
     events = epoll_create1(EPOLL_CLOEXEC);
-    if (events < 0 || watch_device(EPOLL_CTL_ADD, EPOLLIN) < 0 ||
+    requests = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(requests, EPOLL_CTL_ADD, device, &(struct epoll_event){.events = EPOLLIN}) < 0 ||
+        watch_device(EPOLL_CTL_ADD, EPOLLIN) < 0 ||
         fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK) < 0) {
         file_close(&events);
+        file_close(&requests);
         device = -1;
     }
 }

@@ -2,28 +2,28 @@
 
 #include <time.h>
 
-static int64_t read_clock_ms(clockid_t clock)
+#define NANOS_PER_MS (NANOS_PER_SECOND / SECOND_MS)
+
+static int64_t read_clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+    return now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
 }
 
 int64_t clock_now_ms(void)
 {
-    return read_clock_ms(CLOCK_REALTIME);
+    return read_clock_ns(CLOCK_REALTIME) / NANOS_PER_MS;
 }
 
 int64_t clock_monotonic_ms(void)
 {
-    return read_clock_ms(CLOCK_MONOTONIC);
+    return clock_monotonic_ns() / NANOS_PER_MS;
 }
 
 int64_t clock_monotonic_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
+    return read_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* The calendar repeats every 400 years. Years here begin in March, so the leap day comes last. */

@@ -43,13 +43,28 @@ static inline char *print_date(char *at, int64_t days)
     return at + last.size;
 }
 
+/* 10:00:00, all six digits at once, for less than 100 hours. */
+static inline char *print_clock(char *at, uint32_t seconds)
+{
+    uint32_t minutes = seconds / 60, hours = seconds / 3600;
+    uint64_t pairs =
+        hours | (uint64_t)(minutes - hours * 60) << 24 | (uint64_t)(seconds - minutes * 60) << 48;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000f00000f00000f;
+    uint64_t text = tens | (pairs - tens * 10) << 8 | 0x30303a30303a3030;
+    memcpy(at, &text, sizeof text);
+    return at + sizeof text;
+}
+
 /* A damaged file may hold more than a day's worth; that is shown as it is. */
 static inline char *print_time(char *at, uint64_t ticks, uint32_t per_second)
 {
-    uint64_t seconds = ticks / per_second, hours = seconds / 3600;
+    uint64_t seconds = ticks / per_second;
     uint32_t fraction = ticks % per_second;
-    at = hours < 100 ? print_two(at, (unsigned)hours) : print_unsigned(at, hours);
-    at = print_field(print_field(at, ':', seconds / 60 % 60), ':', seconds % 60);
+    if (seconds >= (uint64_t)100 * 3600) {
+        at = print_unsigned(at, seconds / 3600 / 100);
+        seconds %= (uint64_t)100 * 3600;
+    }
+    at = print_clock(at, seconds);
     *at++ = '.';
     if (per_second == MICROS_PER_SECOND)
         return print_padded(at, fraction, 6);
@@ -59,7 +74,7 @@ static inline char *print_time(char *at, uint64_t ticks, uint32_t per_second)
 static inline char *print_timestamp(char *at, int64_t ticks, uint32_t per_second, bool zoned)
 {
     int64_t per_day = (int64_t)SECONDS_PER_DAY * per_second, in_day = ticks % per_day;
-    at = print_date(at, floor_div(ticks, per_day));
+    at = print_date(at, ticks / per_day - (in_day < 0));
     *at++ = 'T';
     at = print_time(at, in_day < 0 ? in_day + per_day : in_day, per_second);
     return zoned ? stpcpy(at, "+00:00") : at;

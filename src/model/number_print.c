@@ -5,34 +5,18 @@
 
 #include "model/ten_powers.h"
 
-#define E8 100000000
 #define E16 10000000000000000
-
-static char *print_short(char *at, uint32_t number)
-{
-    uint64_t digits = spread_digits(number);
-    int leading_zeros = __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    return print_spread(at, digits, 8 - leading_zeros);
-}
 
 static char *print_sixteen(char *at, uint64_t number)
 {
     return print_padded(print_padded(at, number / E8, 8), number % E8, 8);
 }
 
-char *print_unsigned(char *at, uint64_t number)
+char *print_long(char *at, uint64_t number)
 {
-    if (number < E8)
-        return print_short(at, number);
     if (number < E16)
         return print_padded(print_short(at, number / E8), number % E8, 8);
     return print_sixteen(print_short(at, number / E16), number % E16);
-}
-
-char *print_integer(char *at, int64_t number)
-{
-    *at = '-';
-    return print_unsigned(at + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
 static char *print_wide(char *at, uint128 number)

@@ -6,6 +6,7 @@
 
 /* Each printer needs this much room at `at`, may scribble on all of it, and returns its end. */
 #define PRINT_ROOM 64
+#define E8 100000000
 
 /* The eight digits of a number below 10^8, one a byte, the first lowest, all made at once. */
 static inline uint64_t spread_digits(uint32_t number)
@@ -31,8 +32,28 @@ static inline char *print_padded(char *at, uint32_t number, int width)
     return print_spread(at, spread_digits(number), width);
 }
 
-char *print_unsigned(char *at, uint64_t number);
-char *print_integer(char *at, int64_t number);
+/* Below 10^8. */
+static inline char *print_short(char *at, uint32_t number)
+{
+    uint64_t digits = spread_digits(number);
+    int leading_zeros = __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    return print_spread(at, digits, 8 - leading_zeros);
+}
+
+/* From 10^8 on. */
+char *print_long(char *at, uint64_t number);
+
+static inline char *print_unsigned(char *at, uint64_t number)
+{
+    return number < E8 ? print_short(at, number) : print_long(at, number);
+}
+
+static inline char *print_integer(char *at, int64_t number)
+{
+    *at = '-';
+    return print_unsigned(at + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
 char *print_decimal(char *at, int128 unscaled, int scale);
 /* The fewest digits that read back the same: 1.0, 0.001, 1e+16, NaN, -Infinity. */
 char *print_double(char *at, double number);

@@ -235,16 +235,18 @@ int type_match_name(const struct type *type, struct slice name, struct error *er
         found = index_of_exact_name(type, slice_trim(name));
     if (found >= 0)
         return found;
-    struct slice shown = utf8_truncate(name, 100);
+    struct slice shown = utf8_truncate(name, 100), trimmed = slice_trim(name);
     for (size_t i = 0; i < type->field_count; i++) {
-        if (!utf8_equal_ignoring_case(slice_trim(name), slice_trim(slice_of(type->fields[i].name))))
+        if (!utf8_equal_ignoring_case(trimmed, slice_trim(slice_of(type->fields[i].name))))
             continue;
+        if (found >= 0 && !err)
+            return -1;
         if (found >= 0)
             return error_set(err, EINVAL,
                              "the name \"%.*s\" could mean the column \"%s\" or \"%s\"",
                              SLICE_ARGS(shown), type->fields[found].name, type->fields[i].name);
         found = (int)i;
     }
-    return found >= 0 ? found
+    return found >= 0 || !err ? found
                       : error_set(err, EINVAL, "there is no column \"%.*s\"", SLICE_ARGS(shown));
 }

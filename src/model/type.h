@@ -131,7 +131,7 @@ int type_index_of_id(const struct type *type, int32_t id);
 int type_index_of_name(const struct type *type, const char *name);
 /*
  * A direct child by a name from input: exactly, else ignoring case and surrounding space.
- * Returns its index, or -1 with EINVAL when there is none or several.
+ * Returns its index, or -1 with EINVAL when there is none or several. `err` may be NULL.
  */
 int type_match_name(const struct type *type, struct slice name, struct error *err);
 /* Bytes of one value in a column; 0 for byte arrays, unknown, opaque and nested types. */

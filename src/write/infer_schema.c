@@ -33,8 +33,7 @@ static void merge_type(struct type *type, const struct type *other, bool widens,
         type->fields[i] = before.fields[i];
     for (size_t i = 0; i < other->field_count; i++) {
         const struct field *field = &other->fields[i];
-        struct error ignored;
-        int index = type_match_name(&before, slice_of(field->name), &ignored);
+        int index = type_match_name(&before, slice_of(field->name), NULL);
         /* Names that one input tells apart by letter case stay apart. */
         if (index >= 0 && strcmp(type->fields[index].name, field->name) != 0 &&
             type_index_of_name(other, type->fields[index].name) >= 0)

@@ -16,10 +16,9 @@ struct name_count {
 static struct name_count count_names(const struct csv_search *search, bool quick)
 {
     struct name_count count = {0};
-    struct error ignored;
     for (size_t i = 0; i < search->record.fields.count && !(quick && count.unknown); i++) {
         struct slice name = search->record.fields.items[i].text;
-        if (column_name_match(search->columns, name, i, &ignored) >= 0)
+        if (column_name_match(search->columns, name, i, NULL) >= 0)
             count.known++;
         else
             count.unknown += slice_trim(name).size > 0;

@@ -37,7 +37,7 @@ static const struct type *known_child(const struct shape *parent, struct slice n
     if (!known || !type_is_nested(known) ||
         (known->kind == TYPE_LIST) != (parent->kind == JSON_ARRAY))
         return NULL;
-    int index = known->kind == TYPE_STRUCT ? type_match_name(known, name, &(struct error){0})
+    int index = known->kind == TYPE_STRUCT ? type_match_name(known, name, NULL)
                                            : (int)known->field_count - 1;
     return index < 0 ? NULL : &known->fields[index].type;
 }

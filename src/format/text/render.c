@@ -3,10 +3,12 @@
 #include "format/text/csv_cell.h"
 #include "model/moment_text.h"
 
+#define SHORT_TEXT_BYTES ((size_t)32) /* copied at one stroke, whatever its length */
+
 static void write_json(struct buffer *out, const struct column *column, size_t row);
 
 /* Prints a number, date or time straight from its column; NULL for any other type. */
-static inline char *print_cell(char *at, const struct column *column, size_t row)
+__attribute__((always_inline)) static inline char *print_cell(char *at, const struct column *column, size_t row)
 {
     const struct type *type = column->type;
     switch (type->kind) {
@@ -222,12 +224,63 @@ static bool has_special_text(const struct column *column, bool guarded)
     return guarded || csv_needs_quotes(all) || memchr(all.data, UTF8_BOM.data[0], all.size);
 }
 
-static inline void write_plain_text(struct buffer *out, struct slice text)
+/* What the loop over a batch's rows needs of a column. */
+struct csv_column {
+    enum { CELLS_PRINTED, CELLS_PLAIN_TEXT, CELLS_OTHER } form;
+    const char *nulls; /* NULL if it has none */
+    const struct column *column;
+};
+
+static struct csv_column csv_column_of(const struct column *column, bool guarded)
 {
-    if (text.size)
-        buffer_add_slice(out, text);
-    else
-        buffer_add_slice(out, SLICE("\"\""));
+    const struct type *type = column->type;
+    bool is_printed = type->kind == TYPE_INT || type->kind == TYPE_LONG ||
+                      type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE ||
+                      type->kind == TYPE_DECIMAL || type_is_moment(type);
+    bool is_plain_text = type->kind == TYPE_STRING && !has_special_text(column, guarded);
+    return (struct csv_column){is_printed      ? CELLS_PRINTED
+                               : is_plain_text ? CELLS_PLAIN_TEXT
+                                               : CELLS_OTHER,
+                               column->nulls.size ? column->nulls.data : NULL, column};
+}
+
+/* Puts a cell into PRINT_ROOM bytes and returns its end; NULL for one that takes more care. */
+static inline char *put_cell(char *at, const struct csv_column *source, size_t row)
+{
+    const struct column *column = source->column;
+    if (source->nulls && source->nulls[row])
+        return at;
+    if (source->form == CELLS_PRINTED)
+        return print_cell(at, column, row);
+    if (source->form == CELLS_OTHER)
+        return NULL;
+    const uint32_t *offsets = column_offsets(column) + row;
+    size_t size = offsets[1] - offsets[0];
+    if (!size || size > SHORT_TEXT_BYTES || offsets[0] + SHORT_TEXT_BYTES > column->values.size)
+        return NULL;
+    memcpy(at, column->values.data + offsets[0], SHORT_TEXT_BYTES);
+    return at + size;
+}
+
+static void write_csv_row(struct buffer *out, const struct csv_column *columns, size_t width,
+                          size_t row, bool guarded, struct buffer *scratch)
+{
+    size_t room = width * (PRINT_ROOM + 1);
+    char *at = buffer_reserve(out, room);
+    for (const struct csv_column *source = columns; source < columns + width; source++) {
+        char *end = put_cell(at, source, row);
+        if (!end) {
+            out->size = at - out->data;
+            if (source->form == CELLS_PLAIN_TEXT && column_slice(source->column, row).size)
+                buffer_add_slice(out, column_slice(source->column, row));
+            else
+                write_cell(out, source->column, row, guarded, scratch);
+            end = buffer_reserve(out, room);
+        }
+        *end = ',';
+        at = end + 1;
+    }
+    out->size = at - out->data - (width > 0);
 }
 
 static void render_csv(struct buffer *out, const struct column *batch, bool guarded)
@@ -236,23 +289,12 @@ static void render_csv(struct buffer *out, const struct column *batch, bool guar
     write_names(&scratch, batch->type, guarded);
     size_t header_size = scratch.size, width = batch->type->field_count;
     uint64_t header_signature = csv_line_signature(buffer_slice(&scratch), ',');
-    AUTO(free) bool *is_plain_text = mem_zalloc(width, sizeof *is_plain_text);
+    AUTO(free) struct csv_column *columns = mem_zalloc(width, sizeof *columns);
     for (size_t i = 0; i < width; i++)
-        is_plain_text[i] = batch->children[i].type->kind == TYPE_STRING &&
-                           !has_special_text(&batch->children[i], guarded);
+        columns[i] = csv_column_of(&batch->children[i], guarded);
     for (size_t row = 0; row < batch->length; row++) {
         size_t start = out->size;
-        for (size_t i = 0; i < width; i++) {
-            const struct column *column = &batch->children[i];
-            if (i)
-                buffer_add_char(out, ',');
-            if (column_is_null(column, row))
-                continue;
-            if (is_plain_text[i])
-                write_plain_text(out, column_slice(column, row));
-            else
-                write_cell(out, column, row, guarded, &scratch);
-        }
+        write_csv_row(out, columns, width, row, guarded, &scratch);
         if (width && out->size - start == header_size &&
             csv_line_signature((struct slice){out->data + start, header_size}, ',') ==
                 header_signature)

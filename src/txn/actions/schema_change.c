@@ -76,7 +76,7 @@ static int find_predecessor(const struct type *wanted, const char *name, const s
     int index = type_index_of_name(old, name);
     if (index >= 0)
         return index;
-    index = type_match_name(old, slice_of(name), &(struct error){0});
+    index = type_match_name(old, slice_of(name), NULL);
     return index >= 0 && type_index_of_name(wanted, old->fields[index].name) < 0 ? index : -1;
 }
 
