@@ -247,6 +247,7 @@ int type_match_name(const struct type *type, struct slice name, struct error *er
                              SLICE_ARGS(shown), type->fields[found].name, type->fields[i].name);
         found = (int)i;
     }
-    return found >= 0 || !err ? found
-                      : error_set(err, EINVAL, "there is no column \"%.*s\"", SLICE_ARGS(shown));
+    return found >= 0 || !err
+               ? found
+               : error_set(err, EINVAL, "there is no column \"%.*s\"", SLICE_ARGS(shown));
 }

@@ -191,6 +191,24 @@ def test_manifests_are_merged_in_tiers(lake):
     assert len(manifests(table)) == len(listed) + 12
 
 
+@pytest.mark.parametrize(("merging", "counts"), [(True, [4]), (False, [1, 1, 1, 1])])
+def test_manifests_that_a_commit_empties_become_one(table, merging, counts):
+    do(table, "set-properties", properties={"commit.manifest-merge.enabled": merging})
+    act(table, append(5, 6))
+    do(table, "delete", where="id < 5")
+    assert [m["deleted_files_count"] for m in manifests(table)] == [0, *counts]
+    assert [row["id"] for row in rows(table)] == [5, 6]
+
+
+@pytest.mark.parametrize(("name", "has_bounds"), [("compact", False), ("truncate", True)])
+def test_a_removed_file_keeps_its_statistics_only_if_its_rows_went(table, name, has_bounds):
+    do(table, name)
+    with open(manifests(table)[-1]["manifest_path"].removeprefix("file://"), "rb") as file:
+        entries = list(pytest.importorskip("fastavro").reader(file))
+    found = [(entry["status"], bool(entry["data_file"]["lower_bounds"])) for entry in entries]
+    assert found == [(2, has_bounds)] * 4
+
+
 def test_large_manifests_are_not_merged(lake):
     merging = {"commit.manifest.min-count-to-merge": 3}
     table = create(lake.new_table(), partition_by=["id"], properties=merging)

@@ -8,7 +8,8 @@
 static void write_json(struct buffer *out, const struct column *column, size_t row);
 
 /* Prints a number, date or time straight from its column; NULL for any other type. */
-__attribute__((always_inline)) static inline char *print_cell(char *at, const struct column *column, size_t row)
+__attribute__((always_inline)) static inline char *print_cell(char *at, const struct column *column,
+                                                              size_t row)
 {
     const struct type *type = column->type;
     switch (type->kind) {

@@ -12,6 +12,7 @@ struct inherited {
     struct manifest_file listed;
     bool rewrite; /* it holds a removed file, or lacks counts that format v2 needs */
     bool merge;   /* with the others of its spec and content that have this set */
+    bool emptied; /* it is small, and all of its files are removed */
     bool done;
 };
 
@@ -157,6 +158,17 @@ static bool is_removed(const struct manifest_set *set, const struct data_file *e
     return entry->status != ENTRY_DELETED && draft_find_removed(set->draft, entry);
 }
 
+static bool is_small(const struct inherited *item)
+{
+    return live_entries(&item->listed) < ENOUGH_ENTRIES;
+}
+
+static bool may_merge(const struct manifest_set *set)
+{
+    return properties_bool(draft_view(set->draft)->properties, "commit.manifest-merge.enabled",
+                           true);
+}
+
 static int mark_rewrites(struct manifest_set *set, struct inheritance *old, struct error *err)
 {
     const struct table_version *version = draft_version(set->draft, err);
@@ -172,8 +184,12 @@ static int mark_rewrites(struct manifest_set *set, struct inheritance *old, stru
         const struct manifest *manifest = manifest_load(version, &item->listed, detail, err);
         if (!manifest)
             return -1;
-        for (size_t j = 0; j < manifest->count && !item->rewrite; j++)
-            item->rewrite = is_removed(set, &manifest->entries[j]);
+        int64_t removed = 0;
+        for (size_t j = 0; j < manifest->count; j++)
+            removed += is_removed(set, &manifest->entries[j]);
+        item->rewrite |= removed > 0;
+        item->emptied = has_counts(&item->listed) && is_small(item) &&
+                        removed == live_entries(&item->listed) && may_merge(set);
     }
     return 0;
 }
@@ -182,11 +198,6 @@ static bool same_group(const struct inherited *a, const struct inherited *b)
 {
     return a->listed.spec_id == b->listed.spec_id &&
            a->listed.holds_deletes == b->listed.holds_deletes;
-}
-
-static bool is_small(const struct inherited *item)
-{
-    return live_entries(&item->listed) < ENOUGH_ENTRIES;
 }
 
 static bool spec_is_writable(const struct spec *spec)
@@ -234,7 +245,7 @@ static void mark_merges(const struct manifest_set *set, struct inheritance *old)
     int64_t small = (int64_t)set->fresh.count;
     for (size_t i = 0; i < old->count; i++)
         small += is_small(&old->items[i]);
-    if (small < least || !properties_bool(view->properties, "commit.manifest-merge.enabled", true))
+    if (small < least || !may_merge(set))
         return;
     int64_t target_bytes =
         properties_int(view->properties, "commit.manifest.target-size-bytes", 8 * MIB);
@@ -260,6 +271,10 @@ static void carry_entries(struct manifest_set *set, const struct manifest *manif
         if (is_removed(set, old)) {
             entry->status = ENTRY_DELETED;
             entry->snapshot = set->snapshot;
+            /* Readers of changes prune by them, but pass over a snapshot that changes no row. */
+            if (old->content == CONTENT_DATA && !set->draft->rows_changed &&
+                !set->draft->rolled_back)
+                entry->metrics = NULL;
             VECTOR_PUSH(&set->removed, draft_find_removed(set->draft, old));
         }
         VECTOR_PUSH(entries, entry);
@@ -284,13 +299,21 @@ static int rewrite(struct manifest_set *set, const struct manifest_file *listed,
     return result;
 }
 
+/* Emptied manifests share one too, rather than each leave a file of its own behind. */
+static bool goes_with(const struct inherited *item, const struct inherited *first)
+{
+    return same_group(item, first) && (first->merge ? item->merge : item->emptied && !item->merge);
+}
+
 static int merge(struct manifest_set *set, struct inheritance *old, size_t first, struct error *err)
 {
     AUTO(free) struct manifest_file *members = mem_zalloc(old->count, sizeof *members);
     size_t count = 0;
-    for (size_t i = first; i < old->count; i++) {
-        if (old->items[i].merge && same_group(&old->items[i], &old->items[first])) {
+    int64_t entries = 0;
+    for (size_t i = first; i < old->count && entries < MOST_ENTRIES; i++) {
+        if (goes_with(&old->items[i], &old->items[first])) {
             members[count++] = old->items[i].listed;
+            entries += live_entries(&old->items[i].listed);
             old->items[i].done = true;
         }
     }
@@ -312,7 +335,8 @@ int manifest_set_build(struct manifest_set *set, struct error *err)
             continue;
         if (!item->merge && !item->rewrite)
             VECTOR_PUSH(&set->list.manifests, item->listed);
-        else if ((item->merge ? merge(set, &old, i, err) : rewrite(set, &item->listed, 1, err)) < 0)
+        else if ((item->merge || item->emptied ? merge(set, &old, i, err)
+                                               : rewrite(set, &item->listed, 1, err)) < 0)
             return -1;
     }
     return 0;
