@@ -61,6 +61,14 @@ void job_drop(struct job *job)
     job_free(job);
 }
 
+void job_drop_in_doubt(struct job *job, struct error *reason)
+{
+    reason->code = ETIMEDOUT;
+    job->result.status = COMMIT_UNKNOWN;
+    result_line_end(job->line, &job->result, reason, NULL);
+    job_drop(job);
+}
+
 struct input *job_add_input(struct job *job, const char *name, struct spool *spool,
                             struct error *err)
 {

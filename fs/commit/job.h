@@ -1,7 +1,7 @@
 /*
  * A commit as commit/ shows it: its inputs, its line in the results, and its entry in failed/.
  *
- * 1. A job begins with its line, and ends in exactly one of job_run, job_fail and job_drop.
+ * 1. A job begins with its line, and ends in exactly one of job_run, job_fail and a job_drop.
  * 2. It goes to the journal if it only appends and there is one; else it becomes a transaction.
  * 3. An input whose writer may not hear of a failure is kept before the line says `failed`, unless
  *    there is no room or descriptor for that.
@@ -59,6 +59,8 @@ int job_run(struct job *job, struct error *err);
 int job_fail(struct job *job, struct error *reason);
 /* It was no transaction after all, or a stream, whose pieces have their own lines. */
 void job_drop(struct job *job);
+/* For a stream whose last piece has an unknown outcome, which whoever holds its line is told. */
+void job_drop_in_doubt(struct job *job, struct error *reason);
 
 /* Runs a document that the daemon made. `name` is for the results. */
 int job_run_document(struct commit_area *area, const char *name, const struct json *document,

@@ -120,12 +120,10 @@ static int fail(struct submission *submission, struct error *err)
     bool is_in_doubt =
         submission->stream && stream_total(submission->stream)->status == COMMIT_UNKNOWN;
     stream_free(TAKE(submission->stream));
-    if (is_in_doubt && !submission->is_held)
-        job_drop(submission->job); /* the last piece's line will have the verdict */
+    if (is_in_doubt)
+        job_drop_in_doubt(submission->job, err);
     else
         job_fail(submission->job, err);
-    if (is_in_doubt)
-        err->code = ETIMEDOUT;
     return end(submission, -1, err);
 }
 

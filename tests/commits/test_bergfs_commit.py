@@ -153,14 +153,16 @@ def test_a_terminal_gets_progress_and_the_cause_once(lake):
     assert client.returncode == 0
 
 
-def test_an_unknown_outcome_is_4(proxied_lake, proxy, mounter):
+@pytest.mark.parametrize("options", [(), ("-o", "every=3600")])
+def test_an_unknown_outcome_is_4(proxied_lake, proxy, mounter, options):
     table = new_table(mounter(proxied_lake, "commit_timeout=1"))
     lost = proxy.inject("lost", when=publishes)
     proxy.inject("reset", when=lambda _: lost.fired, times=float("inf"))
-    done = run(table, "append", text="2,b\n")
+    done = run(*options, table, "append", text="2,b\n")
     assert (done.returncode, done.line["status"]) == (4, "unknown")
     proxy.clear()
     wait_until(lambda: results(table)[-1]["status"] == "committed", "the outcome")
+    assert [line["status"] for line in results(table)] == ["committed"] * 2
 
 
 def test_a_stalled_table_holds_up_no_other_and_a_crash_is_4(proxied_lake, proxy):
