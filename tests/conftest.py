@@ -8,7 +8,15 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import machine  # noqa: E402
-from harness.catalogs import RestLake, RestServer, Seaweed, SeaweedLake, SqliteLake  # noqa: E402
+from harness.catalogs import (  # noqa: E402
+    JavaRestLake,
+    JavaRestServer,
+    RestLake,
+    RestServer,
+    Seaweed,
+    SeaweedLake,
+    SqliteLake,
+)
 from harness.clouds import AzureLake, Azurite, FakeGcs, GcsLake  # noqa: E402
 from harness.faults import build_interposer  # noqa: E402
 from harness.java import Java  # noqa: E402
@@ -205,7 +213,21 @@ def azurite(tmp_path_factory):
 
 @pytest.fixture
 def azure_lake(azurite, mount):
-    return AzureLake(mount, azurite)
+    lake = AzureLake(mount, azurite)
+    yield lake
+    mount.close()
+    lake.container.delete_container()  # Azurite searches all its blobs for each request
+
+
+@pytest.fixture(scope="module")
+def java_rest_server(tmp_path_factory):
+    with JavaRestServer(tmp_path_factory.mktemp("java-rest")) as server:
+        yield server
+
+
+@pytest.fixture
+def java_lake(java_rest_server, mount):
+    return JavaRestLake(mount, java_rest_server)
 
 
 @pytest.fixture

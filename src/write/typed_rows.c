@@ -23,8 +23,7 @@ static const struct field *counterpart(const struct type *type, size_t index,
     const char *name = type->fields[index].name;
     bool is_in_place = type->kind != TYPE_STRUCT ||
                        (index < known->field_count && text_equal(known->fields[index].name, name));
-    int found =
-        is_in_place ? (int)index : type_match_name(known, slice_of(name), NULL);
+    int found = is_in_place ? (int)index : type_match_name(known, slice_of(name), NULL);
     return found < 0 ? NULL : &known->fields[found];
 }
 

@@ -1,7 +1,6 @@
 """Creating and upgrading to format v3, and the types and default values that it brings."""
 
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 from errno import EINVAL, EROFS
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.actions import action, append, create, do, document, keys_of, metadata, refused
-from harness.catalogs import CatalogLake, JavaRestServer, RestLake, rest_catalog
+from harness.catalogs import RestLake
 from harness.lineage import MERGE_ON_READ, V3, files_of, java_lineage, lineage
 from harness.mounts import act, commit, rows
 from harness.values import canonical, pyiceberg_rows
@@ -17,20 +16,10 @@ from harness.values import canonical, pyiceberg_rows
 KEY = {"name": "id", "type": "long", "required": True}
 
 
-@pytest.fixture(scope="module")
-def java_rest_server(tmp_path_factory):
-    with JavaRestServer(tmp_path_factory.mktemp("java-rest")) as server:
-        yield server
-
-
-@pytest.fixture(params=["local", "s3", "sqlite", "java-rest"])
-def v3_lake(request, mount):
+@pytest.fixture(params=["local", "s3", "sqlite", "java"])
+def v3_lake(request):
     """PyIceberg, on which our own REST server rests, does not write format v3."""
-    if request.param != "java-rest":
-        return request.getfixturevalue(f"{request.param}_lake")
-    uri = request.getfixturevalue("java_rest_server").uri
-    own_namespace = type("Lake", (CatalogLake,), {"namespace": f"ns{os.urandom(4).hex()}"})
-    return own_namespace(mount, uri, rest_catalog(uri))
+    return request.getfixturevalue(f"{request.param}_lake")
 
 
 def row_id_range(table):

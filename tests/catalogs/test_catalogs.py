@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.catalogs import CATALOGS, CatalogLake, JavaRestServer, rest_catalog
+from harness.catalogs import CATALOGS
 from harness.machine import scale
 from harness.mounts import act, commit, head, rows, shell, snapshot_ids
 
@@ -52,12 +52,6 @@ def test_racing_first_transactions_make_one_table(request, kind):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: commit(tables[n % 3], [{"id": n}]), range(6)))
     assert sorted(lake.pyiceberg().scan().to_arrow()["id"].to_pylist()) == list(range(6))
-
-
-@pytest.fixture
-def java_lake(mount, tmp_path_factory):
-    with JavaRestServer(tmp_path_factory.mktemp("java-rest")) as server:
-        yield CatalogLake(mount, server.uri, rest_catalog(server.uri))
 
 
 @pytest.mark.parametrize("kind", ["rest", "seaweed", "java"])

@@ -83,6 +83,9 @@ public class JavaRestServer {
             case "POST6":
                 return CatalogHandlers.updateTable(
                         CATALOG, table, JSON.readValue(body, UpdateTableRequest.class));
+            case "DELETE6":
+                CatalogHandlers.dropTable(CATALOG, table);
+                return Map.of();
             default:
                 throw new IllegalArgumentException("no such route");
         }

@@ -118,6 +118,12 @@ class JavaRestServer(Server):
         return listens(self.port)
 
 
+class JavaRestLake(CatalogLake):
+    def __init__(self, mounter, server):
+        self.namespace = f"ns{uuid.uuid4().hex[:8]}"
+        super().__init__(mounter, server.uri, rest_catalog(server.uri))
+
+
 class Seaweed(Server):
     """It holds back its first write for about 15 seconds."""
 

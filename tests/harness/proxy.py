@@ -148,6 +148,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.trickle(self.forward(request))
         if fault in ("stall", "late"):
             released.wait()
+            if self.upstream:
+                self.upstream.close()  # the server may have, meanwhile
         if fault in ("lost", "lost-503", "late"):
             self.forward(request).read()
         if fault == "lost-503":

@@ -7,13 +7,15 @@ import pytest
 
 from harness.catalogs import settings_env
 from harness.mounts import results
+from harness.proxy import Proxy
 from harness.relay import Relay
 from harness.scenarios import TRANSACTIONS, make_start, state_of
 
 pytestmark = pytest.mark.faults
 
-# The server cannot write format v3, and a drop is no commit.
-REST_KINDS = [k for k in TRANSACTIONS if k not in ("upgrade", "vectors", "compact-vectors", "drop")]
+# Our own server cannot write format v3, and cannot fail a drop.
+JAVA_KINDS = ["upgrade", "vectors", "compact-vectors", "drop"]
+REST_KINDS = [kind for kind in TRANSACTIONS if kind not in JAVA_KINDS]
 REST_FAULTS = [{"status": 503}, {"status": 0}, {"status": 0, "apply": 1}, {"status": 409}]
 
 
@@ -36,6 +38,28 @@ def test_a_rest_commit_lands_once_whatever_the_answer(rest_lake, kind, options):
         rest_lake.inject("commit", **fault)
         TRANSACTIONS[kind](table)
         assert state_of(table) == new == state_of(witness / table.name), fault
+
+
+@pytest.mark.parametrize("options", [(), pytest.param(("journal",), marks=pytest.mark.full)])
+@pytest.mark.parametrize("kind", JAVA_KINDS)
+def test_a_commit_to_javas_server_lands_once_whatever_the_answer(java_lake, kind, options):
+    witness = java_lake.mount("refresh=0").folder
+    with Proxy(java_lake.source) as proxy:
+        mount = java_lake.mounter(proxy.endpoint, *options)
+        folder = mount / java_lake.namespace
+        _, new = expected_states(folder, witness, kind)
+        for fault in ("503", "reset", "lost", "lost-503"):
+            make_start(table := folder / fault, kind)
+            (table / "log").exists()  # which publishes its journal
+            rule = proxy.inject(fault, when=lambda request: request.method in ("POST", "DELETE"))
+            try:
+                TRANSACTIONS[kind](table)
+            except TimeoutError as error:
+                assert kind == "drop" and "safe to send this again" in error.strerror
+                if state_of(witness / table.name):
+                    TRANSACTIONS[kind](table)
+            assert rule.fired and state_of(witness / table.name) == new, fault
+        mount.unmount()
 
 
 @pytest.mark.parametrize("catalog", ["postgres", "glue", "hive"])

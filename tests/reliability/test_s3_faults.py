@@ -4,6 +4,7 @@ the old one or the new one, the answer was true, and a retry works. `-rP` shows 
 """
 
 import collections
+import contextlib
 import errno
 import itertools
 import math
@@ -11,13 +12,14 @@ import math
 import pytest
 
 from harness.machine import wait_until
-from harness.mounts import results
+from harness.mounts import commit, results
 from harness.proxy import Proxy
 from harness.scenarios import TRANSACTIONS, document, make_start, state_of
 
 pytestmark = pytest.mark.faults
 
 KINDS = [*TRANSACTIONS, "add-files"]
+JOURNALED_KINDS = ["append", "once", "stream", "bad-rows"]
 FAULTS = ["503", "409", "full", "expired", "reset", "cut", "lost", "lost-503", "stall", "late"]
 
 # How many requests in a row fail, and how often the daemon may send each.
@@ -37,6 +39,12 @@ def cases():
             yield pytest.param(store, *case, marks=() if case == QUICK else pytest.mark.full)
 
 
+def journal_cases():
+    """Each kind meets one fault."""
+    faults = itertools.cycle(["lost", "503", "lost-503", "reset", "cut"])
+    return zip(TRANSACTIONS, faults, itertools.cycle(["lasting", "once"]))
+
+
 def adding_a_copy(lake, table):
     content = next((table / "snapshots/1/data").iterdir()).read_bytes()
     lake.put("loose.parquet", content)
@@ -52,13 +60,16 @@ def settled(table, line):
 class Sweep:
     """Makes a fresh table for each trial. Only `subject` goes through the proxy."""
 
+    options = ()
+
     def __init__(self, lake, proxy, kind, fault, mode):
         self.lake, self.proxy, self.kind, self.fault = lake, proxy, kind, lake.fault(fault)
         self.times, attempts = MODES[mode]
         env = {**lake.env_for(proxy.endpoint), lake.attempts_variable: attempts}
         if fault in ("stall", "late"):
             env[lake.timeout_variable] = 2
-        self.subject = lake.mount("commit_timeout=0.1", "refresh=3600", "cache_size=0", env=env)
+        options = ["commit_timeout=0.1", "refresh=3600", "cache_size=0", *self.options]
+        self.subject = lake.mount(*options, env=env)
         self.names = (f"t{number}" for number in itertools.count())
         table = self.new_table()
         self.transact = TRANSACTIONS.get(kind) or adding_a_copy(lake, table)
@@ -107,15 +118,55 @@ class Sweep:
         return answer if rule.fired else None
 
 
-@pytest.mark.parametrize(("store", "kind", "fault", "mode"), list(cases()))
-def test_each_request_of_a_transaction_may_fail(request, store, kind, fault, mode):
-    lake = request.getfixturevalue(f"{store}_lake")
+class JournalSweep(Sweep):
+    """The faults also meet a checkpoint: of the transaction itself, or of a record before it."""
+
+    options = ("journal", "checkpoint=3600")
+
+    def new_table(self):
+        table = super().new_table()
+        self.publish(table)
+        if self.kind not in ("create", "clone", *JOURNALED_KINDS):
+            commit(table, "20,a\n")
+        return table
+
+    def try_to_publish(self, table):
+        with contextlib.suppress(OSError):
+            (table / "log").exists()
+        return not self.subject.metric("journal_waiting_records")
+
+    def publish(self, table):
+        wait_until(lambda: self.try_to_publish(table), "the checkpoint")
+
+    def answer(self, table):
+        answer = super().answer(table)
+        self.try_to_publish(table)
+        return answer
+
+    def observe(self, table):
+        self.publish(table)
+        return super().observe(table)
+
+
+def run_sweep(sweep_class, lake, *case):
     with Proxy(lake.endpoint) as proxy:
-        sweep = Sweep(lake, proxy, kind, fault, mode)
+        sweep = sweep_class(lake, proxy, *case)
         trials = map(sweep.trial, itertools.count(1))
         answers = collections.Counter(itertools.takewhile(bool, trials))
         sweep.subject.unmount()
     print("answers:", dict(answers))
+    return answers
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("kind", "fault", "mode"), list(journal_cases()))
+def test_each_request_may_fail_with_the_journal(s3_lake, kind, fault, mode):
+    assert run_sweep(JournalSweep, s3_lake, kind, fault, mode).total() >= 3
+
+
+@pytest.mark.parametrize(("store", "kind", "fault", "mode"), list(cases()))
+def test_each_request_of_a_transaction_may_fail(request, store, kind, fault, mode):
+    answers = run_sweep(Sweep, request.getfixturevalue(f"{store}_lake"), kind, fault, mode)
     assert answers.total() >= 3
     if mode == "retried" and fault != "full":
         assert set(answers) == {"committed"}
