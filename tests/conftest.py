@@ -213,10 +213,8 @@ def azurite(tmp_path_factory):
 
 @pytest.fixture
 def azure_lake(azurite, mount):
-    lake = AzureLake(mount, azurite)
-    yield lake
-    mount.close()
-    lake.container.delete_container()  # Azurite searches all its blobs for each request
+    azurite.renew()
+    return AzureLake(mount, azurite)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import time
 import urllib.error
 import urllib.request
 import uuid
@@ -57,6 +58,14 @@ class Azurite(Server):
         self.command = [need_peer("node/bin/node"), script, "--blobHost", "127.0.0.1"]
         self.command += ["--blobPort", str(self.port), "--inMemoryPersistence", "--silent"]
         self.command += ["--disableTelemetry", "--skipApiVersionCheck"]
+        self.started = time.monotonic()
+
+    def renew(self):
+        """Ten minutes after its start it collects garbage, and answers nobody for minutes."""
+        if time.monotonic() - self.started > 120:
+            self.stop()
+            self.start()
+            self.started = time.monotonic()
 
     def is_ready(self):
         return listens(self.port)
