@@ -131,8 +131,9 @@ class JournalSweep(Sweep):
         return table
 
     def try_to_publish(self, table):
-        with contextlib.suppress(OSError):
-            (table / "log").exists()
+        for each in (table, table.with_name("source")) if self.kind == "clone" else (table,):
+            with contextlib.suppress(OSError):
+                (each / "log").exists()
         return not self.subject.metric("journal_waiting_records")
 
     def publish(self, table):
