@@ -147,7 +147,9 @@ struct loop {
     atomic_size_t next;
     pthread_mutex_t lock; /* guards the two below */
     size_t failed_index;  /* the lowest, so that the error does not depend on timing */
-    struct error *failure;
+    struct error failure;
+    size_t helper_count;
+    struct task *helpers[MAX(IO_THREADS, MOST_CPU_THREADS)];
 };
 
 static int run_loop(void *context, struct error *err)
@@ -160,24 +162,50 @@ static int run_loop(void *context, struct error *err)
         HOLD(&loop->lock);
         if (index < loop->failed_index) {
             loop->failed_index = index;
-            *loop->failure = *err;
+            loop->failure = *err;
         }
     }
     return 0;
+}
+
+static struct loop *start_helpers(enum pool_kind kind, size_t count, size_t most_helpers,
+                                  int (*run)(void *context, size_t index, struct error *err),
+                                  void *context)
+{
+    struct loop *loop = NEW(struct loop);
+    loop->run = run;
+    loop->context = context;
+    loop->count = loop->failed_index = count;
+    pthread_mutex_init(&loop->lock, NULL);
+    loop->helper_count = MIN(most_helpers, thread_limit(kind) - 1);
+    for (size_t i = 0; i < loop->helper_count; i++)
+        loop->helpers[i] = task_start(kind, run_loop, loop);
+    return loop;
+}
+
+struct loop *loop_start(enum pool_kind kind, size_t count,
+                        int (*run)(void *context, size_t index, struct error *err), void *context)
+{
+    return start_helpers(kind, count, count, run, context);
+}
+
+int loop_finish(struct loop *loop, struct error *err)
+{
+    struct error scratch;
+    run_loop(loop, &scratch);
+    for (size_t i = 0; i < loop->helper_count; i++)
+        task_finish(loop->helpers[i], &scratch);
+    bool failed = loop->failed_index < loop->count;
+    if (failed)
+        *err = loop->failure;
+    pthread_mutex_destroy(&loop->lock);
+    free(loop);
+    return failed ? -1 : 0;
 }
 
 int pool_for_each(enum pool_kind kind, size_t count,
                   int (*run)(void *context, size_t index, struct error *err), void *context,
                   struct error *err)
 {
-    struct loop loop = {run, context, count, 0, PTHREAD_MUTEX_INITIALIZER, count, err};
-    struct task *helpers[MAX(IO_THREADS, MOST_CPU_THREADS)];
-    size_t helper_count = MAX(MIN(count, thread_limit(kind)), 1) - 1;
-    for (size_t i = 0; i < helper_count; i++)
-        helpers[i] = task_start(kind, run_loop, &loop);
-    struct error scratch;
-    run_loop(&loop, &scratch);
-    for (size_t i = 0; i < helper_count; i++)
-        task_finish(helpers[i], &scratch);
-    return loop.failed_index < count ? -1 : 0;
+    return loop_finish(start_helpers(kind, count, MAX(count, 1) - 1, run, context), err);
 }

@@ -29,4 +29,12 @@ int pool_for_each(enum pool_kind kind, size_t count,
                   int (*run)(void *context, size_t index, struct error *err), void *context,
                   struct error *err);
 
+/*
+ * The same in two steps, with the rules of a task. One core is left to the starter, which takes
+ * its share of the indexes that remain when it finishes the loop.
+ */
+struct loop *loop_start(enum pool_kind kind, size_t count,
+                        int (*run)(void *context, size_t index, struct error *err), void *context);
+int loop_finish(struct loop *loop, struct error *err);
+
 #endif

@@ -124,13 +124,14 @@ static int evict(void *context, struct error *err)
     return 0;
 }
 
-void spool_evict(struct spool *spool)
+void spool_evict(struct spool *spool, int64_t spared)
 {
     int64_t end = spool->size - spool->size % PIECE_BYTES;
-    if (spool->fd < 0 || spool->eviction.runs || end - spool->eviction.end < LEAST_EVICTION_BYTES)
+    int64_t start = MAX(spool->eviction.end, spared);
+    if (spool->fd < 0 || spool->eviction.runs || end - start < LEAST_EVICTION_BYTES)
         return;
     finish_eviction(spool);
-    spool->eviction.start = MAX(spool->eviction.end, end - MOST_EVICTION_BYTES);
+    spool->eviction.start = MAX(start, end - MOST_EVICTION_BYTES);
     spool->eviction.end = end;
     spool->eviction.runs = true;
     struct cancel_token *token = cancel_enter(NULL); /* it outlasts the request */

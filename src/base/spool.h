@@ -17,10 +17,11 @@ int64_t spool_size(const struct spool *spool);
 /* A gap before `offset` reads as zeros. */
 int spool_write(struct spool *spool, int64_t offset, struct slice bytes, struct error *err);
 /*
- * For a writer whose bytes are unlikely to be read again: takes them out of the page cache, in the
- * background and as far as the disk keeps up, so that the same few pages serve all of them.
+ * For a writer whose bytes are unlikely to be read again: takes those after the first `spared` out
+ * of the page cache, in the background and as far as the disk keeps up, so that the same few pages
+ * serve all of them.
  */
-void spool_evict(struct spool *spool);
+void spool_evict(struct spool *spool, int64_t spared);
 int spool_resize(struct spool *spool, int64_t size, struct error *err);
 /* The range must lie inside the spool. */
 int spool_read(const struct spool *spool, int64_t offset, void *out, size_t size,

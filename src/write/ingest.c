@@ -6,6 +6,9 @@
 #include "write/schema_growth.h"
 #include "write/typed_input.h"
 
+/* This much of the spool need never reach the disk, where the commit's sync would wait for it. */
+#define CACHED_INPUT_BYTES (256 * MIB)
+
 struct ingest {
     struct write_target target; /* a copy */
     struct ingest_input input;  /* owns what it points to */
@@ -109,7 +112,7 @@ int ingest_feed(struct ingest *ingest, struct slice bytes, struct error *err)
     if (!ingest->fed)
         text_reader_see_first_write(ingest->reader, bytes);
     ingest->fed = end;
-    spool_evict(ingest->input.spool);
+    spool_evict(ingest->input.spool, CACHED_INPUT_BYTES);
     return text_reader_feed(ingest->reader, bytes, err);
 }
 

@@ -171,6 +171,10 @@ static void the_pool_nests_fails_in_order_and_cancels(void **state)
     assert_int_equal(sum, 50 * 4950);
     assert_error(pool_for_each(POOL_IO, 1000, fail_from_seven, NULL, &err) < 0, err, EIO,
                  "index 7.");
+    assert_ok(loop_finish(loop_start(POOL_CPU, 3, add_indexes, &sum), &err) == 0, err);
+    assert_int_equal(sum, 53 * 4950);
+    assert_error(loop_finish(loop_start(POOL_CPU, 1000, fail_from_seven, NULL), &err) < 0, err, EIO,
+                 "index 7.");
 
     struct cancel_token token = {0};
     cancel_enter(&token);
@@ -209,7 +213,7 @@ static void an_evicted_spool_reads_back_whole(void **state)
             buffer_add(&written, &(uint64_t){next_random(&seed)}, sizeof(uint64_t));
         struct slice bytes = slice_after(buffer_slice(&written), start);
         assert_ok(spool_write(spool, (int64_t)start, bytes, &err) == 0, err);
-        spool_evict(spool);
+        spool_evict(spool, 3 << 20);
     }
     assert_ok(spool_send(spool, sink_to_buffer(&read), &err) == 0, err);
     assert_true(slice_equal(buffer_slice(&read), buffer_slice(&written)));

@@ -230,6 +230,10 @@ static void bounds_are_exact_and_leave_out_nan(void **state)
     assert_metrics("a:float b:int", "{'a':'NaN'}", "{}", "a 1/0/1 ?..?, b 1/1/-1 ?..?");
     assert_metrics("a:decimal(30,1)", "{'a':'-0.1'}\n{'a':'25.6'}\n{'a':'-300'}", "{}",
                    "a 3/0/-1 -300.0..25.6");
+    assert_metrics("a:string", "{'a':'order 12b'}\n{'a':'order 12c'}\n{'a':'order 12a'}", "{}",
+                   "a 3/0/-1 order 12a..order 12c");
+    assert_metrics("a:binary", "{'a':'0100'}\n{'a':'80'}\n{'a':'01'}\n{'a':'8000'}\n{'a':'7fff'}",
+                   "{}", "a 5/0/-1 01..8000");
     assert_metrics("s:struct<x:int!> l:list<int>", "{'s':{'x':4},'l':[1]}\n{}", "{}",
                    "x 2/1/-1 4..4, element -1/-1/-1 ?..?");
 }

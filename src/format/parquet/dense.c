@@ -166,24 +166,40 @@ INLINE struct extremes find_numbers(const struct dense *dense, size_t width, boo
     return result;
 }
 
-/* Most comparisons end at the first byte, where `flip` makes a decimal's sign sort first. */
-INLINE bool comes_before(struct slice a, struct slice b, uint8_t flip)
+/* A byte array, with a number that settles most comparisons. */
+struct ranked {
+    uint64_t rank;
+    struct slice bytes;
+};
+
+/* The rank is the first eight bytes, padded with zeros. `flip` makes a decimal's sign sort first.
+ */
+INLINE struct ranked rank_of(struct slice bytes, uint8_t flip)
 {
-    if (a.size && b.size && a.data[0] != b.data[0])
-        return (uint8_t)(a.data[0] ^ flip) < (uint8_t)(b.data[0] ^ flip);
-    return slice_compare(a, b) < 0;
+    uint64_t word = 0;
+    if (bytes.size >= sizeof word)
+        word = load_u64(bytes.data);
+    else
+        for (size_t i = 0; i < bytes.size; i++)
+            word |= (uint64_t)(uint8_t)bytes.data[i] << 8 * i;
+    return (struct ranked){__builtin_bswap64(word ^ flip), bytes};
+}
+
+INLINE bool comes_before(struct ranked a, struct ranked b)
+{
+    return a.rank != b.rank ? a.rank < b.rank : slice_compare(a.bytes, b.bytes) < 0;
 }
 
 static struct extremes find_bytes(const struct dense *dense, uint8_t flip)
 {
     struct extremes result = {.found = true};
-    struct slice least = dense_get(dense, 0), greatest = least;
+    struct ranked least = rank_of(dense_get(dense, 0), flip), greatest = least;
     for (size_t i = 1; i < dense->count; i++) {
-        struct slice value = dense_get(dense, i);
-        if (comes_before(greatest, value, flip)) {
+        struct ranked value = rank_of(dense_get(dense, i), flip);
+        if (comes_before(greatest, value)) {
             greatest = value;
             result.max = i;
-        } else if (comes_before(value, least, flip)) {
+        } else if (comes_before(value, least)) {
             least = value;
             result.min = i;
         }

@@ -5,7 +5,8 @@
 
 #define MIN_VALUES 8
 #define MIN_USES 4       /* of an entry, on average, for a dictionary to pay */
-#define SAMPLE_SIZE 4096 /* if this many values in a row differ, the rest are not tried */
+#define SAMPLE_SIZE 4096 /* if so many values have next to no repeats, the rest are not tried */
+#define RARE_REPEATS 128 /* one value in so many */
 #define FIRST_SLOT_BITS 8
 #define SHORT_BYTES 7 /* with its length, such a byte array fits a key */
 #define HASHED (1ULL << 63)
@@ -93,7 +94,7 @@ INLINE bool index_values(struct dictionary *dictionary, struct table *table,
         struct slice value = dense_get(values, i);
         if (entries->count >= values->count / MIN_USES ||
             entries->own_values.size + value.size > limit ||
-            (i == SAMPLE_SIZE && entries->count == SAMPLE_SIZE))
+            (i >= SAMPLE_SIZE && i - entries->count < i / RARE_REPEATS))
             return false;
         dictionary->indexes[i] = (uint32_t)entries->count;
         dense_add(entries, value);

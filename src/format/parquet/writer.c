@@ -27,9 +27,9 @@ struct parquet_writer {
     struct footer footer;
     struct layout layout;
     struct column filling;
-    struct column encoding;        /* the task's while there is one */
+    struct column encoding;        /* the loop's while there is one */
     struct encoded_chunk *encoded; /* likewise; one a leaf */
-    struct task *task;
+    struct loop *loop;
     struct buffer output;
     /* The page index. The chunks' extents count from the start of these until the file ends. */
     struct buffer column_indexes, offset_indexes;
@@ -147,8 +147,8 @@ void parquet_writer_free(struct parquet_writer *writer)
     if (!writer)
         return;
     struct error ignored;
-    if (writer->task)
-        task_finish(writer->task, &ignored);
+    if (writer->loop)
+        loop_finish(writer->loop, &ignored);
     for (size_t i = 0; writer->encoded && i < writer->layout.leaf_count; i++)
         encoded_chunk_free(&writer->encoded[i]);
     free(writer->encoded);
@@ -184,12 +184,6 @@ static int encode_leaf(void *context, size_t index, struct error *err)
     if (chunk_write(&writer->encoded[index], &writer->encoding, leaf, &writer->options, err))
         return node_locate(leaf->node, err);
     return 0;
-}
-
-static int encode_group(void *context, struct error *err)
-{
-    struct parquet_writer *writer = context;
-    return pool_for_each(POOL_CPU, writer->layout.leaf_count, encode_leaf, writer, err);
 }
 
 /* For a chunk that starts at the present end of the file. */
@@ -229,7 +223,7 @@ static int emit_page_index(struct parquet_writer *writer, struct error *err)
 /* Sends the row group that is being encoded, if there is one. */
 static int drain(struct parquet_writer *writer, struct error *err)
 {
-    if (writer->task && task_finish(TAKE(writer->task), err))
+    if (writer->loop && loop_finish(TAKE(writer->loop), err))
         return -1;
     if (!writer->encoding.length)
         return 0;
@@ -273,9 +267,9 @@ static int end_group(struct parquet_writer *writer, struct error *err)
                 return -1;
         return 0;
     }
-    /* The task outlives this call, and so perhaps the caller's cancel token. */
+    /* The loop outlives this call, and so perhaps the caller's cancel token. */
     struct cancel_token *token = cancel_enter(NULL);
-    writer->task = task_start(POOL_CPU, encode_group, writer);
+    writer->loop = loop_start(POOL_CPU, writer->layout.leaf_count, encode_leaf, writer);
     cancel_enter(token);
     return 0;
 }
