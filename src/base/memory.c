@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #define SMALL_PAGE_BYTES 4096
+#define SMALL_BLOCK_BYTES 1024
 #define LARGE_BLOCK_BYTES (4 << 20)
 
 static void *checked(void *memory)
@@ -25,7 +26,13 @@ void *mem_alloc(size_t size)
 
 void *mem_zalloc(size_t count, size_t size)
 {
-    return checked(calloc(MAX(count, 1), MAX(size, 1)));
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SMALL_BLOCK_BYTES)
+        return checked(calloc(count, size));
+    /* glibc's calloc passes over the thread's cache, and a compiler makes one of a memset here. */
+    void *memory = mem_alloc(bytes);
+    explicit_bzero(memory, bytes);
+    return memory;
 }
 
 /* Filling a large block takes far fewer faults with huge pages. */
@@ -47,6 +54,16 @@ void *mem_resize(void *memory, size_t count, size_t size)
 void *mem_zalloc_table(size_t count, size_t size)
 {
     return memset(mem_resize(NULL, count, size), 0, count * size);
+}
+
+void mem_expect(size_t size)
+{
+    char *volatile block = mem_alloc(size); /* so that the compiler keeps it */
+#ifdef MADV_POPULATE_WRITE
+    size_t before = (uintptr_t)block % SMALL_PAGE_BYTES;
+    madvise(block - before, before + size, MADV_POPULATE_WRITE);
+#endif
+    free(block);
 }
 
 char *mem_strdup(const char *text)

@@ -19,6 +19,9 @@ void *mem_alloc(size_t size) NEVER_NULL;
 void *mem_zalloc(size_t count, size_t size) NEVER_NULL;
 /* For the slots of a hash table, which are read before they are written. */
 void *mem_zalloc_table(size_t count, size_t size) NEVER_NULL;
+/* Before many small allocations: glibc would grow a thread's heap by a system call for each page.
+ */
+void mem_expect(size_t size);
 void *mem_resize(void *memory, size_t count, size_t size) NEVER_NULL;
 char *mem_strdup(const char *text) NEVER_NULL;
 char *mem_strndup(const char *text, size_t length) NEVER_NULL;

@@ -17,6 +17,7 @@ static int read_run(void *context, size_t index, struct error *err)
     struct json_scan scan =
         json_scan_begin((struct slice){rest.data, MIN(rest.size, 2 * STRETCH_BYTES)});
     scan.at = memmem(rest.data, stretch_end - rest.data, runs->opening.data, runs->opening.size);
+    mem_expect(2 * STRETCH_BYTES);
     struct snapshot_run run = {.text.data = scan.at};
     for (const struct snapshot *snapshot; scan.at && (snapshot = snapshot_read(&scan, err));) {
         VECTOR_PUSH(&run.snapshots, snapshot);

@@ -4,8 +4,12 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/metrics.h"
+#include "base/pool.h"
 #include "store/backend.h"
+
+#define PART_BYTES (4 * MIB)
 
 static void count(const char *name, const char *store, const char *label, const char *value,
                   int64_t amount)
@@ -179,13 +183,30 @@ void object_expect(struct object *object, int64_t offset, int64_t size)
         object->expect(object, offset, MIN(size, object->size - offset));
 }
 
+struct whole_read {
+    struct object *object;
+    char *out;
+};
+
+static int read_part(void *context, size_t index, struct error *err)
+{
+    const struct whole_read *whole = context;
+    int64_t start = (int64_t)index * PART_BYTES;
+    return object_read(whole->object, start, whole->out + start,
+                       (size_t)MIN(PART_BYTES, whole->object->size - start), err);
+}
+
 int object_read_all(struct object *object, int64_t limit, struct buffer *out, struct error *err)
 {
     if (object->size > limit)
         return error_set(err, EFBIG, "%s is larger than the limit of %" PRId64 " bytes",
                          object->path, limit);
     size_t size = (size_t)object->size;
-    if (object_read(object, 0, buffer_reserve(out, size), size, err) < 0)
+    struct whole_read whole = {object, buffer_reserve(out, size)};
+    /* From the page cache, the time goes to filling fresh memory, which all cores can do. */
+    if (object->fd >= 0 && object->size > PART_BYTES
+            ? pool_for_each(POOL_CPU, (size - 1) / PART_BYTES + 1, read_part, &whole, err) < 0
+            : object_read(object, 0, whole.out, size, err) < 0)
         return -1;
     out->size += size;
     return 0;

@@ -67,6 +67,20 @@ static void assert_listing(struct store *store, const char *name, enum store_dep
     assert_string_equal(joined, expected);
 }
 
+static void a_large_object_is_read_whole(void **state)
+{
+    (void)state;
+    struct error err;
+    AUTO(store_unref) struct store *store = store_open_local(NULL);
+    SCOPED(buffer_free) struct buffer written = {0}, read = {0};
+    for (uint32_t word = 0; word < 2500001; word++)
+        buffer_add(&written, &word, sizeof word);
+    assert_ok(file_replace(sandbox_path("large"), buffer_slice(&written), &err) == 0, err);
+    buffer_add_char(&read, '>');
+    assert_ok(store_get(store, sandbox_path("large"), INT32_MAX, &read, &err) == 0, err);
+    assert_true(slice_equal(slice_after(buffer_slice(&read), 1), buffer_slice(&written)));
+}
+
 static void objects_are_written_read_and_removed(void **state)
 {
     (void)state;
@@ -260,6 +274,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spellings_of_one_path_agree),
         sandbox_test(objects_are_written_read_and_removed),
+        sandbox_test(a_large_object_is_read_whole),
         sandbox_test(special_files_and_links_are_passed_over),
         sandbox_test(one_of_many_publishers_wins),
         sandbox_test(a_publish_waits_twice_and_syncs_new_directories_once),
