@@ -1,12 +1,11 @@
 #include "fs/commit/commit_name.h"
 
-#include <fnmatch.h>
 #include <strings.h>
 
-static const char *const temporary_patterns[] = {".*", "tmp_*", "*.tmp", "*.part", NULL};
-static const char *const row_patterns[] = {"*.csv",     "*.tsv", "*.jsonl", "*.ndjson",
-                                           "*.parquet", "*.orc", "*.avro",  NULL};
-static const char *const packed_patterns[] = {"*.gz", "*.zst", NULL};
+static const char *const temporary_endings[] = {".tmp", ".part", NULL};
+static const char *const row_endings[] = {".csv",     ".tsv", ".jsonl", ".ndjson",
+                                          ".parquet", ".orc", ".avro",  NULL};
+static const char *const packed_endings[] = {".gz", ".zst", NULL};
 
 static const struct verb {
     const char *name;
@@ -24,11 +23,11 @@ static const struct verb {
 /* What people also try. */
 static const char *const other_verbs[] = {"update", "merge", "replace", "truncate", "remove"};
 
-static bool matches_any(const char *const *patterns, const char *name)
+static bool ends_with_any(const char *name, const char *const *endings)
 {
-    while (*patterns && fnmatch(*patterns, name, 0) != 0)
-        patterns++;
-    return *patterns;
+    while (*endings && !text_ends_with(name, *endings))
+        endings++;
+    return *endings;
 }
 
 static const struct verb *find_verb(const char *name, bool strict)
@@ -62,9 +61,9 @@ int commit_name_parse(const char *name, bool strict, struct input *out, struct e
     if (verb) {
         out->role = is_json && verb->role == ROLE_ROWS ? ROLE_UNDECIDED : verb->role;
         out->action = verb->action;
-    } else if (!matches_any(row_patterns, name)) {
+    } else if (!ends_with_any(name, row_endings)) {
         out->role = ROLE_UNDECIDED;
-        if (strict && !is_json && !matches_any(packed_patterns, name))
+        if (strict && !is_json && !ends_with_any(name, packed_endings))
             return error_set(err, EPERM,
                              "'%s' means nothing here: use append, overwrite, upsert, delete, "
                              "rollback, a data file's name, or NAME.json for a document",
@@ -105,5 +104,6 @@ char *commit_name_warning(const char *name)
 
 bool commit_name_is_temporary(const char *name)
 {
-    return matches_any(temporary_patterns, name);
+    return name[0] == '.' || text_starts_with(name, "tmp_") ||
+           ends_with_any(name, temporary_endings);
 }

@@ -84,7 +84,7 @@ static int begin_transaction(struct writer *writer, const struct request *reques
     area_leave(area);
     if (!writer->submission)
         return -1;
-    holders_begin(&writer->holders, writer->node.number, writer->node.name, request->pid);
+    holders_begin(&writer->holders, writer->node.number, writer->node.name, (pid_t)author.pid);
     writer->entry = (struct open_writer){.node = &writer->node,
                                          .name = writer->name,
                                          .opener = writer->holders.opener,

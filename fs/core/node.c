@@ -23,6 +23,16 @@ uint64_t node_entry_number(const struct node *directory, const char *name)
     return inode_number(hash_bytes((struct slice){(const char *)parts, sizeof(parts)}));
 }
 
+/* Scattered, so that a number is unlikely to be that of another mount's file. */
+static uint64_t new_inode_number(void)
+{
+    static _Atomic uint64_t seed, count;
+    if (!seed)
+        seed = random_u64();
+    const uint64_t parts[] = {seed, count++};
+    return inode_number(hash_bytes((struct slice){(const char *)parts, sizeof(parts)}));
+}
+
 struct node *node_new(const struct node_kind *kind, struct node *parent, const char *name)
 {
     struct node *node = mem_zalloc(1, MAX(kind->size, sizeof(*node)));
@@ -35,7 +45,7 @@ struct node *node_new(const struct node_kind *kind, struct node *parent, const c
         node->table = parent->table;
         node->generation = parent->generation;
         node->modified_ms = parent->modified_ms;
-        node->number = inode_number(random_u64());
+        node->number = new_inode_number();
     }
     metrics_add(INODES_GAUGE, 1);
     return node;

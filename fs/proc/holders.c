@@ -34,13 +34,13 @@ struct survey {
     pid_t *parties; /* the opener, then the writers; they follow in the same block */
 };
 
-void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread)
+void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t opener)
 {
     *holders = (struct holders){.file.inode = inode,
-                                .opener = process_of_thread(thread),
+                                .opener = opener,
                                 .lineage.since_ms = pid_clock_ms(),
-                                .hidden = thread == 0};
-    snprintf(holders->file.name, sizeof(holders->file.name), "%s", name);
+                                .hidden = opener == 0};
+    strncat(holders->file.name, name, sizeof(holders->file.name) - 1);
     if (!holders->hidden)
         holders->last_pid_at_open = census_add_file(inode, holders->opener);
 }
@@ -58,6 +58,11 @@ static int refuse_blindly(struct error *err)
                      "writer had finished");
 }
 
+static pid_t process_of(const struct holders *holders, pid_t thread)
+{
+    return thread == holders->opener ? thread : process_of_thread(thread);
+}
+
 int holders_note_write(struct holders *holders, pid_t thread, struct error *err)
 {
     holders->hidden |= thread == 0;
@@ -65,7 +70,7 @@ int holders_note_write(struct holders *holders, pid_t thread, struct error *err)
         return 0;
     process_look_failed();
     holders->last_writing_thread = thread;
-    pid_t process = process_of_thread(thread);
+    pid_t process = process_of(holders, thread);
     if (process != holders->opener)
         pid_list_set(&holders->writers, process, true);
     if (!view_is_proven && process_view_is_own() &&
@@ -91,7 +96,7 @@ int holders_check_flusher(struct holders *holders, pid_t thread, struct flusher 
                           struct error *err)
 {
     process_look_failed();
-    pid_t process = process_of_thread(thread);
+    pid_t process = process_of(holders, thread);
     *out = (struct flusher){thread, process, thread ? process_phase(thread) : PROCESS_UNCLEAR};
     /* No holder ends without a flush, so until then each one is still the opener's descendant. */
     holders->lineage.may_have_orphans |=

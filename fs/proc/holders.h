@@ -18,7 +18,7 @@ struct holders {
     bool hidden; /* the opener or a writer cannot be seen in /proc */
 };
 
-void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t thread);
+void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t opener);
 void holders_free(struct holders *holders);
 
 /*

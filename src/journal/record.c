@@ -8,18 +8,34 @@
 
 static const char *const kind_names[] = {"rows", "document", "files"};
 
+static void add_key(struct buffer *out, const char *key)
+{
+    buffer_add_char(out, ',');
+    json_write_string(out, slice_of(key));
+    buffer_add_char(out, ':');
+}
+
+static void add_number_member(struct buffer *out, const char *key, int64_t number)
+{
+    add_key(out, key);
+    buffer_add_int(out, number);
+}
+
 static void add_text_member(struct buffer *out, const char *key, const char *text)
 {
     if (!text)
         return;
-    buffer_printf(out, ",\"%s\":", key);
+    add_key(out, key);
     json_write_string(out, slice_of(text));
 }
 
 void record_write(struct buffer *out, const struct record *record)
 {
-    buffer_printf(out, "{\"kind\":\"%s\",\"schema-id\":%d,\"spec-id\":%d,\"input-size\":%zu",
-                  kind_names[record->kind], record->schema_id, record->spec_id, record->input.size);
+    buffer_add_text(out, "{\"kind\":");
+    json_write_string(out, slice_of(kind_names[record->kind]));
+    add_number_member(out, "schema-id", record->schema_id);
+    add_number_member(out, "spec-id", record->spec_id);
+    add_number_member(out, "input-size", (int64_t)record->input.size);
     add_text_member(out, "name", record->name);
     add_text_member(out, "writer", record->writer);
     add_text_member(out, "id", record->id);

@@ -175,10 +175,20 @@ static const struct json *value_in_force(const struct transaction_options *optio
     return value ? value : json_get(options->defaults, row->name);
 }
 
+static bool has_defaults(const struct metadata *metadata)
+{
+    JSON_EACH (property, metadata ? metadata->properties : NULL)
+        if (text_starts_with(json_key(property), PROPERTY_PREFIX))
+            return true;
+    return false;
+}
+
 int transaction_options_add_defaults(struct transaction_options *options,
                                      const struct metadata *metadata, struct error *err)
 {
-    for (const struct option_row *row = option_rows; metadata && row->name; row++) {
+    if (!has_defaults(metadata))
+        return 0;
+    for (const struct option_row *row = option_rows; row->name; row++) {
         if (!(row->flags & OPTION_HAS_PROPERTY) || value_in_force(options, row))
             continue;
         char key[64] = PROPERTY_PREFIX;
@@ -239,6 +249,8 @@ int transaction_options_check_use(const struct transaction_options *options,
 
 static bool has_one(const struct transaction_options *options, unsigned flag, bool with_flag)
 {
+    if (!options->given && !options->defaults)
+        return false;
     for (const struct option_row *row = option_rows; row->name; row++)
         if (is_on(options, row) && !(row->flags & flag) != with_flag)
             return true;
