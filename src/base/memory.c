@@ -58,11 +58,7 @@ void *mem_zalloc_table(size_t count, size_t size)
 
 void mem_expect(size_t size)
 {
-    char *volatile block = mem_alloc(size); /* so that the compiler keeps it */
-#ifdef MADV_POPULATE_WRITE
-    size_t before = (uintptr_t)block % SMALL_PAGE_BYTES;
-    madvise(block - before, before + size, MADV_POPULATE_WRITE);
-#endif
+    void *volatile block = mem_alloc(size); /* so that the compiler keeps it */
     free(block);
 }
 
