@@ -3,11 +3,18 @@
 /* The EVP interface loads providers, which costs megabytes and a millisecond at every mount. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <libdeflate.h>
+#include <openssl/crypto.h>
 #include <openssl/sha.h>
 #include <sys/random.h>
 #include <uuid/uuid.h>
 
 #include "base/buffer.h"
+
+/* Pool threads outlive main, so OpenSSL must not take itself apart at exit. */
+__attribute__((constructor)) static void keep_openssl(void)
+{
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
 
 struct sha256 {
     SHA256_CTX context;

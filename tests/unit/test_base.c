@@ -1,6 +1,9 @@
 #include "tests/unit/support/check.h"
 
+#include <openssl/evp.h>
+#include <stdio.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -227,6 +230,33 @@ static void digests_match_the_published_values(void **state)
     assert_int_equal(crc32_add(crc32_add(0, SLICE("1234")), SLICE("56789")), 0xcbf43926);
 }
 
+static bool can_digest(void)
+{
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    return EVP_Digest("abc", 3, digest, NULL, EVP_sha256(), NULL);
+}
+
+static void exit_with_verdict(void)
+{
+    _exit(can_digest() ? 0 : 1);
+}
+
+/* A handler that is registered before OpenSSL's first use runs after any of OpenSSL's own. */
+static void openssl_outlasts_exit_for_the_threads_that_still_run(void **state)
+{
+    (void)state;
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        if (atexit(exit_with_verdict) != 0 || !can_digest())
+            _exit(2);
+        exit(3);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 static void metrics_are_prometheus_text(void **state)
 {
     (void)state;
@@ -271,6 +301,7 @@ static void a_low_free_descriptor_does_not_hide_a_shortage(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(openssl_outlasts_exit_for_the_threads_that_still_run), /* before threads */
         cmocka_unit_test(a_long_context_does_not_push_out_the_cause),
         cmocka_unit_test(integers_parse_to_their_limits),
         cmocka_unit_test(utf8_takes_every_character_and_nothing_else),
