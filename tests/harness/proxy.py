@@ -44,6 +44,13 @@ class Request:
     body: bytes = field(repr=False)  # dropped once answered, if large
     fault: object = None
     status: int | None = None  # the server's, once it has answered
+    came: float = field(default_factory=time.monotonic, repr=False)
+    answered: float | None = field(default=None, repr=False)
+
+    @property
+    def seconds(self):
+        """How long the server took, or has taken so far."""
+        return (self.answered or time.monotonic()) - self.came
 
     @property
     def path(self):
@@ -166,7 +173,7 @@ class Handler(BaseHTTPRequestHandler):
         del request.headers["Expect"]
         self.upstream.request(request.method, request.target, request.body, request.headers)
         reply = self.upstream.getresponse()
-        request.status = reply.status
+        request.status, request.answered = reply.status, time.monotonic()
         return reply
 
     def send_head(self, status, headers, size):

@@ -25,6 +25,8 @@ FAULTS = ["503", "409", "full", "expired", "reset", "cut", "lost", "lost-503", "
 # How many requests in a row fail, and how often the daemon may send each.
 MODES = {"retried": (1, 8), "once": (1, 1), "lasting": (math.inf, 1)}
 
+TIMEOUT = 2  # seconds, where the fault is silence
+
 STORES = ["s3", "gcs", "azure"]
 QUICK = ("append", "lost-503", "lasting")
 
@@ -67,12 +69,26 @@ class Sweep:
         self.times, attempts = MODES[mode]
         env = {**lake.env_for(proxy.endpoint), lake.attempts_variable: attempts}
         if fault in ("stall", "late"):
-            env[lake.timeout_variable] = 2
+            env[lake.timeout_variable] = TIMEOUT
         options = ["commit_timeout=0.1", "refresh=3600", "cache_size=0", *self.options]
         self.subject = lake.mount(*options, env=env)
         self.names = (f"t{number}" for number in itertools.count())
+        self.undisturbed(self.learn_states)
+
+    def undisturbed(self, step, *arguments):
+        """Takes a step anew if it met an error because a busy server was itself silent."""
+        for tries_left in (2, 1, 0):
+            start = len(self.proxy.log)
+            try:
+                return step(*arguments)
+            except OSError:
+                waits = [r.seconds for r in self.proxy.log[start:] if not r.fault]
+                if not tries_left or max(waits, default=0) < 0.9 * TIMEOUT:
+                    raise
+
+    def learn_states(self):
         table = self.new_table()
-        self.transact = TRANSACTIONS.get(kind) or adding_a_copy(lake, table)
+        self.transact = TRANSACTIONS.get(self.kind) or adding_a_copy(self.lake, table)
         self.old = self.observe(table)
         self.transact(table)
         self.new = self.observe(table)
@@ -152,7 +168,7 @@ class JournalSweep(Sweep):
 def run_sweep(sweep_class, lake, *case):
     with Proxy(lake.endpoint) as proxy:
         sweep = sweep_class(lake, proxy, *case)
-        trials = map(sweep.trial, itertools.count(1))
+        trials = (sweep.undisturbed(sweep.trial, nth) for nth in itertools.count(1))
         answers = collections.Counter(itertools.takewhile(bool, trials))
         sweep.subject.unmount()
     print("answers:", dict(answers))
