@@ -286,6 +286,7 @@ def test_a_stranger_that_is_stuck_dying_changes_no_answer(local_lake):
     writer = start(CLOSES_A_BAD_ROW, table)
     hung.process.send_signal(signal.SIGSTOP)
     try:
+        os.waitid(os.P_PID, hung.pid, os.WSTOPPED)  # until then, a thread may still answer
         print(file=parent.stdin, flush=True)
         memory = Path(f"/proc/{int(parent.stdout.readline())}/statm")
         wait_until(lambda: memory.read_text().startswith("0 "), "the stranger's exit")
