@@ -73,31 +73,24 @@ class Sweep:
         options = ["commit_timeout=0.1", "refresh=3600", "cache_size=0", *self.options]
         self.subject = lake.mount(*options, env=env)
         self.names = (f"t{number}" for number in itertools.count())
-        self.undisturbed(self.learn_states)
-
-    def undisturbed(self, step, *arguments):
-        """Takes a step anew if it met an error because a busy server was itself silent."""
-        for tries_left in (2, 1, 0):
-            start = len(self.proxy.log)
-            try:
-                return step(*arguments)
-            except OSError:
-                waits = [r.seconds for r in self.proxy.log[start:] if not r.fault]
-                if not tries_left or max(waits, default=0) < 0.9 * TIMEOUT:
-                    raise
-
-    def learn_states(self):
         table = self.new_table()
-        self.transact = TRANSACTIONS.get(self.kind) or adding_a_copy(self.lake, table)
+        self.transact = TRANSACTIONS.get(kind) or adding_a_copy(lake, table)
         self.old = self.observe(table)
         self.transact(table)
         self.new = self.observe(table)
         assert self.new != self.old
 
     def new_table(self):
-        table = self.subject.folder / next(self.names)
-        make_start(table, self.kind)
-        return table
+        """No fault is injected yet, but a busy server may be silent by itself."""
+        for tries_left in (2, 1, 0):
+            table, start = self.subject.folder / next(self.names), len(self.proxy.log)
+            try:
+                make_start(table, self.kind)
+                return table
+            except OSError:
+                waits = [request.seconds for request in self.proxy.log[start:]]
+                if not tries_left or max(waits, default=0) < 0.9 * TIMEOUT:
+                    raise
 
     def observe(self, table):
         """Its state, to a new mount that has nothing cached."""
@@ -168,7 +161,7 @@ class JournalSweep(Sweep):
 def run_sweep(sweep_class, lake, *case):
     with Proxy(lake.endpoint) as proxy:
         sweep = sweep_class(lake, proxy, *case)
-        trials = (sweep.undisturbed(sweep.trial, nth) for nth in itertools.count(1))
+        trials = map(sweep.trial, itertools.count(1))
         answers = collections.Counter(itertools.takewhile(bool, trials))
         sweep.subject.unmount()
     print("answers:", dict(answers))
