@@ -6,10 +6,16 @@
 #define REFRESH_PATIENCE_MS 250
 
 /* Nobody reports its failure, as the checkpoints do that for a store that is down. */
-static int refresh_table(void *table, struct error *err)
+static int refresh_table(void *context, struct error *err)
 {
-    AUTO(table_version_unref) const struct table_version *version = table_reload(table, err);
-    return version ? 0 : -1;
+    struct table_writer *writer = context;
+    int64_t began_ms = clock_monotonic_ms();
+    AUTO(table_version_unref)
+    const struct table_version *version = table_reload(writer->table, err);
+    if (!version)
+        return -1;
+    writer->refreshed_ms = MAX(writer->refreshed_ms, began_ms);
+    return 0;
 }
 
 struct table_writer *table_writer_new(struct table *table, const struct writer_settings *settings,
@@ -22,7 +28,7 @@ struct table_writer *table_writer_new(struct table *table, const struct writer_s
                                     .on_rejection = on_rejection,
                                     .context = context,
                                     .journal_lock = PTHREAD_MUTEX_INITIALIZER,
-                                    .refresh = background_job_new(refresh_table, table, FOREVER),
+                                    .refresh = background_job_new(refresh_table, writer, FOREVER),
                                     .refreshed_ms = clock_monotonic_ms() - settings->refresh_ms};
     state_folder_init(&writer->state, settings->state_dir, catalog_identity(table_catalog(table)),
                       table_name(table));
@@ -105,11 +111,24 @@ void table_writer_refresh(struct table_writer *writer)
     writer->refreshed_ms = clock_monotonic_ms();
 }
 
+/* An append has the next refresh begin before it is due, so a steady writer never waits for one. */
+static void keep_fresh(struct table_writer *writer)
+{
+    int64_t refresh_ms = writer->settings->refresh_ms;
+    int64_t left_ms = writer->refreshed_ms + refresh_ms - clock_monotonic_ms();
+    int64_t lead_ms = MIN(REFRESH_PATIENCE_MS, refresh_ms / 2);
+    if (left_ms <= 0)
+        table_writer_refresh(writer);
+    else if (left_ms <= lead_ms)
+        background_job_hurry(writer->refresh);
+    else
+        background_job_schedule(writer->refresh, left_ms - lead_ms);
+}
+
 const struct table_version *table_writer_append_base(struct table_writer *writer, struct error *err)
 {
     if (writer->settings->journal) {
-        if (clock_monotonic_ms() - writer->refreshed_ms >= writer->settings->refresh_ms)
-            table_writer_refresh(writer);
+        keep_fresh(writer);
         AUTO(table_version_unref) const struct table_version *known = table_known(writer->table);
         if (known && known->metadata)
             return TAKE(known);

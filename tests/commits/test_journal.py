@@ -354,3 +354,25 @@ def test_segments_roll_and_go_once_they_are_folded(lake):
     mount.kill()
     assert [row["note"] for row in rows(lake.mount().folder / "t")[1:]] == notes
     assert len(segments(lake)) <= 1
+
+
+def test_an_append_has_the_table_refreshed_for_the_next_one(proxied_lake, proxy):
+    _, table = journal_table(proxied_lake, *JOURNAL, "refresh=2")
+
+    def is_followed_by_a_refresh():
+        commit(table, "1,a\n")
+        with proxy.recording() as requests:
+            time.sleep(2)
+        return requests
+
+    requests = wait_until(is_followed_by_a_refresh, "a refresh", 20)
+    assert {request.method for request in requests} <= {"GET", "HEAD"}
+
+
+def test_a_steady_writer_learns_of_another_mounts_column(lake):
+    _, table = journal_table(lake, *JOURNAL, "refresh=0.4")
+    commit(table, "1,a\n")
+    act(lake.mount().folder / "t", {"action": "add-column", "name": "extra", "type": "int"})
+    script = "echo 2,a,7 > commit/append"
+    wait_until(lambda: shell(script, table, check=False).returncode == 0, "the new column")
+    assert rows(table)[-1] == {"id": 2, "note": "a", "extra": 7}
