@@ -14,8 +14,12 @@
 #include "base/pool.h"
 
 #define POLL_NS 100000
-/* Each poll in vain doubles the number of waits that go without one, up to this. */
-#define MOST_SKIPS 64
+/*
+ * A poll in vain is followed by waits without one: over twice as many each time, and one fewer for
+ * each poll that pays. On a busy machine a poll keeps the caller itself from the core.
+ */
+#define SKIPS_ADDED 8
+#define MOST_SKIPS 1024
 
 /*
  * `events` watches `requests`, which watches the device. The device wakes a watcher of its own
@@ -73,7 +77,8 @@ static ssize_t poll_briefly(void *buffer, size_t size)
     while (found_none(result = read(device, buffer, size)) && clock_monotonic_ns() < deadline_ns)
         continue;
     skips_left = result < 0 ? skips_next : 0;
-    skips_next = result < 0 ? MIN(2 * skips_next + 1, MOST_SKIPS) : 0;
+    skips_next =
+        result < 0 ? MIN(2 * skips_next + SKIPS_ADDED, MOST_SKIPS) : skips_next - (skips_next > 0);
     let_sleepers_wake();
     return result;
 }
