@@ -32,12 +32,12 @@ static int reserve_room(struct job *job, struct error *err)
 int reservation_extend(struct job *job, struct error *err)
 {
     struct table_writer *writer = job->area->writer;
-    if (!job->has_descriptors) {
+    if (!job->has_descriptors && descriptors_are_scarce()) {
         area_free_descriptors(job->area);
         if (descriptors_check(DESCRIPTORS_FOR_COMMIT, err) < 0)
             return -1;
-        job->has_descriptors = true;
     }
+    job->has_descriptors = true;
     if (writer->settings->journal && job->base && job->base->metadata &&
         journal_takes(&job->inputs.items[0], &job->in_force) &&
         (table_writer_recover(writer, err) < 0 ||

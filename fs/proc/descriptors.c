@@ -10,13 +10,31 @@
 #include "base/file.h"
 #include "fs/proc/proc_file.h"
 
-static struct reused_file reused_descriptors = {"fd", PTHREAD_MUTEX_INITIALIZER, 0, -1};
+static struct reused_file reused_descriptors = REUSED_FILE("fd");
+/* What a shell has open around a redirection: the standard three, and a saved copy of one. */
+static struct reused_file reused_links[] = {REUSED_FILE("fd/0"), REUSED_FILE("fd/1"),
+                                            REUSED_FILE("fd/2"), REUSED_FILE("fd/10")};
+
+ssize_t process_read_standard_error(pid_t thread, char *path, size_t room)
+{
+    return reused_read_link(&reused_links[STDERR_FILENO], thread, path, room);
+}
 
 /* For one file, or with `found` for all. */
 struct search {
     const struct held_file *file;
     struct inode_list *found;
+    pid_t repeated; /* the thread, if the last search was of it too */
 };
+
+static ssize_t read_link(int directory, const char *number, const struct search *search,
+                         char path[static PATH_MAX])
+{
+    for (size_t i = 0; search->repeated && i < COUNT_OF(reused_links); i++)
+        if (text_equal(path_base_name(reused_links[i].name), number))
+            return reused_read_link(&reused_links[i], search->repeated, path, PATH_MAX);
+    return readlinkat(directory, number, path, PATH_MAX);
+}
 
 static bool may_be_wanted(const struct search *search, struct slice path)
 {
@@ -31,7 +49,7 @@ static enum holding examine_descriptor(int directory, const char *number,
                                        const struct search *search)
 {
     char path[PATH_MAX];
-    ssize_t size = readlinkat(directory, number, path, sizeof(path));
+    ssize_t size = read_link(directory, number, search, path);
     if (size > 0 && !may_be_wanted(search, (struct slice){path, size}))
         return HOLDING_NO;
     snprintf(path, sizeof(path), "../fdinfo/%s", number);
@@ -70,9 +88,10 @@ static enum holding search_directory(int directory, const struct search *search)
     return HOLDING_NO;
 }
 
-static enum holding search_process(pid_t thread, const struct search *search)
+static enum holding search_process(pid_t thread, struct search *search)
 {
     int directory = reused_take(&reused_descriptors, thread);
+    search->repeated = directory < 0 ? 0 : thread;
     enum holding holding = search_directory(directory, search);
     if (holding == HOLDING_UNKNOWN) {
         file_close(&directory);

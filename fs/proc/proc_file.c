@@ -95,3 +95,18 @@ void reused_put_back(struct reused_file *reused, pid_t thread, int fd)
     reused->thread = thread;
     reused->fd = fd;
 }
+
+ssize_t reused_read_link(struct reused_file *reused, pid_t thread, char *target, size_t room)
+{
+    int link = reused_take(reused, thread);
+    ssize_t size = link < 0 ? -1 : readlinkat(link, "", target, room);
+    if (size < 0) {
+        char path[48];
+        snprintf(path, sizeof(path), "/proc/%d/%s", thread, reused->name);
+        file_close(&link);
+        link = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        size = readlink(path, target, room); /* which needs no free descriptor */
+    }
+    reused_put_back(reused, thread, link);
+    return size;
+}

@@ -35,8 +35,15 @@ struct reused_file {
     int fd;
 };
 
+#define REUSED_FILE(name)                                                                          \
+    {                                                                                              \
+        name, PTHREAD_MUTEX_INITIALIZER, 0, -1                                                     \
+    }
+
 /* The descriptor, or -1 if it is another thread's. */
 int reused_take(struct reused_file *reused, pid_t thread);
 void reused_put_back(struct reused_file *reused, pid_t thread, int fd);
+/* As readlink. A link that is held open still leads to whatever has its name by now. */
+ssize_t reused_read_link(struct reused_file *reused, pid_t thread, char *target, size_t room);
 
 #endif

@@ -14,7 +14,7 @@ enum { STATM_CODE = 4 }; /* a field of /proc/<pid>/statm, as proc(5) numbers the
 /* Bits of STAT_FLAGS. */
 enum { TASK_EXITING = 0x4, TASK_SIGNALED = 0x400 };
 
-static struct reused_file reused_statm = {"statm", PTHREAD_MUTEX_INITIALIZER, 0, -1};
+static struct reused_file reused_statm = REUSED_FILE("statm");
 
 static bool read_reused(struct reused_file *reused, pid_t thread, struct proc_text *out)
 {

@@ -35,6 +35,9 @@ pid_t process_parent(pid_t process);
 /* `out` gets its command name, or "". */
 void process_name(pid_t thread, char out[static 16]);
 
+/* As readlink, for where its errors go. */
+ssize_t process_read_standard_error(pid_t thread, char *path, size_t room);
+
 /* A bit each, from signal 1 on. */
 struct pending_signals {
     uint64_t pending; /* and not blocked */

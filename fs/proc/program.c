@@ -1,18 +1,18 @@
 #include "fs/proc/program.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/file.h"
+#include "fs/proc/proc_file.h"
 
 #define REPLACED " (deleted)" /* what the kernel adds once an upgrade has removed the file */
 
 struct program_name program_of(pid_t thread)
 {
     struct program_name name = {""};
-    char link[32], path[PATH_MAX];
-    snprintf(link, sizeof(link), "/proc/%d/exe", thread);
-    ssize_t size = thread > 0 ? readlink(link, path, sizeof(path) - 1) : -1;
+    static struct reused_file link = REUSED_FILE("exe");
+    char path[PATH_MAX];
+    ssize_t size = thread > 0 ? reused_read_link(&link, thread, path, sizeof(path) - 1) : -1;
     if (size <= 0)
         return name;
     path[size] = '\0';

@@ -54,12 +54,12 @@ static bool is_terminal_of(const struct stat *status, uid_t uid)
 int terminal_find(pid_t thread, uid_t uid)
 {
     char path[48], target[16] = "";
-    snprintf(path, sizeof(path), "/proc/%d/fd/2", thread);
     /* The name comes first, since a look at a file could wait for its filesystem. */
-    if (thread <= 0 || readlink(path, target, sizeof(target) - 1) < 0 ||
+    if (thread <= 0 || process_read_standard_error(thread, target, sizeof(target) - 1) < 0 ||
         !(text_starts_with(target, "/dev/pts/") || text_starts_with(target, "/dev/tty")) ||
         !process_view_is_own())
         return -1;
+    snprintf(path, sizeof(path), "/proc/%d/fd/2", thread);
     int found = open(path, O_PATH | O_CLOEXEC);
     struct stat status;
     if (found >= 0 && (fstat(found, &status) < 0 || !is_terminal_of(&status, uid)))
