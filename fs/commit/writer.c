@@ -8,6 +8,7 @@
 #include "fs/commit/listed_ids.h"
 #include "fs/commit/open_writers.h"
 #include "fs/commit/script.h"
+#include "fs/commit/spare_file.h"
 #include "fs/proc/proc.h"
 
 struct writer {
@@ -89,7 +90,7 @@ static int begin_transaction(struct writer *writer, const struct request *reques
                                          .name = writer->name,
                                          .opener = writer->holders.opener,
                                          .uid = request->uid};
-    writer->redirected = false;
+    writer->redirected = writer->node.is_provisional = false;
     open_writers_add(area->open_writers, &writer->entry);
     return 0;
 }
@@ -273,6 +274,10 @@ static void end_transaction(struct writer *writer)
     submission_free(TAKE(writer->submission));
     script_free(&writer->script);
     holders_free(&writer->holders);
+    /* Where the kernel checks modes, it asks for them before an open. */
+    if (writer->redirected && !writer->holders.was_surveyed && !writer->is_listed_id &&
+        !writer->area->table->mount->options->shared)
+        spare_file_offer(&writer->node, writer->holders.opener);
 }
 
 static void writer_release(struct handle *handle)
@@ -289,6 +294,7 @@ static void writer_release(struct handle *handle)
 
 static void writer_destroy(struct node *node)
 {
+    spare_file_withdraw(node);
     pthread_mutex_destroy(&writer_of(node)->lock);
     free(writer_of(node)->name);
 }
@@ -339,7 +345,18 @@ struct node *writer_create(struct node *directory, const struct request *request
     return open_handle(writer_of(node), handle, request, err) < 0 ? NULL : TAKE(node);
 }
 
-/* The node is a new one, so that an open of it is a transaction of its own. */
+static struct node *spare_or_absent(struct node *directory, const char *name, pid_t thread,
+                                    struct error *err)
+{
+    struct node *node = spare_file_take(directory, name, thread);
+    if (!node)
+        return error_absent(err);
+    writer_of(node)->size = 0;
+    node->modified_ms = clock_now_ms();
+    return node;
+}
+
+/* Nobody has the node open, so that an open of it is a transaction of its own. */
 struct node *writer_lookup(struct node *directory, const struct request *request, const char *name,
                            struct error *err)
 {
@@ -356,7 +373,7 @@ struct node *writer_lookup(struct node *directory, const struct request *request
         text_starts_with(full_name, ONCE_PREFIX) &&
         listed_ids_exists_for(area_of(directory->table)->listed_ids, name, request->pid);
     if (size < 0 && !is_listed_id)
-        return error_absent(err);
+        return spare_or_absent(directory, name, request->pid, err);
     struct node *node = writer_new(directory, name, full_name, MAX(size, 0));
     writer_of(node)->is_listed_id = is_listed_id;
     return node;

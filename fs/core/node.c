@@ -98,6 +98,15 @@ struct node *node_ref(struct node *node)
     return node;
 }
 
+struct node *node_try_ref(struct node *node)
+{
+    HOLD(&lock);
+    if (!node->references)
+        return NULL;
+    node->references++;
+    return node;
+}
+
 static bool drop_reference(struct node *node)
 {
     HOLD(&lock);

@@ -53,6 +53,11 @@ struct node {
     uint64_t number;             /* st_ino, which /proc/<pid>/fdinfo shows too */
     int64_t modified_ms;         /* the parent's, unless set otherwise */
     unsigned generation;         /* of `table`, when the way to it was looked up */
+    /*
+     * It was given out for a name that does not exist, and stands only for an open for writing.
+     * Any other request about it gets ESTALE, upon which the kernel looks the name up again.
+     */
+    atomic_bool is_provisional;
     /* Private, under the lock of the inode table. */
     uint64_t references; /* the daemon's own, and one for all of the kernel's lookups */
     uint64_t lookups;
@@ -159,6 +164,8 @@ struct node *node_share(struct node *node, const char *variant);
 /* The same for a file that has several names, by a key that is unique in the mount. */
 struct node *node_share_as(struct node *node, const char *key);
 struct node *node_ref(struct node *node);
+/* NULL if its last reference has gone, and its `destroy` has yet to return. */
+struct node *node_try_ref(struct node *node);
 void node_unref(struct node *node);
 DEFINE_AUTO(node_unref)
 /* Its path in the mount, allocated; with `name` (else NULL), that of an entry in it. */

@@ -69,6 +69,14 @@ int node_check_current(const struct node *node, struct error *err)
     return -1;
 }
 
+bool call_refuse_provisional(fuse_req_t req, fuse_ino_t id)
+{
+    if (!call_node(req, id)->is_provisional)
+        return false;
+    fuse_reply_err(req, ESTALE);
+    return true;
+}
+
 int call_check_change(struct call *call, bool has_handler)
 {
     if (node_check_current(call->node, &call->err) < 0)

@@ -34,6 +34,8 @@ void call_end_with_status(struct call *call, int result);
  * They give ESTALE, upon which it looks the whole path up again.
  */
 int node_check_current(const struct node *node, struct error *err);
+/* Answers the request if the node is provisional. */
+bool call_refuse_provisional(fuse_req_t req, fuse_ino_t id);
 /* That, and EROFS on a read-only mount, EACCES for a stranger, EPERM where the kind has no such
  * handler. */
 int call_check_change(struct call *call, bool has_handler);

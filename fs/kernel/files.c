@@ -87,6 +87,8 @@ static int admit_reader(struct node *node, struct error *err)
 
 static void op_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *info)
 {
+    if ((info->flags & O_ACCMODE) == O_RDONLY && call_refuse_provisional(req, id))
+        return;
     struct call call;
     call_begin(&call, req, id, NULL);
     mount_point_widen_read_ahead();

@@ -66,6 +66,8 @@ static void op_forget_multi(fuse_req_t req, size_t count, struct fuse_forget_dat
 
 static void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
+    if (call_refuse_provisional(req, id))
+        return;
     struct call call;
     call_begin(&call, req, id, NULL);
     call.request.is_stat = true;
@@ -76,6 +78,8 @@ static void op_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int changes,
                        struct fuse_file_info *file)
 {
+    if (call_refuse_provisional(req, id))
+        return;
     struct call call;
     call_begin(&call, req, id, NULL);
     const struct node_kind *kind = call.node->kind;
@@ -90,6 +94,8 @@ static void op_setattr(fuse_req_t req, fuse_ino_t id, struct stat *wanted, int c
 /* Asked only where the kernel does not check modes itself, so the caller is the mounting user. */
 static void op_access(fuse_req_t req, fuse_ino_t id, int wanted)
 {
+    if (call_refuse_provisional(req, id))
+        return;
     const struct node *node = call_node(req, id);
     if (wanted & W_OK && node->table->mount->options->read_only)
         fuse_reply_err(req, EROFS);

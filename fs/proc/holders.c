@@ -266,8 +266,10 @@ int holders_after_flush(struct holders *holders, struct flusher flusher, const a
                                         : HOLDING_UNKNOWN};
     survey.answer = survey.own;
     /* A shell's own `echo` needs no helper. */
-    if (survey.own != HOLDING_YES && !(runs && is_alone(holders, flusher)))
+    if (survey.own != HOLDING_YES && !(runs && is_alone(holders, flusher))) {
+        holders->was_surveyed = true;
         survey = ask(holders, flusher, survey.own, waiting);
+    }
     if (process_look_failed() || survey.look_failed)
         return refuse_blindly(err);
     if (flusher.process != holders->opener)

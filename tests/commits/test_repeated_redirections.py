@@ -1,0 +1,73 @@
+"""A shell's next redirection to a name gets the inode of its last. Nothing else may notice."""
+
+import json
+
+import pytest
+
+from harness.machine import need_program
+from harness.mounts import results, shell
+from harness.orders import ids, make_orders
+
+# So that the daemon has seen the release, with no other process started.
+PAUSE = "n=0; while [ $n -lt 3000 ]; do n=$((n + 1)); done"
+EXCLUSIVE = "dd of=commit/append conv=excl status=none"
+
+
+@pytest.fixture(params=["bash", "dash", "busybox", "zsh"])
+def program(request):
+    need_program(request.param)
+    return request.param
+
+
+@pytest.mark.parametrize("program", ["bash", "dash"])
+def test_a_loop_uses_one_inode_for_many_transactions(lake, program):
+    table = make_orders(lake)
+    inode = "while read -r key n; do [ $key != ino: ] || echo $n >&3; done < /proc/$$/fdinfo/1"
+    step = f"{{ {inode}; echo $i,eu; }} > commit/append; {PAUSE}"
+    loop = f"exec 3>&1; for i in {' '.join(map(str, range(1, 31)))}; do {step}; done"
+    inodes = shell(loop, table, program).stdout.split()
+    assert len(set(inodes)) < len(inodes) == 30
+    assert ids(table) == list(range(31))
+    assert [line["rows"] for line in results(table)[-30:]] == [1] * 30
+
+
+@pytest.mark.parametrize("options", [(), ("journal",), ("default_permissions",)])
+def test_the_name_is_gone_after_each_redirection(lake, program, options):
+    table = make_orders(lake, *options)
+    steps = [
+        *(f"if [ {test} commit/append ]; then exit 1; fi" for test in "-e -f -w -r -h".split()),
+        "if (: < commit/append); then exit 1; fi",
+        "if true < commit/append; then exit 1; fi",
+        "set -C",
+        "set +C",
+    ]
+    lines = [f"echo {n},eu > commit/append; {PAUSE}; {step}" for n, step in enumerate(steps, 1)]
+    last = len(steps) + 2
+    lines += [f"echo {last - 1},eu >> commit/append; {PAUSE}", f"exec {EXCLUSIVE} <&4"]
+    (row := lake.path.with_name("row.csv")).write_text(f"{last},eu\n")
+    shell("\n".join([f"set -e; exec 4< {row}", *lines]), table, program)
+    assert ids(table) == list(range(last + 1))
+
+
+def test_a_refusal_or_a_document_leaves_nothing_for_the_next_redirection(lake, program):
+    table = make_orders(lake)
+    document = json.dumps({"actions": [{"action": "append", "rows": [{"id": 2}]}]})
+    steps = [
+        "echo 1,eu > commit/x",
+        "if echo x,eu > commit/x; then exit 1; fi",
+        f"echo '{document}' > commit/x",
+        ": > commit/x",
+        "{ echo 3,eu; echo 4,eu; } >> commit/x",
+    ]
+    shell(f"; {PAUSE}; ".join(["set -e", *steps]), table, program)
+    assert ids(table) == [0, 1, 2, 3, 4]
+    outcomes = [(line["status"], line["rows"]) for line in results(table)[-4:]]
+    assert outcomes == [("committed", 1), ("failed", 0), ("committed", 1), ("committed", 2)]
+
+
+def test_shells_that_loop_side_by_side_never_share_a_transaction(lake):
+    table = make_orders(lake, "journal")
+    step = "{ echo $((w * 1000 + i)),eu; echo $((w * 1000 + i + 100)),eu; } > commit/append"
+    shell(f"for w in 1 2 3 4; do for i in {{0..99}}; do {step}; done & done; wait", table)
+    assert {line["rows"] for line in results(table)[-50:]} == {2}
+    assert sorted(ids(table)) == [0, *(w * 1000 + i for w in (1, 2, 3, 4) for i in range(200))]
