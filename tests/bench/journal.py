@@ -2,10 +2,9 @@
 
 import os
 import subprocess
-from statistics import mean
 
 from bench.commits import APPEND
-from bench.measure import medians, row, shell_times, timed
+from bench.measure import row, shell_time, timed
 from bench.tables import with_history
 from harness.lakes import LocalLake, S3Lake
 from harness.machine import ROOT, wait_until
@@ -13,16 +12,23 @@ from harness.mounts import detach, is_mounted, shell, snapshot_ids
 from harness.proxy import Proxy
 from harness.servers import Minio
 
-APPENDS = 500  # in each of five runs
+APPENDS, TURNS = 500, 21
 
 
 def bare_append(directory):
+    def append_all():
+        for _ in range(APPENDS):
+            os.write(fd, b"1,note\n")
+            os.fdatasync(fd)
+
     fd = os.open(directory / "bare", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    spent = mean(
-        timed(lambda: (os.write(fd, b"1,note\n"), os.fdatasync(fd))) for _ in range(APPENDS)
-    )
+    spent = timed(append_all)
     os.close(fd)
-    return spent
+    return spent / APPENDS
+
+
+def echo(table):
+    return shell_time(f"for ((i = 1; i <= {APPENDS}; i++)); do {APPEND}; done", table) / APPENDS
 
 
 def floor_mount(bench):
@@ -53,15 +59,13 @@ def measure(bench, lake, where, snapshots, floor):
     lengthen_history(lake, maker.table.name, snapshots)
     table = lake.mount("journal", env={"XDG_CACHE_HOME": bench.new_directory()}) / maker.table.name
     assert len(snapshot_ids(table)) == snapshots
-    ours, nothing, bare = medians(
-        lambda: mean(shell_times(APPEND, APPENDS, table)),
-        lambda: mean(shell_times(APPEND, APPENDS, floor)),
-        lambda: bare_append(bench.scratch),
-    )
+    # A shared disk's speed drifts within seconds, so a turn's times are compared with each other.
+    turns = [(echo(table), bare_append(bench.scratch), echo(floor)) for _ in range(TURNS)]
+    ours, bare, nothing = sorted(turns, key=lambda turn: turn[0] / turn[1])[TURNS // 2]
     made = len(snapshot_ids(table)) - snapshots
     work = (
         f"a journaled append, {where}, {snapshots:,} snapshots; "
-        f"the {5 * APPENDS:,} appends became {made} snapshots"
+        f"the {TURNS * APPENDS:,} appends became {made} snapshots"
     )
     yield row(work, ours, bare, "append and fdatasync", at_most=2.5)
     yield row("the same", ours, nothing + bare, "a do-nothing FUSE write and that sync")
