@@ -68,7 +68,6 @@ SLOW_STARTERS = {
     "spark": "spark",
     "java": "java",
     "seaweed_lake": "seaweed",
-    "azure_lake": "azure",
     "hive_lake": "hive",
     "glue_lake": "glue",
     "postgres_lake": "postgres",

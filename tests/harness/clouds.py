@@ -61,8 +61,8 @@ class Azurite(Server):
         self.started = time.monotonic()
 
     def renew(self):
-        """Ten minutes after its start it collects garbage, and answers nobody for minutes."""
-        if time.monotonic() - self.started > 120:
+        """Each blob slows it down, and after ten minutes it answers nobody, to collect garbage."""
+        if time.monotonic() - self.started > 20:
             self.stop()
             self.start()
             self.started = time.monotonic()

@@ -89,6 +89,7 @@ class Minio(Server):
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",
+        "MINIO_SCANNER_SPEED": "slowest",  # else it keeps walking the objects of earlier tests
     }
 
     def __init__(self, directory):
