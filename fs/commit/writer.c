@@ -90,7 +90,8 @@ static int begin_transaction(struct writer *writer, const struct request *reques
                                          .name = writer->name,
                                          .opener = writer->holders.opener,
                                          .uid = request->uid};
-    writer->redirected = writer->node.is_provisional = false;
+    writer->redirected = false;
+    writer->node.is_provisional = false;
     open_writers_add(area->open_writers, &writer->entry);
     return 0;
 }
