@@ -2,8 +2,7 @@
  * The file that a shell has closed last, for its next redirection to the same name. Thread-safe.
  *
  * The kernel asks whether the name still has that inode. If so, it opens it. If not, it forgets the
- * inode, asks for the name once more and creates another, which costs a tenth of a journaled
- * `echo`.
+ * inode, asks for the name once more and creates another: two requests more.
  */
 #ifndef BERGFS_FS_COMMIT_SPARE_FILE_H
 #define BERGFS_FS_COMMIT_SPARE_FILE_H

@@ -15,9 +15,11 @@
 
 #define POLL_NS 100000
 /*
- * A poll in vain is followed by waits without one: over twice as many each time, and one fewer for
- * each poll that pays. On a busy machine a poll keeps the caller itself from the core.
+ * A poll in vain is followed by waits without one, twice as many each time, and it takes some
+ * twenty polls that pay to halve them. On a busy machine a poll keeps the caller itself from the
+ * core.
  */
+#define SKIPS_DECAY 32
 #define SKIPS_ADDED 8
 #define MOST_SKIPS 1024
 
@@ -77,8 +79,8 @@ static ssize_t poll_briefly(void *buffer, size_t size)
     while (found_none(result = read(device, buffer, size)) && clock_monotonic_ns() < deadline_ns)
         continue;
     skips_left = result < 0 ? skips_next : 0;
-    skips_next =
-        result < 0 ? MIN(2 * skips_next + SKIPS_ADDED, MOST_SKIPS) : skips_next - (skips_next > 0);
+    skips_next = result < 0 ? MIN(2 * skips_next + SKIPS_ADDED, MOST_SKIPS)
+                            : skips_next * (SKIPS_DECAY - 1) / SKIPS_DECAY;
     let_sleepers_wake();
     return result;
 }
