@@ -18,6 +18,7 @@
 #define SEGMENT_BYTES (4 * MIB)
 /* Zeros are written ahead, so that the sync of a frame has no file size or extent to update. */
 #define GROWTH_BYTES (256 * KIB)
+#define BLOCK_BYTES 4096 /* what O_DIRECT asks of offsets, sizes and addresses, as a rule */
 /* Well short of the time after which another mount takes it for ended, and drops its mark. */
 #define LONGEST_REST_MS (24 * 3600 * 1000)
 
@@ -54,7 +55,8 @@ struct wal {
     /* Only for the thread that set `writing`. */
     int fd; /* of the last segment; -1 when the next frame needs a new one */
     int64_t next_number, offset, zeros_end;
-    bool in_doubt; /* the last segment may end in a frame that was not acknowledged */
+    struct buffer last_block; /* up to `offset` */
+    bool in_doubt;            /* the last segment may end in a frame that was not acknowledged */
 };
 
 static char *segment_path(const struct wal *wal, int64_t first_number, const char *suffix)
@@ -85,6 +87,7 @@ static void wal_free(struct wal *wal)
     free(wal->records.items);
     free(wal->segments.items);
     free(wal->waiting.items);
+    buffer_free(&wal->last_block);
     file_close(&wal->fd);
     directory_lock_release(&wal->held);
     free(wal->directory);
@@ -226,6 +229,13 @@ const char *wal_directory(const struct wal *wal)
     return wal->directory;
 }
 
+/* The segment now ends in `bytes`, which begin where a block does. */
+static void keep_last_block(struct wal *wal, struct slice bytes)
+{
+    wal->last_block.size = 0;
+    buffer_add_slice(&wal->last_block, slice_after(bytes, bytes.size / BLOCK_BYTES * BLOCK_BYTES));
+}
+
 static int start_segment(struct wal *wal, struct error *err)
 {
     file_close(&wal->fd);
@@ -246,29 +256,53 @@ static int start_segment(struct wal *wal, struct error *err)
         return -1;
     wal->in_doubt = false;
     wal->offset = wal->zeros_end = (int64_t)bytes.size;
-    wal->fd = open(path, O_WRONLY | O_CLOEXEC);
-    return wal->fd < 0 ? error_errno(err, "cannot open %s", path) : 0;
+    keep_last_block(wal, buffer_slice(&bytes));
+    if ((wal->fd = open(path, O_WRONLY | O_CLOEXEC)) < 0)
+        return error_errno(err, "cannot open %s", path);
+    fcntl(wal->fd, F_SETFL, O_DIRECT); /* only for speed, so it may be refused */
+    return 0;
+}
+
+static int64_t round_up(int64_t number, int64_t unit)
+{
+    return (number + unit - 1) / unit * unit;
+}
+
+/* Writes `bytes` and then zeros, from `start` to `end`. Both are where blocks begin. */
+static int write_blocks(struct wal *wal, int64_t start, int64_t end, struct slice bytes,
+                        struct error *err)
+{
+    AUTO(free) char *room = mem_zalloc(end - start + BLOCK_BYTES, 1);
+    char *aligned = room + -(uintptr_t)room % BLOCK_BYTES;
+    memcpy(aligned, bytes.data, bytes.size);
+    struct slice blocks = {aligned, end - start};
+    if (file_write_at(wal->fd, "the journal", start, blocks, err) == 0)
+        return 0;
+    /* The disk has larger blocks, or took a part of one. */
+    if (err->code != EINVAL || fcntl(wal->fd, F_SETFL, 0) < 0)
+        return -1;
+    return file_write_at(wal->fd, "the journal", start, blocks, err);
 }
 
 static int write_zeros_past(struct wal *wal, int64_t end, struct error *err)
 {
     if (end <= wal->zeros_end)
         return 0;
-    int64_t size = (end / GROWTH_BYTES + 1) * GROWTH_BYTES - end;
-    AUTO(free) char *zeros = mem_zalloc(size, 1);
-    if (file_write_at(wal->fd, "the journal", end, (struct slice){zeros, size}, err) < 0) {
+    int64_t zeros_end = round_up(end + 1, GROWTH_BYTES);
+    if (write_blocks(wal, end, zeros_end, SLICE(""), err) < 0) {
         /* What room there was is needed for keeping the input. */
         if (ftruncate(wal->fd, wal->zeros_end) < 0)
             log_warning("cannot trim the journal %s: %s", wal->directory, strerror(errno));
         return -1;
     }
-    wal->zeros_end = end + size;
+    wal->zeros_end = zeros_end;
     return 0;
 }
 
-static int write_and_sync(struct wal *wal, struct slice frame, struct error *err)
+static int write_and_sync(struct wal *wal, int64_t start, int64_t end, struct slice bytes,
+                          struct error *err)
 {
-    if (file_write_at(wal->fd, "the journal", wal->offset, frame, err) < 0)
+    if (write_blocks(wal, start, end, bytes, err) < 0)
         return -1;
     metrics_add("bergfs_journal_syncs_total", 1);
     return fdatasync(wal->fd) < 0 ? error_errno(err, "cannot sync the journal") : 0;
@@ -279,20 +313,20 @@ static int write_frame(struct wal *wal, const struct waiters *batch, struct erro
     AUTO(free) struct slice *records = mem_zalloc(batch->count, sizeof(*records));
     for (size_t i = 0; i < batch->count; i++)
         records[i] = batch->items[i]->record;
-    SCOPED(buffer_free) struct buffer frame = {0};
-    segment_write_frame(&frame, wal->identity.journal_uuid.text, wal->next_number, records,
-                        batch->count);
-
     if ((wal->fd < 0 || wal->offset >= SEGMENT_BYTES) && start_segment(wal, err) < 0)
         return -1;
-    int64_t zeros_end = wal->zeros_end;
-    if (write_zeros_past(wal, wal->offset + (int64_t)frame.size, err) < 0)
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    buffer_add_slice(&bytes, buffer_slice(&wal->last_block));
+    segment_write_frame(&bytes, wal->identity.journal_uuid.text, wal->next_number, records,
+                        batch->count);
+
+    int64_t start = wal->offset - (int64_t)wal->last_block.size;
+    int64_t end = start + round_up((int64_t)bytes.size, BLOCK_BYTES);
+    if (write_zeros_past(wal, end, err) < 0)
         return -1;
-    if (write_and_sync(wal, buffer_slice(&frame), err) == 0) {
-        /* The kernel caches new zeros as one large page, all of which each sync would walk. */
-        if (wal->zeros_end != zeros_end)
-            posix_fadvise(wal->fd, zeros_end, 0, POSIX_FADV_DONTNEED);
-        wal->offset += (int64_t)frame.size;
+    if (write_and_sync(wal, start, end, buffer_slice(&bytes), err) == 0) {
+        wal->offset = start + (int64_t)bytes.size;
+        keep_last_block(wal, buffer_slice(&bytes));
         return 0;
     }
     struct error ignored;

@@ -376,3 +376,18 @@ def test_a_steady_writer_learns_of_another_mounts_column(lake):
     script = "echo 2,a,7 > commit/append"
     wait_until(lambda: shell(script, table, check=False).returncode == 0, "the new column")
     assert rows(table)[-1] == {"id": 2, "note": "a", "extra": 7}
+
+
+def test_records_of_every_size_survive_a_crash(lake):
+    """They end before, at and after the ends of the blocks that are written."""
+    chance = random.Random(1)
+    sizes = [
+        *range(1, 300),
+        *(chance.randrange(1, 9000) for _ in range(60)),
+        600_000,
+        1,
+        900_000,
+        1,
+    ]
+    crashed_with(lake, *(f"{number},{'x' * size}\n" for number, size in enumerate(sizes, 1)))
+    assert [len(row["note"]) for row in rows(lake.mount().folder / "t")[1:]] == sizes
