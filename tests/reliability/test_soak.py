@@ -1,8 +1,10 @@
 """Readers, writers, expiry, interrupts and unmounts together. `make soak` runs it under TSan."""
 
+import contextlib
 import itertools
 import os
 import random
+import re
 import signal
 import subprocess
 import threading
@@ -31,9 +33,17 @@ def is_sanitized(mount):
 KEPT_OPEN = 6  # from the first commit on: the journal's, and three in /proc
 
 
+def kept_link(path):
+    """Its name, if it is one of the last writer's links that the daemon holds."""
+    with contextlib.suppress(FileNotFoundError):
+        found = re.fullmatch(r"/proc/\d+/(exe|fd/(0|1|2|10))( \(deleted\))?", os.readlink(path))
+        return found and found[1]
+
+
 def descriptors(mount):
-    """Leaves out pipes: libfuse keeps one for each worker thread, to splice through."""
-    return sum(not path.is_fifo() for path in Path(f"/proc/{mount.pid}/fd").iterdir())
+    """Leaves out one of each kept link, and pipes: libfuse has one for each thread, to splice."""
+    paths = [path for path in Path(f"/proc/{mount.pid}/fd").iterdir() if not path.is_fifo()]
+    return len(paths) - len({kept_link(path) for path in paths} - {None})
 
 
 class Soak:
