@@ -9,6 +9,9 @@
 
 #include "base/error.h"
 
+/* For a loop that is written once and compiled anew for each constant width or type. */
+#define INLINE static inline __attribute__((always_inline))
+
 /*
  * These never return NULL. A size that comes from input is checked against base/limits.h first, so
  * a failure here means that the machine is out of memory. The process then aborts, which is as safe

@@ -161,12 +161,16 @@ static char *print_hundredths(char *at, double number)
     if ((double)hundredths / 100 != magnitude)
         return NULL;
     *at = '-';
-    at = print_unsigned(at + (number < 0), (uint64_t)hundredths / 100);
-    unsigned fraction = (uint64_t)hundredths % 100;
-    at[0] = '.';
-    at[1] = (char)('0' + fraction / 10);
-    at[2] = (char)('0' + fraction % 10);
-    return at + 2 + (at[2] != '0');
+    at += number < 0;
+    uint64_t whole = (uint64_t)hundredths / 100, fraction = (uint64_t)hundredths % 100;
+    if (whole >= E8)
+        at = print_short(at, whole / E8);
+    uint64_t digits = spread_digits(whole % E8);
+    int skipped = whole >= E8 ? 0 : count_leading_zeros(digits);
+    uint64_t tail = '.' | ('0' + fraction / 10) << 8 | ('0' + fraction % 10) << 16;
+    uint128 text = ((uint128)tail << 64 | digits | ZERO_DIGITS) >> 8 * skipped;
+    memcpy(at, &text, sizeof text);
+    return at + sizeof digits - skipped + 2 + (fraction % 10 != 0);
 }
 
 char *print_double(char *at, double number)

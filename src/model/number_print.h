@@ -7,6 +7,7 @@
 /* Each printer needs this much room at `at`, may scribble on all of it, and returns its end. */
 #define PRINT_ROOM 64
 #define E8 100000000
+#define ZERO_DIGITS 0x3030303030303030 /* "00000000" */
 
 /* The eight digits of a number below 10^8, one a byte, the first lowest, all made at once. */
 static inline uint64_t spread_digits(uint32_t number)
@@ -18,10 +19,16 @@ static inline uint64_t spread_digits(uint32_t number)
     return tens | (twos - tens * 10) << 8;
 }
 
+/* Of such digits, but for the last. */
+static inline int count_leading_zeros(uint64_t digits)
+{
+    return __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+}
+
 /* The last `width` (1 to 8) of such digits. */
 static inline char *print_spread(char *at, uint64_t digits, int width)
 {
-    uint64_t text = (digits | 0x3030303030303030) >> (64 - 8 * width);
+    uint64_t text = (digits | ZERO_DIGITS) >> (64 - 8 * width);
     memcpy(at, &text, sizeof text);
     return at + width;
 }
@@ -36,8 +43,7 @@ static inline char *print_padded(char *at, uint32_t number, int width)
 static inline char *print_short(char *at, uint32_t number)
 {
     uint64_t digits = spread_digits(number);
-    int leading_zeros = __builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    return print_spread(at, digits, 8 - leading_zeros);
+    return print_spread(at, digits, 8 - count_leading_zeros(digits));
 }
 
 /* From 10^8 on. */

@@ -186,6 +186,8 @@ static void floats_print_in_their_shortest_form(void **state)
         if (isfinite(random.narrow) && random.narrow != 0)
             check_shortest(random.narrow, true);
         check_shortest((double)(random.bits % 100000000 + 1) / 100, false);
+        double amount = (double)((random.bits >> (17 + i % 47)) + 1) / 100;
+        check_shortest(i % 2 ? amount : -amount, false);
     }
 }
 

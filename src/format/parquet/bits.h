@@ -9,9 +9,6 @@
 #define PAGE_PADDING 16
 #define LENGTH_BYTES 4 /* before a PLAIN byte array, or runs that say how long they are */
 
-/* For a loop that is written once and compiled anew for each constant width. */
-#define INLINE static inline __attribute__((always_inline))
-
 static inline uint32_t load_u32(const void *bytes)
 {
     uint32_t number;

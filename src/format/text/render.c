@@ -1,41 +1,15 @@
 #include "format/text/render.h"
 
+#include "format/text/cell_block.h"
 #include "format/text/csv_cell.h"
 #include "model/moment_text.h"
 
-#define SHORT_TEXT_BYTES ((size_t)32) /* copied at one stroke, whatever its length */
-
 static void write_json(struct buffer *out, const struct column *column, size_t row);
-
-/* Prints a number, date or time straight from its column; NULL for any other type. */
-__attribute__((always_inline)) static inline char *print_cell(char *at, const struct column *column,
-                                                              size_t row)
-{
-    const struct type *type = column->type;
-    switch (type->kind) {
-    case TYPE_INT:
-        return print_integer(at, COLUMN_VALUES(column, int32_t)[row]);
-    case TYPE_LONG:
-        return print_integer(at, COLUMN_VALUES(column, int64_t)[row]);
-    case TYPE_FLOAT:
-        return print_float(at, COLUMN_VALUES(column, float)[row]);
-    case TYPE_DOUBLE:
-        return print_double(at, COLUMN_VALUES(column, double)[row]);
-    case TYPE_DECIMAL:
-        return print_decimal(at, COLUMN_VALUES(column, int128)[row], type->scale);
-    case TYPE_DATE:
-        return print_moment(at, TYPE_DATE, COLUMN_VALUES(column, int32_t)[row]);
-    default:
-        return type_is_moment(type)
-                   ? print_moment(at, type->kind, COLUMN_VALUES(column, int64_t)[row])
-                   : NULL;
-    }
-}
 
 /* The text form of a non-null value; that of a nested one is its JSON. */
 static inline void write_text(struct buffer *out, const struct column *column, size_t row)
 {
-    char *end = print_cell(buffer_reserve(out, PRINT_ROOM), column, row);
+    char *end = cell_print(buffer_reserve(out, PRINT_ROOM), column, row);
     if (end) {
         out->size = end - out->data;
     } else if (type_is_nested(column->type)) {
@@ -214,72 +188,26 @@ static void tell_from_header(struct buffer *out, size_t start)
     line[0] = line[size + 1] = '"';
 }
 
-/* Whether any of the column's text could need quotes or a guard for what it holds. */
-static bool has_special_text(const struct column *column, bool guarded)
+static void write_csv_row(struct buffer *out, const struct cell_block *block,
+                          const struct slice *cells, size_t row, bool guarded,
+                          struct buffer *scratch)
 {
-    if (!column->length)
-        return false;
-    const char *start = column_slice(column, 0).data;
-    struct slice last = column_slice(column, column->length - 1);
-    struct slice all = {start, (size_t)(last.data + last.size - start)};
-    return guarded || csv_needs_quotes(all) || memchr(all.data, UTF8_BOM.data[0], all.size);
-}
-
-/* What the loop over a batch's rows needs of a column. */
-struct csv_column {
-    enum { CELLS_PRINTED, CELLS_PLAIN_TEXT, CELLS_OTHER } form;
-    const char *nulls; /* NULL if it has none */
-    const struct column *column;
-};
-
-static struct csv_column csv_column_of(const struct column *column, bool guarded)
-{
-    const struct type *type = column->type;
-    bool is_printed = type->kind == TYPE_INT || type->kind == TYPE_LONG ||
-                      type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE ||
-                      type->kind == TYPE_DECIMAL || type_is_moment(type);
-    bool is_plain_text = type->kind == TYPE_STRING && !has_special_text(column, guarded);
-    return (struct csv_column){is_printed      ? CELLS_PRINTED
-                               : is_plain_text ? CELLS_PLAIN_TEXT
-                                               : CELLS_OTHER,
-                               column->nulls.size ? column->nulls.data : NULL, column};
-}
-
-/* Puts a cell into PRINT_ROOM bytes and returns its end; NULL for one that takes more care. */
-static inline char *put_cell(char *at, const struct csv_column *source, size_t row)
-{
-    const struct column *column = source->column;
-    if (source->nulls && source->nulls[row])
-        return at;
-    if (source->form == CELLS_PRINTED)
-        return print_cell(at, column, row);
-    if (source->form == CELLS_OTHER)
-        return NULL;
-    const uint32_t *offsets = column_offsets(column) + row;
-    size_t size = offsets[1] - offsets[0];
-    if (!size || size > SHORT_TEXT_BYTES || offsets[0] + SHORT_TEXT_BYTES > column->values.size)
-        return NULL;
-    memcpy(at, column->values.data + offsets[0], SHORT_TEXT_BYTES);
-    return at + size;
-}
-
-static void write_csv_row(struct buffer *out, const struct csv_column *columns, size_t width,
-                          size_t row, bool guarded, struct buffer *scratch)
-{
-    size_t room = width * (PRINT_ROOM + 1);
+    size_t width = block->width, room = width * (SHORT_CELL_BYTES + 1);
     char *at = buffer_reserve(out, room);
-    for (const struct csv_column *source = columns; source < columns + width; source++) {
-        char *end = put_cell(at, source, row);
-        if (!end) {
+    for (size_t i = 0; i < width; i++) {
+        struct slice cell = cells[i];
+        if (cell.size <= SHORT_CELL_BYTES) {
+            memcpy(at, cell.data, SHORT_CELL_BYTES);
+            at += cell.size;
+        } else {
             out->size = at - out->data;
-            if (source->form == CELLS_PLAIN_TEXT && column_slice(source->column, row).size)
-                buffer_add_slice(out, column_slice(source->column, row));
+            if (cell.size == CELL_NOT_MADE)
+                write_cell(out, &block->batch->children[i], row, guarded, scratch);
             else
-                write_cell(out, source->column, row, guarded, scratch);
-            end = buffer_reserve(out, room);
+                buffer_add_slice(out, cell);
+            at = buffer_reserve(out, room);
         }
-        *end = ',';
-        at = end + 1;
+        *at++ = ',';
     }
     out->size = at - out->data - (width > 0);
 }
@@ -288,15 +216,18 @@ static void render_csv(struct buffer *out, const struct column *batch, bool guar
 {
     SCOPED(buffer_free) struct buffer scratch = {0};
     write_names(&scratch, batch->type, guarded);
-    size_t header_size = scratch.size, width = batch->type->field_count;
+    size_t header_size = scratch.size;
     uint64_t header_signature = csv_line_signature(buffer_slice(&scratch), ',');
-    AUTO(free) struct csv_column *columns = mem_zalloc(width, sizeof *columns);
-    for (size_t i = 0; i < width; i++)
-        columns[i] = csv_column_of(&batch->children[i], guarded);
-    for (size_t row = 0; row < batch->length; row++) {
+    SCOPED(cell_block_free) struct cell_block block = cell_block_new(batch, guarded);
+    for (size_t row = 0, first = 0, end = 0; row < batch->length; row++) {
+        if (row == end) {
+            first = row;
+            end += cell_block_fill(&block, first);
+        }
         size_t start = out->size;
-        write_csv_row(out, columns, width, row, guarded, &scratch);
-        if (width && out->size - start == header_size &&
+        write_csv_row(out, &block, block.cells + (row - first) * block.width, row, guarded,
+                      &scratch);
+        if (block.width && out->size - start == header_size &&
             csv_line_signature((struct slice){out->data + start, header_size}, ',') ==
                 header_signature)
             tell_from_header(out, start);
