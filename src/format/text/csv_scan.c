@@ -14,6 +14,13 @@ void csv_record_free(struct csv_record *record)
 }
 
 #ifdef __SSE2__
+/* A bit for each of 16 bytes that is `wanted`. */
+static inline unsigned find_byte(const char *at, char wanted)
+{
+    __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)));
+}
+
 /* A bit for each of 16 bytes that is CR, LF, `one` or `other`. */
 static inline unsigned find_breaks(const char *at, char one, char other)
 {
@@ -197,19 +204,25 @@ static inline const char *split_plain_line(struct csv_record *record, struct sli
     const char *start = text.data;
     size_t count = 0, capacity = record->fields.capacity;
     for (const char *block = start; text.data + text.size - block >= 64; block += 64) {
-        uint64_t breaks = 0;
-        for (int i = 0; i < 64; i += 16)
-            breaks |= (uint64_t)find_breaks(block + i, separator, '"') << i;
-        for (; breaks; breaks &= breaks - 1) {
-            const char *at = block + __builtin_ctzll(breaks);
-            if (*at == '"' || count == capacity)
+        uint64_t separators = 0, stops = 0;
+#pragma GCC unroll 4
+        for (int i = 0; i < 64; i += 16) {
+            separators |= (uint64_t)find_byte(block + i, separator) << i;
+            stops |= (uint64_t)find_breaks(block + i, '"', '"') << i;
+        }
+        uint64_t first_stop = stops & -stops;
+        for (uint64_t ends = (separators & (first_stop - 1)) | first_stop; ends; ends &= ends - 1) {
+            const char *at = block + __builtin_ctzll(ends);
+            if (count == capacity)
                 return NULL;
             field[count++] = (struct csv_field){.text = {start, at - start}};
-            if (*at != separator) {
-                record->fields.count = count;
-                return at;
-            }
             start = at + 1;
+        }
+        if (stops) {
+            if (start[-1] == '"')
+                return NULL;
+            record->fields.count = count;
+            return start - 1;
         }
     }
 #endif

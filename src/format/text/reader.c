@@ -166,9 +166,10 @@ static int add_cells(struct text_reader *reader, const struct csv_record *record
     bool is_quick = !options->nulls.count;
     if (slot_work_add(&reader->work, reader->root.weight, err) < 0)
         return csv_locate(line, 0, NULL, err);
-    for (size_t i = 0; i < record->fields.count; i++) {
-        struct slot *slot = reader->targets[i];
-        const struct csv_field *field = &record->fields.items[i];
+    struct slot *const *targets = reader->targets;
+    const struct csv_field *field = record->fields.items;
+    for (size_t i = 0, count = record->fields.count; i < count; i++, field++) {
+        struct slot *slot = targets[i];
         if (!(slot && is_quick && field->text.size && slot_add_quickly(slot, field->text)) &&
             add_cell(reader, i, field, err) < 0)
             return refuse_cell(reader, line, i, err);

@@ -15,6 +15,7 @@ void slot_init(struct slot *slot, const struct field *field, struct column *colu
 {
     const struct type *type = column->type;
     *slot = (struct slot){.field = field, .column = column, .name = slice_of(field->name)};
+    slot->kind = type->kind;
     slot->width = type_width(type);
     slot->weight = 1 + MAX(slot->width, sizeof(uint32_t));
     if (type->field_count)
@@ -72,6 +73,31 @@ int slot_work_add(struct slot_work *work, size_t weight, struct error *err)
         return 0;
     return error_set(err, EFBIG, "the row takes more than the limit of %d MiB in memory",
                      (int)(MOST_WEIGHT / MIB));
+}
+
+bool slot_parse_plain(const struct slot *slot, struct slice text, void *out)
+{
+    const struct type *type = slot->column->type;
+    struct value value;
+    switch (slot->kind) {
+    case TYPE_DOUBLE:
+        return slot->habits.takes_points && !parse_real(text, false, out);
+    case TYPE_DECIMAL:
+        return slot->habits.takes_points && !parse_decimal(text, type->precision, type->scale, out);
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+    case TYPE_DATE:
+        if (text.size < ISO_DATE_BYTES || text.data[4] != '-' || text.data[7] != '-')
+            return false;
+        /* fall through */
+    case TYPE_BOOLEAN:
+        if (value_try_parse(&value, type, text, NULL))
+            return false;
+        memcpy(out, &value.integer, sizeof value.integer);
+        return true;
+    default:
+        return false;
+    }
 }
 
 int slot_add_null(struct slot *slot, struct error *err)

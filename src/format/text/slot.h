@@ -15,6 +15,7 @@ struct slot {
     const struct field *field;
     struct column *column;
     struct slice name;
+    enum type_kind kind;   /* the column's, at hand */
     size_t width;          /* type_width */
     size_t weight;         /* about the bytes that a row takes even when it is null */
     struct slot *children; /* one for each of the column's */
@@ -33,6 +34,28 @@ void slot_free(struct slot *slot);
 int slot_add_null(struct slot *slot, struct error *err);
 int slot_add_missing(struct slot *slot, struct error *err);
 
+/* As slot_parse_usual, by the full parsers. */
+bool slot_parse_plain(const struct slot *slot, struct slice text, void *out);
+
+/* Puts a value of fixed width in `out`, which has room for any. The low bytes come first. */
+static inline bool slot_parse_usual(struct slot *slot, struct slice text, void *out)
+{
+    enum type_kind kind = slot->kind;
+    if (kind == TYPE_LONG || kind == TYPE_INT) {
+        int64_t integer;
+        if (!parse_digits(text, &integer) || (kind == TYPE_INT && integer != (int32_t)integer))
+            return false;
+        memcpy(out, &integer, sizeof integer);
+        return true;
+    }
+    if (kind == TYPE_DOUBLE && slot->habits.takes_points && parse_short_double(text, out))
+        return true;
+    if ((kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ) &&
+        parse_iso_micros(text, &slot->last_date, out))
+        return true;
+    return slot_parse_plain(slot, text, out);
+}
+
 /*
  * The short way for the usual types: appends the value in valid UTF-8 text and returns true, or
  * leaves it to cell_read, which also knows the cause if it does not fit, and notes what it shows.
@@ -40,52 +63,15 @@ int slot_add_missing(struct slot *slot, struct error *err);
 static inline bool slot_add_quickly(struct slot *slot, struct slice text)
 {
     struct column *column = slot->column;
-    struct value value;
-    switch (column->type->kind) {
-    case TYPE_STRING:
+    if (slot->kind == TYPE_STRING) {
+        uint32_t end = column->values.size + text.size;
+        buffer_add(&column->offsets, &end, sizeof end);
         buffer_add_slice(&column->values, text);
-        buffer_add(&column->offsets, &(uint32_t){column->values.size}, sizeof(uint32_t));
-        break;
-    case TYPE_LONG:
-    case TYPE_INT:
-        if (!parse_digits(text, &value.integer) ||
-            (slot->width == sizeof(int32_t) && value.integer != (int32_t)value.integer))
+    } else {
+        char *out = buffer_reserve(&column->values, sizeof(int128));
+        if (!slot_parse_usual(slot, text, out))
             return false;
-        memcpy(buffer_reserve(&column->values, sizeof(int64_t)), &value.integer, sizeof(int64_t));
         column->values.size += slot->width;
-        break;
-    case TYPE_DOUBLE:
-        if (!slot->habits.takes_points ||
-            (!parse_short_double(text, &value.real) && parse_real(text, false, &value.real)))
-            return false;
-        buffer_add(&column->values, &value.real, sizeof(double));
-        break;
-    case TYPE_DECIMAL:
-        if (!slot->habits.takes_points ||
-            parse_decimal(text, column->type->precision, column->type->scale, &value.decimal))
-            return false;
-        buffer_add(&column->values, &value.decimal, sizeof(int128));
-        break;
-    case TYPE_TIMESTAMP:
-    case TYPE_TIMESTAMPTZ:
-        if (parse_iso_micros(text, &slot->last_date, &value.integer)) {
-            buffer_add(&column->values, &value.integer, sizeof(int64_t));
-            break;
-        }
-        /* fall through */
-    case TYPE_DATE:
-        if (text.size < ISO_DATE_BYTES || text.data[4] != '-' || text.data[7] != '-')
-            return false;
-        /* fall through */
-    case TYPE_BOOLEAN:
-        if (value_try_parse(&value, column->type, text, NULL))
-            return false;
-        /* The low bytes come first. */
-        memcpy(buffer_reserve(&column->values, sizeof(int64_t)), &value.integer, sizeof(int64_t));
-        column->values.size += slot->width;
-        break;
-    default:
-        return false;
     }
     column_count_row(column);
     return true;

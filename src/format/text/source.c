@@ -65,9 +65,8 @@ static int take_rows(struct text_source *source, struct slice *text, bool last, 
     return 0;
 }
 
-static int take_text(void *context, struct slice text, struct error *err)
+static int take_piece(struct text_source *source, struct slice text, struct error *err)
 {
-    struct text_source *source = context;
     struct buffer *pending = &source->pending;
     bool continues = pending->size;
     if (continues) {
@@ -85,6 +84,19 @@ static int take_text(void *context, struct slice text, struct error *err)
         buffer_add_slice(pending, text);
     source->tried = pending->size = text.size;
     return 0;
+}
+
+/* The first line of a long text mostly ends the row that waits; the rest then needs no copy. */
+static int take_text(void *context, struct slice text, struct error *err)
+{
+    struct text_source *source = context;
+    bool is_worth_it = source->pending.size && source->csv.width && text.size > ALWAYS_RETRY_BYTES;
+    const char *line_end = is_worth_it ? memchr(text.data, '\n', ALWAYS_RETRY_BYTES) : NULL;
+    size_t line_size =
+        line_end && source->tried <= ALWAYS_RETRY_BYTES ? line_end + 1 - text.data : 0;
+    if (line_size && take_piece(source, (struct slice){text.data, line_size}, err) < 0)
+        return -1;
+    return take_piece(source, slice_after(text, line_size), err);
 }
 
 struct text_source *text_source_new(struct row_target target, const char *name)
@@ -140,7 +152,7 @@ int text_source_catch_up(struct text_source *source, struct error *err)
     if (source->pending.size == source->tried)
         return 0;
     source->tried = 0;
-    return take_text(source, SLICE(""), err);
+    return take_piece(source, SLICE(""), err);
 }
 
 int text_source_cut(struct text_source *source, struct error *err)
