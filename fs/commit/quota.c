@@ -49,6 +49,17 @@ int quota_write(struct quota *quota, struct spool *spool, int64_t offset, struct
     return result;
 }
 
+int quota_append(struct quota *quota, struct spool *spool, struct slice bytes, struct sink reader,
+                 struct error *err)
+{
+    int64_t end = spool_size(spool) + (int64_t)bytes.size;
+    if (quota_take(quota, QUOTA_BYTES, (int64_t)bytes.size, err) < 0)
+        return -1;
+    int result = spool_append_beside(spool, bytes, reader, err);
+    quota_give_back(quota, QUOTA_BYTES, end - spool_size(spool));
+    return result;
+}
+
 int quota_resize(struct quota *quota, struct spool *spool, int64_t size, struct error *err)
 {
     int64_t charged = MAX(size, spool_size(spool));

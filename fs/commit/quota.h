@@ -17,9 +17,11 @@ void quota_init(struct quota *quota);
 int quota_take(struct quota *quota, enum quota_kind kind, int64_t amount, struct error *err);
 void quota_give_back(struct quota *quota, enum quota_kind kind, int64_t amount);
 
-/* As spool_write and spool_resize, for a spool whose size counts as QUOTA_BYTES. */
+/* As the functions of base/spool.h, for a spool whose size counts as QUOTA_BYTES. */
 int quota_write(struct quota *quota, struct spool *spool, int64_t offset, struct slice bytes,
                 struct error *err);
+int quota_append(struct quota *quota, struct spool *spool, struct slice bytes, struct sink reader,
+                 struct error *err);
 int quota_resize(struct quota *quota, struct spool *spool, int64_t size, struct error *err);
 
 #endif

@@ -201,8 +201,6 @@ static int follow_rows(struct submission *submission, struct slice bytes, struct
 {
     struct input *input = submission->input;
     size_t size = spool_size(input->spool);
-    if (input->ingest)
-        return ingest_feed(input->ingest, bytes, err);
     bool decided_now = size == bytes.size || submission->probe.text.size;
     document_probe_free(&submission->probe);
     if (decided_now && begin_rows(submission, err) < 0)
@@ -245,6 +243,21 @@ static int stop_following(struct submission *submission, struct error *err)
         ingest_free(TAKE(input->ingest));
     json_free(TAKE(input->document));
     return commit_name_parse(submission->address.name, submission->address.strict, input, err);
+}
+
+/* As follow. */
+static int take_bytes(struct submission *submission, int64_t offset, struct slice bytes,
+                      struct error *err)
+{
+    if (offset != spool_size(submission->spool) && stop_following(submission, err) < 0)
+        return -1;
+    struct ingest *ingest = submission->input->ingest;
+    if (ingest)
+        return quota_append(quota_of(submission), submission->spool, bytes,
+                            (struct sink){feed_ingest, ingest}, err);
+    if (quota_write(quota_of(submission), submission->spool, offset, bytes, err) < 0)
+        return -1;
+    return submission->in_order ? follow(submission, bytes, err) : 0;
 }
 
 static int refuse_change(const struct submission *submission, struct error *err)
@@ -307,10 +320,7 @@ int submission_write(struct submission *submission, struct sender sender, int64_
         return fail(submission, err);
     if (is_stream(submission))
         return write_to_stream(submission, offset, bytes, err) < 0 ? fail(submission, err) : 0;
-    if ((offset != spool_size(submission->spool) && stop_following(submission, err) < 0) ||
-        quota_write(quota_of(submission), submission->spool, offset, bytes, err) < 0)
-        return fail(submission, err);
-    int complete = submission->in_order ? follow(submission, bytes, err) : 0;
+    int complete = take_bytes(submission, offset, bytes, err);
     if (complete > 0 && submission->is_held)
         complete = stop_following(submission, err);
     if (complete < 0 || (!complete && reservation_extend(submission->job, err) < 0))

@@ -12,6 +12,7 @@
 #define PIECE_BYTES MIB
 #define LEAST_EVICTION_BYTES (4 * MIB)
 #define MOST_EVICTION_BYTES (16 * MIB)
+#define THREAD_WORTHY_BYTES ((size_t)(128 * KIB))
 #define NAME "the spooled input"
 
 struct spool {
@@ -19,6 +20,7 @@ struct spool {
     int64_t size;
     struct buffer memory; /* the content while `fd` is -1 */
     int fd;
+    struct slice arriving; /* the end of the content, while it is on its way to the file */
     struct {
         struct task *task;
         atomic_bool runs; /* meanwhile the range is the task's */
@@ -111,6 +113,35 @@ int spool_write(struct spool *spool, int64_t offset, struct slice bytes, struct 
     return 0;
 }
 
+static int64_t written_size(const struct spool *spool)
+{
+    return spool->size - (int64_t)spool->arriving.size;
+}
+
+static int write_arriving(void *context, struct error *err)
+{
+    const struct spool *spool = context;
+    return file_write_at(spool->fd, NAME, written_size(spool), spool->arriving, err);
+}
+
+int spool_append_beside(struct spool *spool, struct slice bytes, struct sink reader,
+                        struct error *err)
+{
+    if (spool->fd < 0 || bytes.size < THREAD_WORTHY_BYTES)
+        return spool_write(spool, spool->size, bytes, err) < 0 ? -1
+                                                               : sink_write(reader, bytes, err);
+    spool->arriving = bytes;
+    spool->size += (int64_t)bytes.size;
+    struct task *writing = task_start(POOL_IO, write_arriving, spool);
+    int result = sink_write(reader, bytes, err);
+    if (task_finish(writing, err) < 0) {
+        spool->size = written_size(spool);
+        result = -1;
+    }
+    spool->arriving = (struct slice){0};
+    return result;
+}
+
 static int evict(void *context, struct error *err)
 {
     (void)err;
@@ -126,7 +157,7 @@ static int evict(void *context, struct error *err)
 
 void spool_evict(struct spool *spool, int64_t spared)
 {
-    int64_t end = spool->size - spool->size % PIECE_BYTES;
+    int64_t end = written_size(spool) / PIECE_BYTES * PIECE_BYTES;
     int64_t start = MAX(spool->eviction.end, spared);
     if (spool->fd < 0 || spool->eviction.runs || end - start < LEAST_EVICTION_BYTES)
         return;
@@ -155,11 +186,12 @@ int spool_read(const struct spool *spool, int64_t offset, void *out, size_t size
 {
     if (offset < 0 || offset > spool->size || size > (size_t)(spool->size - offset))
         return error_set(err, EIO, "cannot read " NAME ": it ends early");
-    if (spool->fd >= 0)
-        return file_read_at(spool->fd, NAME, offset, out, size, err);
-    if (size)
-        memcpy(out, spool->memory.data + offset, size);
-    return 0;
+    int64_t split = spool->fd < 0 ? 0 : written_size(spool);
+    const char *in_memory = spool->fd < 0 ? spool->memory.data : spool->arriving.data;
+    size_t in_file = MIN(size, (size_t)MAX(split - offset, 0));
+    if (size > in_file)
+        memcpy((char *)out + in_file, in_memory + MAX(offset - split, 0), size - in_file);
+    return file_read_at(spool->fd, NAME, offset, out, in_file, err);
 }
 
 int spool_send(const struct spool *spool, struct sink sink, struct error *err)

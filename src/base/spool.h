@@ -17,6 +17,12 @@ int64_t spool_size(const struct spool *spool);
 /* A gap before `offset` reads as zeros. */
 int spool_write(struct spool *spool, int64_t offset, struct slice bytes, struct error *err);
 /*
+ * Appends the bytes and gives them to `reader`, at the same time where that pays. The reader sees
+ * the spool's new size, and may read all of it. If it alone fails, the bytes are in the spool.
+ */
+int spool_append_beside(struct spool *spool, struct slice bytes, struct sink reader,
+                        struct error *err);
+/*
  * For a writer whose bytes are unlikely to be read again: takes those after the first `spared` out
  * of the page cache, in the background and as far as the disk keeps up, so that the same few pages
  * serve all of them.

@@ -222,6 +222,46 @@ static void an_evicted_spool_reads_back_whole(void **state)
     assert_true(slice_equal(buffer_slice(&read), buffer_slice(&written)));
 }
 
+struct spool_follower {
+    struct spool *spool;
+    const struct buffer *written;
+    uint64_t seed;
+};
+
+static int read_back_anywhere(void *context, struct slice bytes, struct error *err)
+{
+    struct spool_follower *follower = context;
+    size_t size = follower->written->size;
+    assert_int_equal(spool_size(follower->spool), size);
+    AUTO(free) char *found = mem_alloc(size);
+    for (int i = 0; i < 8; i++) {
+        size_t start = size - 1 - next_random(&follower->seed) % MIN(size, 2 * bytes.size);
+        size_t length = next_random(&follower->seed) % (size - start + 1);
+        assert_ok(spool_read(follower->spool, (int64_t)start, found, length, err) == 0, *err);
+        assert_memory_equal(found, follower->written->data + start, length);
+    }
+    return error_set(err, EINVAL, "a bad row");
+}
+
+static void bytes_on_their_way_to_a_spool_can_be_read_and_outlast_a_refusal(void **state)
+{
+    (void)state;
+    struct error err;
+    AUTO(spool_unref) struct spool *spool = spool_new();
+    SCOPED(buffer_free) struct buffer written = {0}, read = {0};
+    struct spool_follower follower = {spool, &written, 1};
+    for (int piece = 0; piece < 20; piece++) {
+        size_t start = written.size;
+        for (uint64_t words = 1 + next_random(&follower.seed) % 50000; words; words--)
+            buffer_add(&written, &(uint64_t){next_random(&follower.seed)}, sizeof(uint64_t));
+        struct slice bytes = slice_after(buffer_slice(&written), start);
+        struct sink reader = {read_back_anywhere, &follower};
+        assert_error(spool_append_beside(spool, bytes, reader, &err) < 0, err, EINVAL, "a bad row");
+    }
+    assert_ok(spool_send(spool, sink_to_buffer(&read), &err) == 0, err);
+    assert_true(slice_equal(buffer_slice(&read), buffer_slice(&written)));
+}
+
 static void digests_match_the_published_values(void **state)
 {
     (void)state;
@@ -312,6 +352,7 @@ int main(void)
         cmocka_unit_test(the_pool_nests_fails_in_order_and_cancels),
         cmocka_unit_test(a_spool_keeps_its_bytes_when_it_moves_to_a_file),
         cmocka_unit_test(a_low_free_descriptor_does_not_hide_a_shortage),
+        cmocka_unit_test(bytes_on_their_way_to_a_spool_can_be_read_and_outlast_a_refusal),
         cmocka_unit_test(an_evicted_spool_reads_back_whole),
         cmocka_unit_test(digests_match_the_published_values),
         cmocka_unit_test(metrics_are_prometheus_text),
