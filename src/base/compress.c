@@ -14,6 +14,7 @@
 #define FIRST_GUESS_BYTES 4096
 #define TUNING_WORTHY_BYTES 32768
 #define INPUTS_PER_TRIAL 64
+#define INPUTS_PER_RETRIAL 512 /* of a setting that still gives its ratio */
 #define FIRST_TRIAL 2
 #define TUNING_DRIFT 1.1 /* a ratio this much off shows that the inputs have changed */
 
@@ -326,7 +327,8 @@ int zstd_compress_tuned(struct zstd_tuning *tuning, struct slice input, struct b
     if (input.size < TUNING_WORTHY_BYTES)
         return codec_compress(CODEC_ZSTD, CODEC_DEFAULT_LEVEL, input, out, err);
     size_t start = out->size;
-    bool is_trial = ++tuning->inputs % INPUTS_PER_TRIAL == FIRST_TRIAL;
+    bool is_trial =
+        ++tuning->inputs % (tuning->setting ? INPUTS_PER_RETRIAL : INPUTS_PER_TRIAL) == FIRST_TRIAL;
     if (tuning->setting && !is_trial &&
         pack_zstd_with(zstd_settings[tuning->setting], input, out)) {
         double ratio = (double)(out->size - start) / (double)input.size;
