@@ -86,6 +86,7 @@ static int begin_transaction(struct writer *writer, const struct request *reques
     if (!writer->submission)
         return -1;
     holders_begin(&writer->holders, writer->node.number, writer->node.name, (pid_t)author.pid);
+    writer->holders.opener_had_one_thread = writer->node.is_provisional; /* given only to shells */
     writer->entry = (struct open_writer){.node = &writer->node,
                                          .name = writer->name,
                                          .opener = writer->holders.opener,

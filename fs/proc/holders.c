@@ -241,12 +241,19 @@ static struct survey ask(const struct holders *holders, struct flusher flusher, 
     return answered;
 }
 
+/* Whether it has started no process or thread since it opened the file. */
+static bool is_childless_opener(const struct holders *holders, struct flusher flusher)
+{
+    return flusher.process == holders->opener && !holders->writers.pids.count &&
+           holders->last_pid_at_open && holders->last_pid_at_open == pid_last();
+}
+
 /* Whether no process but the flusher can have the file. Does not block. */
 static bool is_alone(const struct holders *holders, struct flusher flusher)
 {
     if (flusher.process != holders->opener || holders->writers.pids.count)
         return false;
-    if (holders->last_pid_at_open && holders->last_pid_at_open == pid_last())
+    if (is_childless_opener(holders, flusher))
         return true;
     if (census_update(holders->file.inode, flusher.process) != CENSUS_COMPLETE)
         return false;
@@ -262,11 +269,13 @@ int holders_after_flush(struct holders *holders, struct flusher flusher, const a
     if (holders->hidden || !flusher.thread)
         return 0;
     bool runs = flusher.phase == PROCESS_RUNNING;
-    struct survey survey = {.own = runs ? process_holds(flusher.thread, &holders->file)
-                                        : HOLDING_UNKNOWN};
+    bool rests = runs && holders->opener_had_one_thread && is_childless_opener(holders, flusher);
+    struct survey survey = {.own = rests  ? process_at_rest_holds(flusher.process, &holders->file)
+                                   : runs ? process_holds(flusher.thread, &holders->file)
+                                          : HOLDING_UNKNOWN};
     survey.answer = survey.own;
     /* A shell's own `echo` needs no helper. */
-    if (survey.own != HOLDING_YES && !(runs && is_alone(holders, flusher))) {
+    if (survey.own != HOLDING_YES && !rests && !(runs && is_alone(holders, flusher))) {
         holders->was_surveyed = true;
         survey = ask(holders, flusher, survey.own, waiting);
     }

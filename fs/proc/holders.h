@@ -15,8 +15,9 @@ struct holders {
     struct lineage lineage;  /* of those that may have inherited it */
     struct pid_list writers; /* other than the opener, until they are seen to have closed */
     pid_t last_writing_thread;
-    bool was_surveyed; /* by a helper thread, which may still be at it */
-    bool hidden;       /* the opener or a writer cannot be seen in /proc */
+    bool opener_had_one_thread; /* false if that is not known */
+    bool was_surveyed;          /* by a helper thread, which may still be at it */
+    bool hidden;                /* the opener or a writer cannot be seen in /proc */
 };
 
 void holders_begin(struct holders *holders, uint64_t inode, const char *name, pid_t opener);

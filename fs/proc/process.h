@@ -77,6 +77,8 @@ struct held_file {
 
 /* Whether it has a descriptor of the file. Does not block on a running thread that we hold up. */
 enum holding process_holds(pid_t thread, const struct held_file *file);
+/* The same, and quicker if asked again and again, for a process none of whose threads can run. */
+enum holding process_at_rest_holds(pid_t process, const struct held_file *file);
 
 struct inode_list {
     VECTOR(uint64_t) inodes;

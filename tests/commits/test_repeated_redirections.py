@@ -71,3 +71,17 @@ def test_shells_that_loop_side_by_side_never_share_a_transaction(lake):
     shell(f"for w in 1 2 3 4; do for i in {{0..99}}; do {step}; done & done; wait", table)
     assert {line["rows"] for line in results(table)[-50:]} == {2}
     assert sorted(ids(table)) == [0, *(w * 1000 + i for w in (1, 2, 3, 4) for i in range(200))]
+
+
+@pytest.mark.parametrize("holder", [0, 2, 7, 11, 255])
+def test_a_copy_of_the_descriptor_is_seen_after_many_alike_redirections(lake, holder):
+    """With 0 closed, the shell has as many descriptors as in the redirections before."""
+    table = make_orders(lake, "journal")
+    alike = f"for i in 1 2 3 4; do echo $((w + i)),eu > commit/append; {PAUSE}; done"
+    held = (
+        f"exec 3> commit/append; echo $((w + 5)),eu >&3; exec 0<&-; exec {holder}>&3 3>&-; "
+        f"echo $((w + 6)),eu >&{holder}; exec {holder}>&-; exec 0< /dev/null 2> /dev/null"
+    )
+    shell(f"set -e; for w in 0 6 12 18 24; do {alike}; {held}; done", table)
+    assert ids(table) == list(range(31))
+    assert [line["rows"] for line in results(table)[-25:]] == [1, 1, 1, 1, 2] * 5

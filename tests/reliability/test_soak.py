@@ -36,7 +36,9 @@ KEPT_OPEN = 6  # from the first commit on: the journal's, and three in /proc
 def kept_link(path):
     """Its name, if it is one of the last writer's links that the daemon holds."""
     with contextlib.suppress(FileNotFoundError):
-        found = re.fullmatch(r"/proc/\d+/(exe|fd/(0|1|2|10))( \(deleted\))?", os.readlink(path))
+        found = re.fullmatch(
+            r"/proc/\d+/(exe|fd/(0|1|2|10|11|255))( \(deleted\))?", os.readlink(path)
+        )
         return found and found[1]
 
 
