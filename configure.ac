@@ -21,10 +21,11 @@ PKG_CHECK_MODULES([CORE], [libcjson uuid libcurl >= 7.75 libcrypto sqlite3 expat
                            libdeflate zlib libzstd liblz4 libbrotlidec libbrotlienc libxxhash])
 AC_CHECK_LIB([snappy], [snappy_compress], [CORE_LIBS="$CORE_LIBS -lsnappy"],
              [AC_MSG_ERROR([libsnappy was not found])])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_ARG_WITH([libpq], [AS_HELP_STRING([--without-libpq], [leave out the SQL catalog on PostgreSQL])])
 AS_IF([test "$with_libpq" != no],
   [PKG_CHECK_MODULES([LIBPQ], [libpq],
-     [CORE_CFLAGS="$CORE_CFLAGS -DHAVE_LIBPQ $LIBPQ_CFLAGS" CORE_LIBS="$CORE_LIBS $LIBPQ_LIBS"],
+     [CORE_CFLAGS="$CORE_CFLAGS -DHAVE_LIBPQ $LIBPQ_CFLAGS"],
      [AC_MSG_WARN([libpq was not found, so PostgreSQL catalogs cannot be mounted])])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

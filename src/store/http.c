@@ -1,7 +1,6 @@
 #include "store/http.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "base/lock.h"
+#include "store/libcurl.h"
 #include "store/sigv4.h"
 
 #define DEFAULT_STALL_MS 30000
@@ -30,8 +30,8 @@ static size_t idle_count;
 
 static void session_free(struct session *session)
 {
-    curl_easy_cleanup(session->easy);
-    curl_multi_cleanup(session->multi);
+    libcurl.curl_easy_cleanup(session->easy);
+    libcurl.curl_multi_cleanup(session->multi);
     free(session);
 }
 
@@ -50,20 +50,13 @@ static struct session *session_reuse(const char *server)
     return NULL;
 }
 
-static void start_libcurl(void)
-{
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
 static struct session *session_take(const char *server, struct error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_libcurl);
     struct session *session = session_reuse(server);
     if (!session) {
         session = NEW(struct session);
-        session->multi = curl_multi_init();
-        session->easy = curl_easy_init();
+        session->multi = libcurl.curl_multi_init();
+        session->easy = libcurl.curl_easy_init();
     }
     if (!session->multi || !session->easy) {
         session_free(session);
@@ -85,7 +78,7 @@ static bool session_keep(struct session *session)
 
 static void session_give_back(struct session *session)
 {
-    curl_easy_reset(session->easy);
+    libcurl.curl_easy_reset(session->easy);
     if (!session_keep(session))
         session_free(session);
 }
@@ -104,7 +97,7 @@ struct transfer {
 
 static void transfer_free(struct transfer *transfer)
 {
-    curl_slist_free_all(transfer->headers);
+    libcurl.curl_slist_free_all(transfer->headers);
 }
 
 static size_t send_body(char *out, size_t size, size_t count, void *context)
@@ -175,7 +168,7 @@ static int prepare_headers(struct transfer *transfer, const struct http_url *url
         if (strpbrk(header, "\r\n"))
             return error_set(err, EINVAL, "the %.*s header for %s has a line break in it",
                              (int)strcspn(header, ":\r\n"), header, transfer->server);
-        struct curl_slist *longer = curl_slist_append(transfer->headers, header);
+        struct curl_slist *longer = libcurl.curl_slist_append(transfer->headers, header);
         if (!longer)
             return error_set(err, EIO, "libcurl is out of memory");
         transfer->headers = longer;
@@ -186,49 +179,49 @@ static int prepare_headers(struct transfer *transfer, const struct http_url *url
 static void set_method(CURL *easy, struct transfer *transfer)
 {
     const struct http_request *request = transfer->request;
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+    libcurl.curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
     if (text_equal(request->method, "HEAD"))
-        curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+        libcurl.curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     if (!request->body.size && !text_equal(request->method, "PUT") &&
         !text_equal(request->method, "POST"))
         return;
-    curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
-    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.size);
-    curl_easy_setopt(easy, CURLOPT_READFUNCTION, send_body);
-    curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, rewind_body);
-    curl_easy_setopt(easy, CURLOPT_SEEKDATA, transfer);
+    libcurl.curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+    libcurl.curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->body.size);
+    libcurl.curl_easy_setopt(easy, CURLOPT_READFUNCTION, send_body);
+    libcurl.curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
+    libcurl.curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, rewind_body);
+    libcurl.curl_easy_setopt(easy, CURLOPT_SEEKDATA, transfer);
 }
 
 static void set_options(CURL *easy, struct transfer *transfer)
 {
     const struct http_request *request = transfer->request;
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "bergfs/" PACKAGE_VERSION);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
-    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, receive_header);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    libcurl.curl_easy_setopt(easy, CURLOPT_URL, request->url);
+    libcurl.curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    libcurl.curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    libcurl.curl_easy_setopt(easy, CURLOPT_USERAGENT, "bergfs/" PACKAGE_VERSION);
+    libcurl.curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+    libcurl.curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    libcurl.curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    libcurl.curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
+    libcurl.curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->detail);
+    libcurl.curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    libcurl.curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, receive_header);
+    libcurl.curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    libcurl.curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive_body);
+    libcurl.curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     if (request->ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        libcurl.curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+        libcurl.curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
     if (request->direct || request->proxy)
-        curl_easy_setopt(easy, CURLOPT_PROXY, request->direct ? "" : request->proxy);
+        libcurl.curl_easy_setopt(easy, CURLOPT_PROXY, request->direct ? "" : request->proxy);
     set_method(easy, transfer);
 }
 
 static int explain(struct transfer *transfer, CURLcode code, struct error *err)
 {
-    const char *detail = *transfer->detail ? transfer->detail : curl_easy_strerror(code);
+    const char *detail = *transfer->detail ? transfer->detail : libcurl.curl_easy_strerror(code);
     bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     transfer->response->hopeless = transfer->too_large || untrusted ||
                                    code == CURLE_URL_MALFORMAT ||
@@ -248,7 +241,7 @@ static int explain(struct transfer *transfer, CURLcode code, struct error *err)
 static bool has_sent(const struct session *session, const struct transfer *transfer)
 {
     long request_bytes = 0;
-    curl_easy_getinfo(session->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
+    libcurl.curl_easy_getinfo(session->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
     return request_bytes || transfer->sent || transfer->response->resent;
 }
 
@@ -273,7 +266,7 @@ static int check_silence(const struct session *session, struct transfer *transfe
 static void *dispose_of_session(void *context)
 {
     struct session *session = context;
-    curl_multi_remove_handle(session->multi, session->easy);
+    libcurl.curl_multi_remove_handle(session->multi, session->easy);
     session_free(session);
     return NULL;
 }
@@ -281,8 +274,8 @@ static void *dispose_of_session(void *context)
 /* Ending a request may wait for a resolver that hangs, so a thread of its own does that. */
 static bool abandon(struct session *session)
 {
-    curl_easy_setopt(session->easy, CURLOPT_ERRORBUFFER, NULL);
-    curl_easy_setopt(session->easy, CURLOPT_HTTPHEADER, NULL);
+    libcurl.curl_easy_setopt(session->easy, CURLOPT_ERRORBUFFER, NULL);
+    libcurl.curl_easy_setopt(session->easy, CURLOPT_HTTPHEADER, NULL);
     return thread_start(NULL, dispose_of_session, session);
 }
 
@@ -291,8 +284,8 @@ static int run(struct session *session, struct transfer *transfer, struct error 
     int64_t moved_at = clock_monotonic_ms();
     size_t moved = 0;
     for (int running = 1, left;;) {
-        CURLMcode code = curl_multi_perform(session->multi, &running);
-        const CURLMsg *done = curl_multi_info_read(session->multi, &left);
+        CURLMcode code = libcurl.curl_multi_perform(session->multi, &running);
+        const CURLMsg *done = libcurl.curl_multi_info_read(session->multi, &left);
         transfer->finished = done != NULL;
         if (done)
             return done->data.result ? explain(transfer, done->data.result, err) : 0;
@@ -304,9 +297,9 @@ static int run(struct session *session, struct transfer *transfer, struct error 
             return -1;
         }
         if (!code)
-            code = curl_multi_poll(session->multi, NULL, 0, CANCEL_POLL_MS, NULL);
+            code = libcurl.curl_multi_poll(session->multi, NULL, 0, CANCEL_POLL_MS, NULL);
         if (code)
-            return error_set(err, EIO, "libcurl: %s", curl_multi_strerror(code));
+            return error_set(err, EIO, "libcurl: %s", libcurl.curl_multi_strerror(code));
         if (cancel_check(err) < 0)
             return -1;
     }
@@ -318,6 +311,8 @@ int http_send(const struct http_request *request, struct http_response *response
     response->hopeless = true;
     if (!http_url_split(request->url, &url))
         return error_set(err, EINVAL, "a URL must start with http:// or https:// and a host");
+    if (libcurl_load(err) < 0)
+        return -1;
     AUTO(free)
     char *server = mem_printf("%.*s://%.*s", SLICE_ARGS(url.scheme), SLICE_ARGS(url.host));
     SCOPED(transfer_free)
@@ -333,17 +328,17 @@ int http_send(const struct http_request *request, struct http_response *response
     if (!session)
         return -1;
     set_options(session->easy, &transfer);
-    if (curl_multi_add_handle(session->multi, session->easy))
+    if (libcurl.curl_multi_add_handle(session->multi, session->easy))
         return error_set(err, EIO, "libcurl could not start a request");
 
     response->hopeless = false;
     int result = run(session, &transfer, err);
-    curl_easy_getinfo(session->easy, CURLINFO_RESPONSE_CODE, &response->status);
+    libcurl.curl_easy_getinfo(session->easy, CURLINFO_RESPONSE_CODE, &response->status);
     response->maybe_sent = has_sent(session, &transfer);
     if (!transfer.finished && !response->maybe_sent && abandon(session))
         session = NULL;
     else
-        curl_multi_remove_handle(session->multi, session->easy);
+        libcurl.curl_multi_remove_handle(session->multi, session->easy);
     return result;
 }
 

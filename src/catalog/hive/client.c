@@ -1,11 +1,10 @@
 #include "catalog/hive/client.h"
 
-#include <curl/curl.h>
-
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "catalog/socket_wait.h"
+#include "store/libcurl.h"
 
 #define ATTEMPTS 3
 #define MOST_IDLE 4
@@ -21,7 +20,7 @@ struct hive_connection {
 
 static void connection_free(struct hive_connection *connection)
 {
-    curl_easy_cleanup(connection->curl);
+    libcurl.curl_easy_cleanup(connection->curl);
     free(connection);
 }
 DEFINE_AUTO(connection_free)
@@ -61,7 +60,7 @@ static int wait_for(struct hive_connection *connection, CURLcode code, short eve
 static int send_all(struct hive_connection *connection, struct slice bytes, struct error *err)
 {
     for (size_t sent = 0; bytes.size; bytes = slice_after(bytes, sent)) {
-        CURLcode code = curl_easy_send(connection->curl, bytes.data, bytes.size, &sent);
+        CURLcode code = libcurl.curl_easy_send(connection->curl, bytes.data, bytes.size, &sent);
         if (code != CURLE_OK && wait_for(connection, code, POLLOUT, err) < 0)
             return -1;
     }
@@ -75,8 +74,8 @@ static int receive(void *context, void *out, size_t size, struct error *err)
     for (char *at = out; size;) {
         if (!unread->size) {
             unread->data = connection->received;
-            CURLcode code = curl_easy_recv(connection->curl, connection->received,
-                                           sizeof connection->received, &unread->size);
+            CURLcode code = libcurl.curl_easy_recv(connection->curl, connection->received,
+                                                   sizeof connection->received, &unread->size);
             if (!unread->size && wait_for(connection, code, POLLIN, err) < 0)
                 return -1;
         }
@@ -111,24 +110,26 @@ static int stop_if_cancelled(void *context, curl_off_t a, curl_off_t b, curl_off
 
 static struct hive_connection *connect_to(const char *server, struct error *err)
 {
+    if (libcurl_load(err) < 0)
+        return NULL;
     AUTO(connection_free) struct hive_connection *connection = NEW(struct hive_connection);
     AUTO(free) char *url = mem_printf("http://%s", server);
-    CURL *curl = connection->curl = curl_easy_init();
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_PATIENCE_MS);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_cancelled);
-    CURLcode code = curl_easy_perform(curl);
+    CURL *curl = connection->curl = libcurl.curl_easy_init();
+    libcurl.curl_easy_setopt(curl, CURLOPT_URL, url);
+    libcurl.curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    libcurl.curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    libcurl.curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl.curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    libcurl.curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_PATIENCE_MS);
+    libcurl.curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    libcurl.curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_cancelled);
+    CURLcode code = libcurl.curl_easy_perform(curl);
     if (code == CURLE_OK)
-        code = curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connection->fd);
+        code = libcurl.curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connection->fd);
     if (code == CURLE_OK)
         return TAKE(connection);
     if (cancel_check(err) == 0)
-        error_fill(err, EIO, "cannot reach %s: %s", server, curl_easy_strerror(code));
+        error_fill(err, EIO, "cannot reach %s: %s", server, libcurl.curl_easy_strerror(code));
     return NULL;
 }
 

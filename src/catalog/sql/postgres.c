@@ -6,12 +6,30 @@
 #include <libpq-fe.h>
 
 #include "base/clock.h"
+#include "base/library.h"
 #include "catalog/socket_wait.h"
 
 #define TEXT_OID 25
 #define HAS_TYPE_COLUMN                                                                            \
     "SELECT 1 FROM pg_attribute WHERE attrelid = 'iceberg_tables'::regclass AND attname = "        \
     "'iceberg_type'"
+
+// clang-format off
+#define LIBPQ_FUNCTIONS(EACH) \
+    EACH(PQclear) EACH(PQcmdTuples) EACH(PQconnectPoll) \
+    EACH(PQconnectStartParams) EACH(PQconnectionNeedsPassword) EACH(PQconnectionUsedPassword) \
+    EACH(PQconninfoFree) EACH(PQconninfoParse) EACH(PQconsumeInput) \
+    EACH(PQerrorMessage) EACH(PQfinish) EACH(PQgetResult) \
+    EACH(PQgetvalue) EACH(PQisBusy) EACH(PQnfields) \
+    EACH(PQntuples) EACH(PQresultErrorField) EACH(PQresultErrorMessage) \
+    EACH(PQresultStatus) EACH(PQsendQueryParams) EACH(PQsetNoticeProcessor) \
+    EACH(PQsocket) EACH(PQstatus) EACH(PQtransactionStatus)
+// clang-format on
+
+/* Loaded by parse_uri, with which all work begins. */
+static struct {
+    LIBPQ_FUNCTIONS(LIBRARY_POINTER)
+} libpq;
 
 struct postgres_connection {
     struct connection connection;
@@ -20,15 +38,28 @@ struct postgres_connection {
     bool has_type_column;
 };
 
-DEFINE_AUTO(PQconninfoFree)
-DEFINE_AUTO(PQclear)
+static void conninfo_free(PQconninfoOption *options)
+{
+    libpq.PQconninfoFree(options);
+}
+DEFINE_AUTO(conninfo_free)
+
+static void result_free(PGresult *result)
+{
+    libpq.PQclear(result);
+}
+DEFINE_AUTO(result_free)
 
 /* libpq's own complaint would repeat the URI, with its password. */
 static PQconninfoOption *parse_uri(const char *uri, struct error *err)
 {
+    static const char *const names[] = {LIBPQ_FUNCTIONS(LIBRARY_NAME) NULL};
+    static struct library library = {.file = "libpq.so.5", .names = names, .functions = &libpq};
+    if (library_load(&library, err) < 0)
+        return NULL;
     const char *rest = text_starts_with(uri, "postgres") ? strstr(uri, "://") : NULL;
     AUTO(free) char *without_driver = rest ? mem_printf("postgresql%s", rest) : NULL;
-    PQconninfoOption *options = rest ? PQconninfoParse(without_driver, NULL) : NULL;
+    PQconninfoOption *options = rest ? libpq.PQconninfoParse(without_driver, NULL) : NULL;
     if (!options)
         error_fill(err, EINVAL,
                    "a PostgreSQL URI has the form postgresql://user@host:port/database, with only "
@@ -47,7 +78,7 @@ static const char *option_of(const PQconninfoOption *options, const char *keywor
 
 char *postgres_identity(const char *uri, struct error *err)
 {
-    AUTO(PQconninfoFree) PQconninfoOption *options = parse_uri(uri, err);
+    AUTO(conninfo_free) PQconninfoOption *options = parse_uri(uri, err);
     return options ? mem_printf("postgresql://%s@%s:%s/%s", option_of(options, "user", ""),
                                 option_of(options, "host", ""), option_of(options, "port", "5432"),
                                 option_of(options, "dbname", ""))
@@ -71,7 +102,7 @@ static int hang_up(struct postgres_connection *postgres, int code, const char *w
          : waited.code == EINTR ? EINTR
                                 : EIO,
          words ? words : waited.message, err);
-    PQfinish(TAKE(postgres->handle));
+    libpq.PQfinish(TAKE(postgres->handle));
     return -1;
 }
 
@@ -84,22 +115,23 @@ static int connect_to_server(struct postgres_connection *postgres, struct error 
 {
     int64_t deadline_ms = clock_monotonic_ms() + CONNECT_PATIENCE_MS;
     PGconn *handle = postgres->handle =
-        PQconnectStartParams((const char *const *)postgres->keywords.items,
-                             (const char *const *)postgres->values.items, 0);
+        libpq.PQconnectStartParams((const char *const *)postgres->keywords.items,
+                                   (const char *const *)postgres->values.items, 0);
     PostgresPollingStatusType state =
-        PQstatus(handle) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-    for (; state != PGRES_POLLING_OK; state = PQconnectPoll(handle)) {
+        libpq.PQstatus(handle) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    for (; state != PGRES_POLLING_OK; state = libpq.PQconnectPoll(handle)) {
         if (state == PGRES_POLLING_FAILED)
             return hang_up(postgres,
-                           PQconnectionUsedPassword(handle) || PQconnectionNeedsPassword(handle)
+                           libpq.PQconnectionUsedPassword(handle) ||
+                                   libpq.PQconnectionNeedsPassword(handle)
                                ? EACCES
                                : EIO,
-                           PQerrorMessage(handle), err);
-        if (socket_wait(PQsocket(handle), state == PGRES_POLLING_READING ? POLLIN : POLLOUT,
+                           libpq.PQerrorMessage(handle), err);
+        if (socket_wait(libpq.PQsocket(handle), state == PGRES_POLLING_READING ? POLLIN : POLLOUT,
                         deadline_ms, err) < 0)
             return hang_up(postgres, 0, NULL, err);
     }
-    PQsetNoticeProcessor(handle, ignore_notice, NULL);
+    libpq.PQsetNoticeProcessor(handle, ignore_notice, NULL);
     return 0;
 }
 
@@ -123,20 +155,21 @@ static int code_of_state(const char *state)
 static PGresult *receive(struct postgres_connection *postgres, struct error *err)
 {
     int64_t deadline_ms = clock_monotonic_ms() + ANSWER_PATIENCE_MS;
-    AUTO(PQclear) PGresult *first = NULL;
+    AUTO(result_free) PGresult *first = NULL;
     for (;;) {
-        while (PQisBusy(postgres->handle)) {
-            bool is_ready = socket_wait(PQsocket(postgres->handle), POLLIN, deadline_ms, err) == 0;
-            if (!is_ready || !PQconsumeInput(postgres->handle)) {
-                hang_up(postgres, ECONNRESET, is_ready ? PQerrorMessage(postgres->handle) : NULL,
-                        err);
+        while (libpq.PQisBusy(postgres->handle)) {
+            bool is_ready =
+                socket_wait(libpq.PQsocket(postgres->handle), POLLIN, deadline_ms, err) == 0;
+            if (!is_ready || !libpq.PQconsumeInput(postgres->handle)) {
+                hang_up(postgres, ECONNRESET,
+                        is_ready ? libpq.PQerrorMessage(postgres->handle) : NULL, err);
                 return NULL;
             }
         }
-        PGresult *result = PQgetResult(postgres->handle);
+        PGresult *result = libpq.PQgetResult(postgres->handle);
         if (!result)
             return TAKE(first);
-        PQclear(first);
+        libpq.PQclear(first);
         first = result;
     }
 }
@@ -150,20 +183,22 @@ static int run_sql(struct postgres_connection *postgres, const char *sql, const 
         *mark = '$';
     if (!postgres->handle && connect_to_server(postgres, err) < 0)
         return -1;
-    if (!PQsendQueryParams(postgres->handle, text, count, types, values, NULL, NULL, 0))
-        return hang_up(postgres, ECONNRESET, PQerrorMessage(postgres->handle), err);
-    AUTO(PQclear) PGresult *result = receive(postgres, err);
+    if (!libpq.PQsendQueryParams(postgres->handle, text, count, types, values, NULL, NULL, 0))
+        return hang_up(postgres, ECONNRESET, libpq.PQerrorMessage(postgres->handle), err);
+    AUTO(result_free) PGresult *result = receive(postgres, err);
     if (!result)
         return -1;
-    if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK) {
-        int code = code_of_state(PQresultErrorField(result, PG_DIAG_SQLSTATE));
-        return (code == ECONNRESET ? hang_up(postgres, code, PQresultErrorMessage(result), err)
-                                   : fail(postgres, code, PQresultErrorMessage(result), err));
+    if (libpq.PQresultStatus(result) != PGRES_COMMAND_OK &&
+        libpq.PQresultStatus(result) != PGRES_TUPLES_OK) {
+        int code = code_of_state(libpq.PQresultErrorField(result, PG_DIAG_SQLSTATE));
+        return (code == ECONNRESET
+                    ? hang_up(postgres, code, libpq.PQresultErrorMessage(result), err)
+                    : fail(postgres, code, libpq.PQresultErrorMessage(result), err));
     }
-    for (int row = 0; row < PQntuples(result); row++)
-        for (int column = 0; column < PQnfields(result); column++)
-            strings_add(cells, PQgetvalue(result, row, column));
-    return (int)strtol(PQcmdTuples(result), NULL, 10);
+    for (int row = 0; row < libpq.PQntuples(result); row++)
+        for (int column = 0; column < libpq.PQnfields(result); column++)
+            strings_add(cells, libpq.PQgetvalue(result, row, column));
+    return (int)strtol(libpq.PQcmdTuples(result), NULL, 10);
 }
 
 static int postgres_run(struct connection *connection, const struct statement *statement,
@@ -192,13 +227,14 @@ static int postgres_run(struct connection *connection, const struct statement *s
 static bool postgres_in_transaction(struct connection *connection)
 {
     PGconn *handle = ((struct postgres_connection *)connection)->handle;
-    return handle && PQtransactionStatus(handle) != PQTRANS_IDLE;
+    return handle && libpq.PQtransactionStatus(handle) != PQTRANS_IDLE;
 }
 
 static void postgres_close(struct connection *connection)
 {
     struct postgres_connection *postgres = (struct postgres_connection *)connection;
-    PQfinish(postgres->handle);
+    if (postgres->handle)
+        libpq.PQfinish(postgres->handle);
     strings_free(&postgres->keywords);
     strings_free(&postgres->values);
     free(connection->name);
@@ -209,7 +245,7 @@ DEFINE_AUTO(postgres_close)
 /* Of two values for one keyword, libpq takes the later. */
 static int add_options(struct postgres_connection *postgres, const char *uri, struct error *err)
 {
-    AUTO(PQconninfoFree) PQconninfoOption *options = parse_uri(uri, err);
+    AUTO(conninfo_free) PQconninfoOption *options = parse_uri(uri, err);
     for (const PQconninfoOption *option = options; option && option->keyword; option++) {
         if (option->val) {
             strings_add(&postgres->keywords, option->keyword);

@@ -1,11 +1,11 @@
 /* Azure's Shared Key signature. */
-#include <curl/curl.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
 #include "base/digest.h"
 #include "store/azure/azure.h"
 #include "store/base64.h"
+#include "store/libcurl.h"
 
 static void add_standard_headers(struct buffer *text, const struct remote_attempt *attempt)
 {
@@ -38,6 +38,8 @@ static void add_own_headers(struct buffer *text, const struct strings *headers)
 
 static void add_query(struct buffer *text, struct slice query)
 {
+    if (libcurl_load(&(struct error){0}) < 0)
+        return; /* sending the request fails too, and says why */
     AUTO(free) char *whole = mem_printf("%.*s", SLICE_ARGS(query));
     SCOPED(strings_free) struct strings pairs = {0};
     strings_split(&pairs, whole, '&');
@@ -45,9 +47,9 @@ static void add_query(struct buffer *text, struct slice query)
     for (size_t i = 0; i < pairs.count; i++) {
         const char *pair = pairs.items[i];
         int name = (int)strcspn(pair, "=");
-        char *value = curl_easy_unescape(NULL, pair + name + (pair[name] == '='), 0, NULL);
+        char *value = libcurl.curl_easy_unescape(NULL, pair + name + (pair[name] == '='), 0, NULL);
         buffer_printf(text, "\n%.*s:%s", name, pair, value ? value : "");
-        curl_free(value);
+        libcurl.curl_free(value);
     }
 }
 
