@@ -54,10 +54,10 @@ int metadata_file_fetch(struct store *store, const char *path, struct buffer *te
     return store_get(store, path, LIMIT_METADATA_BYTES, text, err);
 }
 
-const struct metadata *metadata_file_parse(const char *path, struct slice text,
+const struct metadata *metadata_file_parse(const char *path, struct shared_text *text,
                                            const struct metadata *earlier, struct error *err)
 {
-    const struct metadata *metadata = metadata_parse_after(text, earlier, err);
+    const struct metadata *metadata = metadata_parse_shared(text, earlier, err);
     if (!metadata)
         error_prepend(err, "%s", path);
     return metadata;

@@ -30,8 +30,8 @@ char *metadata_file_table_root(const char *file);
 /* Never from the cache, since a name may be used again. Errors name the path. */
 int metadata_file_fetch(struct store *store, const char *path, struct buffer *text,
                         struct error *err);
-/* As metadata_parse_after. */
-const struct metadata *metadata_file_parse(const char *path, struct slice text,
+/* As metadata_parse_shared. */
+const struct metadata *metadata_file_parse(const char *path, struct shared_text *text,
                                            const struct metadata *earlier, struct error *err);
 /* The spelling that the table's properties ask for, and the bytes to store under it. */
 enum metadata_spelling metadata_file_spelling(const struct metadata *metadata);

@@ -92,9 +92,13 @@ size_t metadata_bytes(const struct metadata *metadata)
         bytes += metadata->schemas.items[i]->arena.bytes;
     for (size_t i = 0; i < metadata->specs.count; i++)
         bytes += metadata->specs.items[i]->arena.bytes;
-    for (size_t i = 0; i < metadata->snapshots.count; i++)
-        bytes += 2 * sizeof(struct snapshot) + metadata->snapshots.items[i]->text.size;
-    return bytes;
+    const struct shared_text *source = NULL; /* there is one at most */
+    for (size_t i = 0; i < metadata->snapshots.count; i++) {
+        const struct snapshot *snapshot = metadata->snapshots.items[i];
+        bytes += 2 * sizeof(struct snapshot) + (snapshot->source ? 0 : snapshot->text.size);
+        source = snapshot->source ? snapshot->source : source;
+    }
+    return bytes + (source ? source->bytes.capacity : 0);
 }
 
 size_t metadata_snapshot_rank(const struct metadata *metadata, snapshot_id id)

@@ -73,6 +73,9 @@ const struct metadata *metadata_parse(struct buffer *text, struct error *err);
  */
 const struct metadata *metadata_parse_after(struct slice text, const struct metadata *earlier,
                                             struct error *err);
+/* The same of text that a long history may keep, to spare a copy. */
+const struct metadata *metadata_parse_shared(struct shared_text *text,
+                                             const struct metadata *earlier, struct error *err);
 const struct metadata *metadata_ref(const struct metadata *metadata);
 void metadata_unref(const struct metadata *metadata);
 DEFINE_AUTO(metadata_unref)

@@ -4,20 +4,26 @@
  */
 #include "base/compress.h"
 #include "base/limits.h"
+#include "base/pool.h"
 #include "model/metadata_internal.h"
+#include "model/snapshot_order.h"
 #include "model/snapshot_runs.h"
 
 struct parser {
     struct metadata *metadata;
     struct json_scan scan;
-    struct buffer rest; /* an object of the members that are not scanned in place */
+    struct buffer rest;         /* an object of the members that are not scanned in place */
+    struct shared_text *source; /* of the scan, or NULL if that is only borrowed */
     const struct metadata *earlier;
     size_t earlier_next; /* the snapshot of `earlier` that is expected next */
     struct snapshot_runs runs;
+    struct task *ordering; /* of a long history, while the logs are scanned */
 };
 
 static void parser_free(struct parser *parser)
 {
+    if (parser->ordering)
+        task_finish(parser->ordering, &(struct error){0});
     metadata_unref(parser->metadata);
     json_scan_free(&parser->scan);
     buffer_free(&parser->rest);
@@ -49,17 +55,22 @@ static void resume_earlier_after(struct parser *parser, const struct snapshot *s
             break;
 }
 
-/* False unless a run that was read ahead starts here. */
+/*
+ * False unless a run that was read ahead starts here. Only runs point into the file's text: the few
+ * snapshots that a later version adds must not each keep a whole file.
+ */
 static bool take_run(struct parser *parser)
 {
     struct json_scan *scan = &parser->scan;
     if (!parser->earlier && !parser->metadata->snapshots.count)
-        parser->runs = snapshot_runs_read((struct slice){scan->at, (size_t)(scan->end - scan->at)});
-    const struct snapshot_run *run = snapshot_runs_find(&parser->runs, scan->at);
+        parser->runs = snapshot_runs_read((struct slice){scan->at, (size_t)(scan->end - scan->at)},
+                                          parser->source);
+    struct snapshot_run *run = snapshot_runs_find(&parser->runs, scan->at);
     if (!run)
         return false;
     for (size_t i = 0; i < run->snapshots.count; i++)
-        VECTOR_PUSH(&parser->metadata->snapshots, snapshot_ref(run->snapshots.items[i]));
+        VECTOR_PUSH(&parser->metadata->snapshots, run->snapshots.items[i]);
+    run->snapshots.count = 0;
     scan->at += run->text.size;
     scan->first = false;
     return true;
@@ -74,7 +85,7 @@ static int read_snapshot(struct parser *parser, struct error *err)
         return 0;
     const struct snapshot *snapshot = match_earlier_snapshot(parser);
     if (!snapshot) {
-        if (!(snapshot = snapshot_read(&parser->scan, err)))
+        if (!(snapshot = snapshot_read(&parser->scan, NULL, err)))
             return -1;
         resume_earlier_after(parser, snapshot);
     }
@@ -181,6 +192,8 @@ static int read_long_list(struct parser *parser, const struct long_list *list, s
     while ((more = json_scan_item(&parser->scan, err)) > 0)
         if (list->read_item(parser, err) < 0)
             return -1;
+    if (list->key == KEY_SNAPSHOTS && parser->runs.count)
+        parser->ordering = task_start(POOL_CPU, snapshots_put_in_order, parser->metadata);
     return more;
 }
 
@@ -215,58 +228,6 @@ static int scan_document(struct parser *parser, struct error *err)
             return -1;
     buffer_add_char(&parser->rest, '}');
     return more < 0 ? -1 : json_scan_end(&parser->scan, err);
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-    const struct snapshot *left = *(const struct snapshot *const *)a;
-    const struct snapshot *right = *(const struct snapshot *const *)b;
-    return (left->id > right->id) - (left->id < right->id);
-}
-
-static int compare_commit_order(const void *a, const void *b)
-{
-    const struct snapshot *left = *(const struct snapshot *const *)a;
-    const struct snapshot *right = *(const struct snapshot *const *)b;
-    if (left->sequence_number != right->sequence_number)
-        return left->sequence_number < right->sequence_number ? -1 : 1;
-    if (left->timestamp_ms != right->timestamp_ms)
-        return left->timestamp_ms < right->timestamp_ms ? -1 : 1;
-    return compare_ids(a, b);
-}
-
-/* Format v1 has no sequence numbers, and there a child may be stamped before its parent. */
-static bool may_follow(const struct snapshot *before, const struct snapshot *after)
-{
-    if (before->sequence_number != after->sequence_number)
-        return before->sequence_number < after->sequence_number;
-    return before->timestamp_ms <= after->timestamp_ms || after->parent_id == before->id;
-}
-
-/* Some writers keep snapshots in a hash map, and list them in its order. */
-static int index_snapshots(struct metadata *metadata, struct error *err)
-{
-    const struct snapshot **snapshots = metadata->snapshots.items;
-    size_t count = metadata->snapshots.count;
-    bool in_commit_order = true, in_id_order = true;
-    for (size_t i = 0; i < count; i++) {
-        VECTOR_PUSH(&metadata->snapshots_by_id, snapshots[i]);
-        metadata->last_sequence_number =
-            MAX(metadata->last_sequence_number, snapshots[i]->sequence_number);
-        in_commit_order &= i == 0 || may_follow(snapshots[i - 1], snapshots[i]);
-        in_id_order &= i == 0 || snapshots[i - 1]->id < snapshots[i]->id;
-    }
-    if (!in_commit_order)
-        qsort(snapshots, count, sizeof *snapshots, compare_commit_order);
-    if (in_id_order)
-        return 0;
-    const struct snapshot **by_id = metadata->snapshots_by_id.items;
-    qsort(by_id, count, sizeof *by_id, compare_ids);
-    for (size_t i = 1; i < count; i++)
-        if (by_id[i - 1]->id == by_id[i]->id)
-            return error_set(err, EINVAL, "two snapshots have the id %s",
-                             snapshot_id_text(by_id[i]->id).text);
-    return 0;
 }
 
 static bool has_key(const struct json *root, enum metadata_key key)
@@ -447,14 +408,28 @@ static int read_current_snapshot(struct metadata *metadata, const struct json *r
     return 0;
 }
 
-static int read_rest(struct metadata *metadata, struct slice text, struct error *err)
+static int index_snapshots(struct parser *parser, struct error *err)
 {
-    struct json *root = json_parse(text, err);
+    struct metadata *metadata = parser->metadata;
+    if ((parser->ordering ? task_finish(TAKE(parser->ordering), err)
+                          : snapshots_put_in_order(metadata, err)) < 0)
+        return -1;
+    size_t count = metadata->snapshots.count;
+    if (count)
+        metadata->last_sequence_number = MAX(metadata->last_sequence_number,
+                                             metadata->snapshots.items[count - 1]->sequence_number);
+    return 0;
+}
+
+static int read_rest(struct parser *parser, struct error *err)
+{
+    struct metadata *metadata = parser->metadata;
+    struct json *root = json_parse(buffer_slice(&parser->rest), err);
     metadata->other = root;
     if (!root)
         return error_wrap(err, "leaving the snapshots and the logs aside");
     if (read_format_version(metadata, root, err) < 0 || read_scalars(metadata, root, err) < 0 ||
-        index_snapshots(metadata, err) < 0 || read_schemas(metadata, root, err) < 0 ||
+        index_snapshots(parser, err) < 0 || read_schemas(metadata, root, err) < 0 ||
         read_specs(metadata, root, err) < 0 || read_properties(metadata, root, err) < 0 ||
         read_refs(metadata, root, err) < 0 || read_current_snapshot(metadata, root, err) < 0)
         return -1;
@@ -467,38 +442,52 @@ static int read_rest(struct metadata *metadata, struct slice text, struct error 
     return 0;
 }
 
-static const struct metadata *parse_plain(struct slice text, const struct metadata *earlier,
-                                          struct error *err)
+static const struct metadata *parse_plain(struct slice text, struct shared_text *source,
+                                          const struct metadata *earlier, struct error *err)
 {
     SCOPED(parser_free)
-    struct parser parser = {
-        .metadata = NEW(struct metadata), .scan = json_scan_begin(text), .earlier = earlier};
+    struct parser parser = {.metadata = NEW(struct metadata),
+                            .scan = json_scan_begin(text),
+                            .source = source,
+                            .earlier = earlier};
     parser.metadata->absent_keys = (1u << METADATA_KEY_COUNT) - 1;
     if (scan_document(&parser, err) < 0) {
         json_scan_locate(&parser.scan, err);
         return NULL;
     }
-    if (read_rest(parser.metadata, buffer_slice(&parser.rest), err) < 0)
+    if (read_rest(&parser, err) < 0)
         return NULL;
     struct slice *log = &parser.metadata->written_snapshot_log.text;
     log->data = arena_copy(&parser.metadata->arena, *log);
     return TAKE(parser.metadata);
 }
 
-const struct metadata *metadata_parse_after(struct slice text, const struct metadata *earlier,
-                                            struct error *err)
+static const struct metadata *parse(struct slice text, struct shared_text *source,
+                                    const struct metadata *earlier, struct error *err)
 {
     SCOPED(buffer_free) struct buffer inflated = {0};
     const struct metadata *metadata = NULL;
     if (!codec_is_gzip(text))
-        metadata = parse_plain(text, earlier, err);
+        metadata = parse_plain(text, source, earlier, err);
     else if (codec_decompress(CODEC_GZIP, text, LIMIT_METADATA_BYTES, &inflated, err) == 0)
-        metadata = parse_plain(buffer_slice(&inflated), earlier, err);
+        metadata = parse_plain(buffer_slice(&inflated), NULL, earlier, err);
     if (!metadata && (err->code == EINVAL || err->code == EIO)) {
         err->code = EIO;
         error_prepend(err, METADATA_DAMAGE);
     }
     return metadata;
+}
+
+const struct metadata *metadata_parse_after(struct slice text, const struct metadata *earlier,
+                                            struct error *err)
+{
+    return parse(text, NULL, earlier, err);
+}
+
+const struct metadata *metadata_parse_shared(struct shared_text *text,
+                                             const struct metadata *earlier, struct error *err)
+{
+    return parse(buffer_slice(&text->bytes), text, earlier, err);
 }
 
 const struct metadata *metadata_parse(struct buffer *text, struct error *err)

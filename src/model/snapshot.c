@@ -174,28 +174,31 @@ static snapshot_id find_replaced_id(const struct snapshot *snapshot)
     return id;
 }
 
-/* One allocation holds the snapshot, its text and its path, so that it pins no metadata file. */
+/* One allocation holds the snapshot, its path, and any copy of its text. */
 static const struct snapshot *build_snapshot(const struct reading *reading, struct slice text,
-                                             struct error *err)
+                                             struct shared_text *source, struct error *err)
 {
+    size_t copied = source ? 0 : text.size;
     AUTO(free)
-    struct snapshot *snapshot =
-        mem_alloc(sizeof *snapshot + text.size + reading->manifest_list.size);
+    struct snapshot *snapshot = mem_alloc(sizeof *snapshot + copied + reading->manifest_list.size);
     *snapshot = reading->fields;
-    char *own_text = memcpy(snapshot + 1, text.data, text.size);
-    snapshot->text = (struct slice){own_text, text.size};
+    char *own_text = memcpy(snapshot + 1, text.data, copied);
+    snapshot->text = source ? text : (struct slice){own_text, text.size};
     if (snapshot->summary_text.size)
-        snapshot->summary_text.data = own_text + (snapshot->summary_text.data - text.data);
+        snapshot->summary_text.data =
+            snapshot->text.data + (snapshot->summary_text.data - text.data);
     if (reading->manifest_list.size) {
-        if (unquote_path(reading->manifest_list, own_text + text.size, err) < 0)
+        if (unquote_path(reading->manifest_list, own_text + copied, err) < 0)
             return NULL;
-        snapshot->manifest_list = own_text + text.size;
+        snapshot->manifest_list = own_text + copied;
     }
     snapshot->replaced_id = find_replaced_id(snapshot);
+    snapshot->source = source ? shared_text_ref(source) : NULL;
     return TAKE(snapshot);
 }
 
-const struct snapshot *snapshot_read(struct json_scan *scan, struct error *err)
+const struct snapshot *snapshot_read(struct json_scan *scan, struct shared_text *source,
+                                     struct error *err)
 {
     if (json_scan_enter(scan, JSON_OBJECT, err) < 0)
         return NULL;
@@ -209,7 +212,7 @@ const struct snapshot *snapshot_read(struct json_scan *scan, struct error *err)
             return NULL;
     if (more < 0 || check_reading(&reading, err) < 0)
         return NULL;
-    return build_snapshot(&reading, (struct slice){start, (size_t)(scan->at - start)}, err);
+    return build_snapshot(&reading, (struct slice){start, (size_t)(scan->at - start)}, source, err);
 }
 
 const struct snapshot *snapshot_from_json(const struct json *json, struct error *err)
@@ -217,7 +220,7 @@ const struct snapshot *snapshot_from_json(const struct json *json, struct error 
     SCOPED(buffer_free) struct buffer text = {0};
     json_write(&text, json, JSON_COMPACT);
     SCOPED(json_scan_free) struct json_scan scan = json_scan_begin(buffer_slice(&text));
-    return snapshot_read(&scan, err);
+    return snapshot_read(&scan, NULL, err);
 }
 
 const struct snapshot *snapshot_ref(const struct snapshot *snapshot)
@@ -229,8 +232,10 @@ const struct snapshot *snapshot_ref(const struct snapshot *snapshot)
 
 void snapshot_unref(const struct snapshot *snapshot)
 {
-    if (snapshot && refcount_drop(&snapshot->refs))
-        free((void *)snapshot);
+    if (!snapshot || !refcount_drop(&snapshot->refs))
+        return;
+    shared_text_unref(snapshot->source);
+    free((void *)snapshot);
 }
 
 struct json *snapshot_to_json(const struct snapshot *snapshot)

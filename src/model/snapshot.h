@@ -2,6 +2,7 @@
 #ifndef BERGFS_MODEL_SNAPSHOT_H
 #define BERGFS_MODEL_SNAPSHOT_H
 
+#include "base/shared_text.h"
 #include "model/value.h"
 
 /* Wider than 64 bits, since both negative ids and ids above INT64_MAX are found in tables. */
@@ -35,14 +36,16 @@ struct snapshot {
     snapshot_id id, parent_id;
     snapshot_id replaced_id; /* SUMMARY_REPLACED, else the parent */
     int64_t sequence_number, timestamp_ms;
-    const char *manifest_list; /* as recorded; NULL where format v1 lists `manifests` instead */
-    struct slice text;         /* its JSON, as read or first written */
-    struct slice summary_text; /* the summary object inside `text`; may be empty */
+    const char *manifest_list;  /* as recorded; NULL where format v1 lists `manifests` instead */
+    struct slice text;          /* its JSON, as read or first written */
+    struct slice summary_text;  /* the summary object inside `text`; may be empty */
+    struct shared_text *source; /* that `text` lies in; NULL if it is the snapshot's own */
 };
 
 const struct snapshot *snapshot_from_json(const struct json *json, struct error *err);
-/* The next value of a scan. The snapshot has its own copy of the text. */
-const struct snapshot *snapshot_read(struct json_scan *scan, struct error *err);
+/* The next value of a scan. It keeps `source`, the scanned text; without one it makes a copy. */
+const struct snapshot *snapshot_read(struct json_scan *scan, struct shared_text *source,
+                                     struct error *err);
 const struct snapshot *snapshot_ref(const struct snapshot *snapshot);
 void snapshot_unref(const struct snapshot *snapshot);
 DEFINE_AUTO(snapshot_unref)

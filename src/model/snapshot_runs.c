@@ -19,7 +19,8 @@ static int read_run(void *context, size_t index, struct error *err)
     scan.at = memmem(rest.data, stretch_end - rest.data, runs->opening.data, runs->opening.size);
     mem_expect(2 * STRETCH_BYTES);
     struct snapshot_run run = {.text.data = scan.at};
-    for (const struct snapshot *snapshot; scan.at && (snapshot = snapshot_read(&scan, err));) {
+    for (const struct snapshot *snapshot;
+         scan.at && (snapshot = snapshot_read(&scan, runs->source, err));) {
         VECTOR_PUSH(&run.snapshots, snapshot);
         run.text.size = (size_t)(scan.at - run.text.data);
         if (scan.at >= stretch_end || json_scan_item(&scan, err) <= 0 || scan.at >= stretch_end)
@@ -29,7 +30,7 @@ static int read_run(void *context, size_t index, struct error *err)
     return 0;
 }
 
-struct snapshot_runs snapshot_runs_read(struct slice text)
+struct snapshot_runs snapshot_runs_read(struct slice text, struct shared_text *source)
 {
     if (text.size <= STRETCH_BYTES)
         return (struct snapshot_runs){0};
@@ -37,6 +38,7 @@ struct snapshot_runs snapshot_runs_read(struct slice text)
     if (!first_colon || *text.data != '{')
         return (struct snapshot_runs){0};
     struct snapshot_runs runs = {.text = text,
+                                 .source = source,
                                  .opening = {text.data, first_colon - text.data},
                                  .count = (text.size + STRETCH_BYTES - 1) / STRETCH_BYTES};
     runs.runs = mem_zalloc(runs.count, sizeof(*runs.runs));
@@ -44,10 +46,10 @@ struct snapshot_runs snapshot_runs_read(struct slice text)
     return runs;
 }
 
-const struct snapshot_run *snapshot_runs_find(const struct snapshot_runs *runs, const char *at)
+struct snapshot_run *snapshot_runs_find(const struct snapshot_runs *runs, const char *at)
 {
     size_t index = runs->count ? (size_t)(at - runs->text.data) / STRETCH_BYTES : 0;
-    const struct snapshot_run *run = index < runs->count ? &runs->runs[index] : NULL;
+    struct snapshot_run *run = index < runs->count ? &runs->runs[index] : NULL;
     return run && run->snapshots.count && run->text.data == at ? run : NULL;
 }
 

@@ -16,15 +16,16 @@ struct snapshot_run {
 /* Zero is empty. */
 struct snapshot_runs {
     struct slice text;
-    struct slice opening; /* the bytes that its items are likely to start with */
+    struct shared_text *source; /* as for snapshot_read */
+    struct slice opening;       /* the bytes that its items are likely to start with */
     struct snapshot_run *runs;
     size_t count;
 };
 
 /* `text` goes from the list's first item to the end of the document, and is borrowed. */
-struct snapshot_runs snapshot_runs_read(struct slice text);
-/* The run that starts exactly there, or NULL. */
-const struct snapshot_run *snapshot_runs_find(const struct snapshot_runs *runs, const char *at);
+struct snapshot_runs snapshot_runs_read(struct slice text, struct shared_text *source);
+/* The run that starts exactly there, or NULL. The caller may take its snapshots. */
+struct snapshot_run *snapshot_runs_find(const struct snapshot_runs *runs, const char *at);
 void snapshot_runs_free(struct snapshot_runs *runs);
 
 #endif

@@ -5,6 +5,7 @@
 #include "view/documents.h"
 
 #define PART_LINES 1024
+#define CACHE_LINE_BYTES 64
 
 enum summary_key {
     OPERATION,
@@ -178,6 +179,13 @@ struct log_parts {
     struct buffer *texts;
 };
 
+/* The log goes backwards through memory, which the processor does not foresee. */
+static void prefetch_summary(const struct snapshot *snapshot)
+{
+    for (size_t at = 0; at < snapshot->summary_text.size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(snapshot->summary_text.data + at);
+}
+
 static int write_part(void *context, size_t part, struct error *err)
 {
     (void)err;
@@ -188,6 +196,8 @@ static int write_part(void *context, size_t part, struct error *err)
     size_t count = metadata->snapshots.count;
     for (size_t line = part * PART_LINES; line < MIN((part + 1) * PART_LINES, count); line++) {
         const struct snapshot *snapshot = metadata->snapshots.items[count - 1 - line];
+        if (line + 1 < count)
+            prefetch_summary(metadata->snapshots.items[count - 2 - line]);
         read_summary(&summary, snapshot);
         add_line(&text, snapshot, &summary, parts->refs, metadata->named_refs.count);
     }
@@ -211,6 +221,10 @@ void view_log(struct buffer *out, const struct metadata *metadata)
     cancel_enter(token);
     buffer_add_text(out, "snapshot\ttime\toperation\tparent\tadded-rows\tdeleted-rows\ttotal-rows\t"
                          "refs\twriter\tmessage\n");
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += texts[i].size;
+    buffer_reserve(out, size);
     for (size_t i = 0; i < count; i++) {
         buffer_add_slice(out, buffer_slice(&texts[i]));
         buffer_free(&texts[i]);

@@ -66,12 +66,12 @@ static const struct table_version *read_version(struct metastore *metastore, con
     }
     AUTO(free) char *path = real_path(metastore, recorded);
     struct store *store = stores_get(&metastore->stores, path, metastore->settings.values, err);
-    SCOPED(buffer_free) struct buffer text = {0};
-    if (!store || metadata_file_fetch(store, path, &text, err) < 0)
+    AUTO(shared_text_unref) struct shared_text *text = NEW(struct shared_text);
+    if (!store || metadata_file_fetch(store, path, &text->bytes, err) < 0)
         return NULL;
     AUTO(metadata_unref)
     const struct metadata *metadata =
-        metadata_file_parse(path, buffer_slice(&text), known ? known->metadata : NULL, err);
+        metadata_file_parse(path, text, known ? known->metadata : NULL, err);
     if (!metadata)
         return NULL;
     return make_version(

@@ -28,12 +28,12 @@ struct table_version *path_read_version(const struct table_folder *folder, const
                                         const struct file_stamp *stamp,
                                         const struct table_version *known, struct error *err)
 {
-    SCOPED(buffer_free) struct buffer text = {0};
-    if (metadata_file_fetch(folder->store, path, &text, err) < 0)
+    AUTO(shared_text_unref) struct shared_text *text = NEW(struct shared_text);
+    if (metadata_file_fetch(folder->store, path, &text->bytes, err) < 0)
         return NULL;
     AUTO(metadata_unref)
     const struct metadata *metadata =
-        metadata_file_parse(path, buffer_slice(&text), known ? known->metadata : NULL, err);
+        metadata_file_parse(path, text, known ? known->metadata : NULL, err);
     if (!metadata)
         return NULL;
     struct table_version *version =
@@ -46,7 +46,7 @@ struct table_version *path_read_version(const struct table_folder *folder, const
                                                   .earlier = known});
     if (stamp) {
         version->stamp = *stamp;
-        version->stamp.hash = stamp_hash(folder, metadata, buffer_slice(&text));
+        version->stamp.hash = stamp_hash(folder, metadata, buffer_slice(&text->bytes));
     }
     return version;
 }
