@@ -176,6 +176,7 @@ int rendered_open(struct handle *handle, const struct request *request, struct e
 {
     struct rendered_file *file = (struct rendered_file *)handle->node;
     struct render_run *shared = enter(file);
+    bool is_first_reading = known_size(file) < 0;
     if (prepare_for_reading(file, request, err) < 0) {
         render_slot_leave(&file->slot, shared);
         return error_as_damage(err);
@@ -193,10 +194,14 @@ int rendered_open(struct handle *handle, const struct request *request, struct e
     int64_t size = known_size(file);
     handle->may_be_longer = size < 0 || rendered_was_understated(file, size);
     handle->keep_cache = size >= 0;
-    /* The kernel's read-ahead needs a wide window (run.h), which a crowd has no room for. */
-    bool is_in_crowd = all_readers++ >= FEW_READERS && size > MIB;
-    handle->direct_io = size < 0 || (is_in_crowd && size_use_of(file->node.table->mount->options,
-                                                                request) == SIZE_IGNORED);
+    /*
+     * The kernel's read-ahead needs a wide window (run.h), which a crowd has no room for. And most
+     * files are read once, so a first reading is not worth a copy in the page cache.
+     */
+    bool is_in_crowd = all_readers++ >= FEW_READERS;
+    handle->direct_io =
+        size < 0 || (size > MIB && (is_in_crowd || is_first_reading) &&
+                     size_use_of(file->node.table->mount->options, request) == SIZE_IGNORED);
     return 0;
 }
 
