@@ -2,19 +2,43 @@
 
 import os
 import shutil
+import time
+from pathlib import Path
 
 from bench.measure import medians, memory_of, memory_row, row, shell_time
 from bench.tables import with_history
+from harness.machine import wait_until
 from harness.mounts import commit
 
 COLUMNS = [{"id": n, "name": f"c{n}", "type": "long", "required": False} for n in range(1, 11)]
 SCHEMA = {"type": "struct", "fields": COLUMNS}
 
 
+def await_rest(process):
+    """Java goes on compiling after it has answered, which would take a core from the next turn."""
+
+    def ticks():
+        fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+        return int(fields[11]) + int(fields[12])
+
+    def rests():
+        before = ticks()
+        time.sleep(0.1)
+        return ticks() - before <= 1
+
+    wait_until(rests, "Java to rest")
+
+
 def warm(java, command, table, times):
-    for _ in range(times):
+    def turn():
+        spent = java(command, table)
+        await_rest(java.process)
+        return spent
+
+    for _ in range(times - 1):
         java(command, table)
-    return lambda: java(command, table)
+    turn()
+    return turn
 
 
 def history(bench):
