@@ -10,6 +10,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/library.h"
+
 #define SNAPPY_MAX_RATIO 32
 #define FIRST_GUESS_BYTES 4096
 #define TUNING_WORTHY_BYTES 32768
@@ -17,6 +19,25 @@
 #define INPUTS_PER_RETRIAL 512 /* of a setting that still gives its ratio */
 #define FIRST_TRIAL 2
 #define TUNING_DRIFT 1.1 /* a ratio this much off shows that the inputs have changed */
+
+// clang-format off
+#define LIBSNAPPY_FUNCTIONS(EACH) \
+    EACH(snappy_compress) EACH(snappy_max_compressed_length) \
+    EACH(snappy_uncompress) EACH(snappy_uncompressed_length)
+// clang-format on
+
+static struct {
+    LIBSNAPPY_FUNCTIONS(LIBRARY_POINTER)
+} libsnappy;
+
+/* Snappy brings the whole C++ library with it. */
+static int load_codec(enum codec codec, struct error *err)
+{
+    static const char *const names[] = {LIBSNAPPY_FUNCTIONS(LIBRARY_NAME) NULL};
+    static struct library library = {
+        .file = "libsnappy.so.1", .names = names, .functions = &libsnappy};
+    return codec == CODEC_SNAPPY ? library_load(&library, err) : 0;
+}
 
 /* Codec state is dear to set up, so each thread keeps its own until it ends. */
 struct contexts {
@@ -125,9 +146,9 @@ static bool pack_gzip(int level, struct slice input, struct buffer *out)
 static bool pack_snappy(int level, struct slice input, struct buffer *out)
 {
     (void)level;
-    size_t size = snappy_max_compressed_length(input.size);
+    size_t size = libsnappy.snappy_max_compressed_length(input.size);
     char *start = buffer_reserve(out, size);
-    if (snappy_compress(input.data, input.size, start, &size) != SNAPPY_OK)
+    if (libsnappy.snappy_compress(input.data, input.size, start, &size) != SNAPPY_OK)
         return false;
     out->size += size;
     return true;
@@ -228,12 +249,13 @@ static enum unpacked unpack_gzip(struct slice input, char *out, size_t *size)
 static enum unpacked unpack_snappy(struct slice input, char *out, size_t *size)
 {
     size_t claimed;
-    if (snappy_uncompressed_length(input.data, input.size, &claimed) != SNAPPY_OK ||
+    if (libsnappy.snappy_uncompressed_length(input.data, input.size, &claimed) != SNAPPY_OK ||
         claimed / SNAPPY_MAX_RATIO > input.size)
         return DAMAGED;
     if (claimed > *size)
         return NEEDS_ROOM;
-    return snappy_uncompress(input.data, input.size, out, size) == SNAPPY_OK ? UNPACKED : DAMAGED;
+    return libsnappy.snappy_uncompress(input.data, input.size, out, size) == SNAPPY_OK ? UNPACKED
+                                                                                       : DAMAGED;
 }
 
 static enum unpacked unpack_zstd(struct slice input, char *out, size_t *size)
@@ -292,6 +314,8 @@ static int fail_damaged(enum codec codec, struct error *err)
 int codec_compress(enum codec codec, int level, struct slice input, struct buffer *out,
                    struct error *err)
 {
+    if (load_codec(codec, err) < 0)
+        return -1;
     if (level == CODEC_DEFAULT_LEVEL)
         level = codecs[codec].default_level;
     level = MIN(MAX(level, codecs[codec].lowest_level), codecs[codec].highest_level);
@@ -347,6 +371,8 @@ int zstd_compress_tuned(struct zstd_tuning *tuning, struct slice input, struct b
 int codec_decompress_exact(enum codec codec, struct slice input, void *out, size_t size,
                            struct error *err)
 {
+    if (load_codec(codec, err) < 0)
+        return -1;
     char nothing;
     size_t made = size;
     enum unpacked result = codecs[codec].unpack(never_null(input), size ? out : &nothing, &made);
@@ -362,6 +388,8 @@ int codec_decompress_exact(enum codec codec, struct slice input, void *out, size
 int codec_decompress(enum codec codec, struct slice input, int64_t limit, struct buffer *out,
                      struct error *err)
 {
+    if (load_codec(codec, err) < 0)
+        return -1;
     size_t most = (size_t)MAX(limit, 0);
     size_t room = MAX(input.size * 16 + FIRST_GUESS_BYTES, out->capacity - out->size) - 1;
     for (;; room *= 4) {
