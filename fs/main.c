@@ -102,7 +102,7 @@ static int wait_for_daemon(pid_t child, int child_fd)
     while ((size = read(child_fd, &byte, 1)) < 0 && errno == EINTR)
         continue;
     if (size == 1)
-        return EXIT_SUCCESS;
+        _exit(EXIT_SUCCESS); /* the caller waits, and the libraries have nothing to put away */
     int status = 0;
     waitpid(child, &status, 0);
     if (WIFSIGNALED(status))

@@ -44,18 +44,26 @@ static inline char next_token(struct json_scan *scan)
     }
 }
 
+#ifdef __SSE2__
+/* A bit for each of 16 bytes that is not plain. */
+static inline uint64_t find_specials(const char *at)
+{
+    __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
+    __m128i special = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+                                   _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+    return (unsigned)_mm_movemask_epi8(
+        _mm_or_si128(special, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
+}
+#endif
+
 /* The first byte that is a quote, a backslash, a control character or not ASCII. */
 static inline const char *skip_plain(const char *at, const char *end)
 {
 #ifdef __SSE2__
     for (; end - at >= 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)at);
-        __m128i special = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-        int mask =
-            _mm_movemask_epi8(_mm_or_si128(special, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
-        if (mask)
-            return at + __builtin_ctz(mask);
+        uint64_t specials = find_specials(at);
+        if (specials)
+            return at + __builtin_ctzll(specials);
     }
 #endif
     while (at < end && (int8_t)*at >= ' ' && *at != '"' && *at != '\\')
@@ -228,15 +236,24 @@ static inline int read_member(struct json_scan *scan, struct buffer *backing, st
 }
 
 /* After a member: passes `,"key":"value"` if that comes next, with no space and no escape. */
-static inline const char *pass_plain_member(const char *at, const char *end, struct slice *key,
-                                            struct slice *value)
+INLINE const char *pass_plain_member(const char *at, const char *end, struct slice *key,
+                                     struct slice *value)
 {
     if (end - at < 2 || memcmp(at, ",\"", 2) != 0)
         return NULL;
-    const char *key_end = skip_plain(at + 2, end);
+    uint64_t specials = 0; /* one look finds both ends of most members */
+#ifdef __SSE2__
+    if (end - at >= 2 + 48)
+        specials =
+            find_specials(at + 2) | find_specials(at + 18) << 16 | find_specials(at + 34) << 32;
+#endif
+    const char *key_end = specials ? at + 2 + __builtin_ctzll(specials) : skip_plain(at + 2, end);
     if (end - key_end < 3 || memcmp(key_end, "\":\"", 3) != 0)
         return NULL;
-    const char *value_end = skip_plain(key_end + 3, end);
+    specials &= specials - 1; /* the quotes around the colon */
+    specials &= specials - 1;
+    const char *value_end =
+        specials ? at + 2 + __builtin_ctzll(specials) : skip_plain(key_end + 3, end);
     if (value_end == end || *value_end != '"')
         return NULL;
     *key = (struct slice){at + 2, key_end - at - 2};

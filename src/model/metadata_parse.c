@@ -458,7 +458,9 @@ static const struct metadata *parse_plain(struct slice text, struct shared_text 
     if (read_rest(&parser, err) < 0)
         return NULL;
     struct slice *log = &parser.metadata->written_snapshot_log.text;
-    log->data = arena_copy(&parser.metadata->arena, *log);
+    bool is_kept = parser.metadata->snapshots.count && parser.metadata->snapshots.items[0]->source;
+    if (!is_kept)
+        log->data = arena_copy(&parser.metadata->arena, *log);
     return TAKE(parser.metadata);
 }
 

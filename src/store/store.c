@@ -9,7 +9,7 @@
 #include "base/pool.h"
 #include "store/backend.h"
 
-#define PART_BYTES (4 * MIB)
+#define PART_BYTES (2 * MIB) /* a huge page, which two threads should not both fill */
 
 static void count(const char *name, const char *store, const char *label, const char *value,
                   int64_t amount)
@@ -188,12 +188,19 @@ struct whole_read {
     char *out;
 };
 
+/* How far into a huge page its memory starts. */
+static int64_t lead_of(const struct whole_read *whole)
+{
+    return (int64_t)((uintptr_t)whole->out % PART_BYTES);
+}
+
 static int read_part(void *context, size_t index, struct error *err)
 {
     const struct whole_read *whole = context;
-    int64_t start = (int64_t)index * PART_BYTES;
+    int64_t end = (int64_t)(index + 1) * PART_BYTES - lead_of(whole);
+    int64_t start = MAX(end - PART_BYTES, 0);
     return object_read(whole->object, start, whole->out + start,
-                       (size_t)MIN(PART_BYTES, whole->object->size - start), err);
+                       (size_t)(MIN(end, whole->object->size) - start), err);
 }
 
 int object_read_all(struct object *object, int64_t limit, struct buffer *out, struct error *err)
@@ -205,7 +212,8 @@ int object_read_all(struct object *object, int64_t limit, struct buffer *out, st
     struct whole_read whole = {object, buffer_reserve(out, size)};
     /* From the page cache, the time goes to filling fresh memory, which all cores can do. */
     if (object->fd >= 0 && object->size > PART_BYTES
-            ? pool_for_each(POOL_CPU, (size - 1) / PART_BYTES + 1, read_part, &whole, err) < 0
+            ? pool_for_each(POOL_CPU, (lead_of(&whole) + size - 1) / PART_BYTES + 1, read_part,
+                            &whole, err) < 0
             : object_read(object, 0, whole.out, size, err) < 0)
         return -1;
     out->size += size;
