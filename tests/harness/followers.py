@@ -25,13 +25,21 @@ def assert_since_adds_up(point, snapshot):
     assert row_counts(since / "removed.jsonl") == before - after
 
 
+class FeedEnded(AssertionError):
+    """The text is what the reader printed."""
+
+
 class Follower:
     """A `cat` of a feed, and the rows that replaying its lines gives."""
 
     def __init__(self, feed, start=None, command=("cat",)):
+        self.command = command
+        self.begin(feed, start)
+
+    def begin(self, feed, start):
         self.rows = row_counts(start / "rows.jsonl") if start else Counter()
         self.process = subprocess.Popen(
-            [*command, feed], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            [*self.command, feed], stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
         self.head = None
 
@@ -39,6 +47,9 @@ class Follower:
         return self
 
     def __exit__(self, *_):
+        self.end()
+
+    def end(self):
         self.process.kill()
         self.process.communicate()
 
@@ -58,7 +69,7 @@ class Follower:
             self.rows[key] += {"added": 1, "removed": -1}[line["change"]]
             assert self.rows[key] >= 0, f"{line} removes a row that was not there"
             lines.append(line)
-        raise AssertionError(f"the feed ended: {self.process.stderr.read()}")
+        raise FeedEnded(self.process.stderr.read().decode())
 
     def catch_up(self, head):
         while self.head != head:

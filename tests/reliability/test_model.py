@@ -3,7 +3,9 @@
 import csv
 import itertools
 import json
+import os
 import re
+import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from errno import EBUSY, EEXIST, EINVAL, ENOENT
@@ -11,7 +13,7 @@ from errno import EBUSY, EEXIST, EINVAL, ENOENT
 import pytest
 
 from harness.actions import backdate, create, document, refs
-from harness.followers import Follower, row_counts
+from harness.followers import FeedEnded, Follower, row_counts
 from harness.lineage import FORMATS, LineageWatch, row_versions
 from harness.model_author import FIXED, TERMS, Author, as_json
 from harness.mounts import commit, head, results, rows, snapshot_ids
@@ -211,10 +213,21 @@ class Run:
         check_since(table, model, self.author.random)
         check_pyiceberg(self.lake.pyiceberg(), model, shown)
         assert head(self.first) == model.refs["main"]
-        assert self.follower.catch_up(model.refs["main"]) == row_counts(
-            table / "current/rows.jsonl"
-        )
+        self.check_feed(table, outcomes)
         return shown
+
+    def check_feed(self, table, outcomes):
+        """An expiry that races with a commit may take a snapshot that is still to be read."""
+        main = self.model.refs["main"]
+        try:
+            assert self.follower.catch_up(main) == row_counts(table / "current/rows.jsonl")
+        except FeedEnded as ended:
+            needed = {self.follower.head, *(made for _, made in outcomes if made)}
+            assert len(outcomes) > 1 and needed - self.model.retained, (ended, outcomes)
+            assert "Input/output error" in str(ended)
+            self.follower.end()
+            self.follower.begin(self.first / f"follow/{main}", self.first / "current")
+            self.follower.head = main
 
     def check_history(self):
         """Through a new mount. Gives the rows of each snapshot."""
@@ -264,6 +277,28 @@ def test_the_mount_a_model_and_other_engines_agree(lake, java, spark, tmp_path, 
     for snapshot, expected in run.check_history().items():
         assert canonical(java("rows", folder, snapshot=snapshot)) == expected
         assert canonical(spark.rows(folder, snapshot)) == expected
+
+
+def test_a_follower_that_an_expiry_overtakes_fails_and_can_begin_again(lake):
+    run = Run(lake, "v2-copy-on-write", Author(0))
+
+    def commit_one(kind, step):
+        run.author.model, run.author.racing = run.model, False
+        sent = run.author.document(kind)
+        if kind == "expire_snapshots":
+            sent["actions"][0]["retain-last"] = 1
+        return commit_racing(run.author, [sent], run.tables, step)
+
+    with run.follower:
+        run.check(commit_one("append", 0))
+        overtaken = run.follower.process
+        overtaken.send_signal(signal.SIGSTOP)
+        os.waitpid(overtaken.pid, os.WUNTRACED)
+        outcomes = commit_one("truncate", 1) + commit_one("expire_snapshots", 2)
+        overtaken.send_signal(signal.SIGCONT)
+        run.check(outcomes)
+        assert overtaken.returncode is not None
+        run.check(commit_one("append", 3))
 
 
 PLACES = list(itertools.product(["local", "s3", "sqlite", "rest"], ["journal", "rw"]))
