@@ -222,6 +222,15 @@ class Handler(BaseHTTPRequestHandler):
 class Listener(ThreadingHTTPServer):
     request_queue_size = 256
 
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.awake, self.longest_pause = time.monotonic(), 0
+
+    def service_actions(self):
+        """Runs at every poll, unless this process is held up, as by its garbage collector."""
+        now = time.monotonic()
+        self.awake, self.longest_pause = now, max(self.longest_pause, now - self.awake)
+
     def handle_error(self, request, address):
         if not isinstance(sys.exc_info()[1], OSError | http.client.HTTPException):
             super().handle_error(request, address)
@@ -278,6 +287,20 @@ class Proxy:
         start, requests = len(self.log), []
         yield requests
         requests.extend(self.log[start:])
+
+    def watch_silence(self):
+        """
+        Gives a function that tells how long, at most, a client has since had to wait without an
+        injected fault: for the server, and for the proxy, which logs nothing while it is held up.
+        """
+        start, self.listener.longest_pause = len(self.log), 0
+
+        def longest():
+            self.listener.service_actions()
+            waits = [request.seconds for request in self.log[start:] if not request.fault]
+            return max(waits, default=0) + self.listener.longest_pause
+
+        return longest
 
     def admit(self, request):
         with self.lock:

@@ -73,24 +73,31 @@ class Sweep:
         options = ["commit_timeout=0.1", "refresh=3600", "cache_size=0", *self.options]
         self.subject = lake.mount(*options, env=env)
         self.names = (f"t{number}" for number in itertools.count())
+        self.patiently(self.rehearse)
+
+    def patiently(self, attempt, *arguments):
+        """A busy machine may be silent by itself, where no fault is injected."""
+        for tries_left in (2, 1, 0):
+            longest_silence = self.proxy.watch_silence()
+            try:
+                return attempt(*arguments)
+            except OSError:
+                if not tries_left or longest_silence() < 0.9 * TIMEOUT:
+                    raise
+
+    def rehearse(self):
+        """Learns the states before and after."""
         table = self.new_table()
-        self.transact = TRANSACTIONS.get(kind) or adding_a_copy(lake, table)
+        self.transact = TRANSACTIONS.get(self.kind) or adding_a_copy(self.lake, table)
         self.old = self.observe(table)
         self.transact(table)
         self.new = self.observe(table)
         assert self.new != self.old
 
     def new_table(self):
-        """No fault is injected yet, but a busy server may be silent by itself."""
-        for tries_left in (2, 1, 0):
-            table, start = self.subject.folder / next(self.names), len(self.proxy.log)
-            try:
-                make_start(table, self.kind)
-                return table
-            except OSError:
-                waits = [request.seconds for request in self.proxy.log[start:]]
-                if not tries_left or max(waits, default=0) < 0.9 * TIMEOUT:
-                    raise
+        table = self.subject.folder / next(self.names)
+        make_start(table, self.kind)
+        return table
 
     def observe(self, table):
         """Its state, to a new mount that has nothing cached."""
@@ -124,6 +131,8 @@ class Sweep:
         if answer == "unknown" and self.kind != "drop":  # which leaves no token
             status = wait_until(lambda: settled(table, line), "the outcome", 20)
             assert status == ("failed" if found == self.old else "committed"), (nth, requests)
+        if not rule.fired and answer != "committed":
+            raise OSError(f"{answer} without a fault: {requests}")
         return answer if rule.fired else None
 
 
@@ -161,7 +170,7 @@ class JournalSweep(Sweep):
 def run_sweep(sweep_class, lake, *case):
     with Proxy(lake.endpoint) as proxy:
         sweep = sweep_class(lake, proxy, *case)
-        trials = map(sweep.trial, itertools.count(1))
+        trials = (sweep.patiently(sweep.trial, nth) for nth in itertools.count(1))
         answers = collections.Counter(itertools.takewhile(bool, trials))
         sweep.subject.unmount()
     print("answers:", dict(answers))
