@@ -78,7 +78,7 @@ def test_the_cache_keeps_its_size_and_is_not_needed(s3_lake, large, tmp_path):
     daemon = s3_lake.mount(f"cache_dir={cache}", "cache_size=10M")
     assert data_bytes(daemon.folder / "t") == large
     assert 0 < sum(piece.stat().st_size for piece in cache.glob("**/objects/*")) <= 10 << 20
-    shutil.rmtree(cache)
+    cache.rename(tmp_path / "gone")  # in one step, as blocks read ahead may still arrive
     assert len((daemon.folder / "t/current/sample.csv").read_text().splitlines()) == 101
     assert data_bytes(s3_lake.mount("cache_dir=/dev/null/cache").folder / "t") == large
 
