@@ -113,12 +113,14 @@ def test_no_read_gives_wrong_bytes(proxy, proxied_lake, large):
     for fault in "cut", lambda _: other_range, lambda _: (200, {}, large[:1000]):
         proxy.clear()
         proxy.inject(fault, is_data, nth=4, times=math.inf)
-        table = proxied_lake.mount(env={"AWS_MAX_ATTEMPTS": 2}).folder / "t"
+        daemon = proxied_lake.mount(env={"AWS_MAX_ATTEMPTS": 2})
+        table = daemon.folder / "t"
         with pytest.raises(OSError) as failure:
             data_bytes(table)
         assert failure.value.errno == errno.EIO
         proxy.clear()
         assert data_bytes(table) == large
+        daemon.unmount()
         shutil.rmtree(proxied_lake.mounter.home / "cache")
 
 
