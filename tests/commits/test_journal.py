@@ -14,7 +14,7 @@ import pytest
 from harness.faults import FaultyDisk
 from harness.journals import journal_marks, journal_table, segments
 from harness.lakes import S3Lake
-from harness.machine import scale, wait_until
+from harness.machine import has_direct_io, need_root, scale, wait_until
 from harness.mounts import act, commit, head, results, rows, shell, snapshot_ids
 from harness.servers import Minio
 from harness.values import pyiceberg_rows
@@ -378,16 +378,39 @@ def test_a_steady_writer_learns_of_another_mounts_column(lake):
     assert rows(table)[-1] == {"id": 2, "note": "a", "extra": 7}
 
 
-def test_records_of_every_size_survive_a_crash(lake):
-    """They end before, at and after the ends of the blocks that are written."""
+def check_records_of_every_size(lake, *options, env=None):
+    """They end before, at and after the ends of the blocks that are written, and fill a segment."""
     chance = random.Random(1)
-    sizes = [
-        *range(1, 300),
-        *(chance.randrange(1, 9000) for _ in range(60)),
-        600_000,
-        1,
-        900_000,
-        1,
-    ]
-    crashed_with(lake, *(f"{number},{'x' * size}\n" for number, size in enumerate(sizes, 1)))
-    assert [len(row["note"]) for row in rows(lake.mount().folder / "t")[1:]] == sizes
+    sizes = [*range(1, 300), *(chance.randrange(1, 9000) for _ in range(60))]
+    sizes += [600_000, 1, 900_000, 1] * 3
+    mount, table = journal_table(lake, *JOURNAL, *options, env=env)
+    for number, size in enumerate(sizes, 1):
+        commit(table, f"{number},{'x' * size}\n")
+    assert mount.metric("journal_waiting_records") == len(sizes)
+    mount.kill()
+    assert [len(row["note"]) for row in rows(lake.mount(*options).folder / "t")[1:]] == sizes
+
+
+def test_records_of_every_size_survive_a_crash(lake):
+    check_records_of_every_size(lake)
+
+
+def test_a_disk_with_larger_blocks_holds_a_journal(lake, interposer):
+    disk = FaultyDisk(interposer, lake.mounter.home)
+    if not has_direct_io(disk.root):
+        pytest.skip("the temporary folder has no direct I/O")
+    with disk.failing("coarse", 65536):
+        check_records_of_every_size(lake, env=disk.env)
+    assert disk.hits == 2  # one refusal for each segment
+
+
+def test_a_file_system_without_direct_io_holds_a_journal(lake, tmp_path):
+    need_root()
+    (state := tmp_path / "ramfs").mkdir()
+    shell(f"mount -t ramfs none {state}")
+    try:
+        assert not has_direct_io(state)
+        check_records_of_every_size(lake, f"state_dir={state}")
+        assert list(state.glob("**/journal"))
+    finally:
+        shell(f"umount -l {state}")

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-MODES = {"error": 1, "short": 2, "full": 3, "lost": 4, "kill": 5, "hang": 6, "slow": 7}
+MODES = {"error": 1, "short": 2, "full": 3, "lost": 4, "kill": 5, "hang": 6, "slow": 7, "coarse": 8}
 MODE, NTH, SEEN, HITS = range(4)
 
 
@@ -46,7 +46,7 @@ class FaultyDisk:
         "error" fails the nth call, "short" halves the nth write, "full" gives ENOSPC from the nth
         on, "lost" makes the nth but reports EIO, "kill" kills the daemon before it, and "hang"
         stalls calls until the block ends. Only "error" and "hang" count reads. "slow" adds `nth`
-        milliseconds to each sync.
+        milliseconds to each sync, and "coarse" takes direct writes only in blocks of `nth` bytes.
         """
         self.control[:] = [0, nth, 0, 0]
         self.control[MODE] = MODES[mode]

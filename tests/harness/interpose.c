@@ -31,7 +31,8 @@ enum mode {
     MODE_LOST,
     MODE_KILL,
     MODE_HANG,
-    MODE_SLOW
+    MODE_SLOW,
+    MODE_COARSE
 };
 enum effect { READS, REMOVES, ALLOCATES };
 
@@ -86,7 +87,7 @@ static bool begin(struct call *call, int fd, const char *name, enum effect effec
         pthread_mutex_lock(&trace_lock);
 
     int64_t mode = control->mode;
-    if (mode == MODE_SLOW)
+    if (mode == MODE_SLOW || mode == MODE_COARSE)
         return true;
     bool counts = mode == MODE_ERROR || mode == MODE_HANG || (mode && effect != READS);
     int64_t number = counts ? ++control->seen : 0;
@@ -179,10 +180,21 @@ ssize_t pread(int fd, void *out, size_t size, off_t offset)
     return finish(&call, begin(&call, fd, NULL, READS) ? REAL(pread)(fd, out, size, offset) : -1);
 }
 
+/* As write(2) refuses direct I/O that is not in whole blocks of the device. */
+static bool refuses_part_of_a_block(const struct call *call, int fd, size_t size, off_t offset)
+{
+    if (!call->watched || control->mode != MODE_COARSE || !(fcntl(fd, F_GETFL) & O_DIRECT) ||
+        (size % control->nth == 0 && offset % control->nth == 0))
+        return false;
+    control->hits++;
+    errno = EINVAL;
+    return true;
+}
+
 ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 {
     struct call call;
-    if (!begin(&call, fd, NULL, ALLOCATES))
+    if (!begin(&call, fd, NULL, ALLOCATES) || refuses_part_of_a_block(&call, fd, size, offset))
         return finish(&call, -1);
     ssize_t written = REAL(pwrite)(fd, bytes, call.shortened ? (size + 1) / 2 : size, offset);
     char position[32];

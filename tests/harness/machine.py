@@ -1,8 +1,10 @@
 """What this machine offers to the tests, and how large they run."""
 
+import fcntl
 import os
 import shutil
 import socket
+import tempfile
 import time
 from pathlib import Path
 
@@ -48,6 +50,15 @@ def need_mount_table():
     """A bare root file system has none until it boots."""
     if not os.path.exists("/etc/mtab"):
         pytest.skip("/etc/mtab is missing, so fusermount3 unmounts nothing for a plain user")
+
+
+def has_direct_io(folder):
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
+        except OSError:
+            return False
+    return True
 
 
 def free_port():
