@@ -1,6 +1,9 @@
 """A shell's next redirection to a name gets the inode of its last. Nothing else may notice."""
 
+import ctypes
 import json
+import os
+import struct
 
 import pytest
 
@@ -11,6 +14,7 @@ from harness.orders import ids, make_orders
 # So that the daemon has seen the release, with no other process started.
 PAUSE = "n=0; while [ $n -lt 3000 ]; do n=$((n + 1)); done"
 EXCLUSIVE = "dd of=commit/append conv=excl status=none"
+IN_CLOSE_WRITE, IN_OPEN = 0x08, 0x20
 
 
 @pytest.fixture(params=["bash", "dash", "busybox", "zsh"])
@@ -29,6 +33,22 @@ def test_a_loop_uses_one_inode_for_many_transactions(lake, program):
     assert len(set(inodes)) < len(inodes) == 30
     assert ids(table) == list(range(31))
     assert [line["rows"] for line in results(table)[-30:]] == [1] * 30
+
+
+def test_a_watcher_sees_each_redirection_open_and_close(lake, program):
+    table = make_orders(lake)
+    libc = ctypes.CDLL(None)
+    with open(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "rb") as events:
+        watched = bytes(table / "commit")
+        assert libc.inotify_add_watch(events.fileno(), watched, IN_OPEN | IN_CLOSE_WRITE) > 0
+        steps = [f"echo {n},eu > commit/append; {PAUSE}" for n in range(1, 11)]
+        shell("\n".join(steps), table, program)
+        # The kernel pads a name to a multiple of 16 bytes.
+        seen = [
+            (mask, name) for _, mask, _, _, name in struct.iter_unpack("iIII16s", events.read())
+        ]
+    name = b"append".ljust(16, b"\0")
+    assert seen == [(IN_OPEN, name), (IN_CLOSE_WRITE, name)] * 10
 
 
 @pytest.mark.parametrize("options", [(), ("journal",), ("default_permissions",)])
