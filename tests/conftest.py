@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -133,6 +134,23 @@ def mount(tmp_path):
     mounter = Mounter(tmp_path)
     yield mounter
     mounter.close()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """`small_disk(name, size)` mounts one in memory. Name it before `mount`, to outlive mounts."""
+    machine.need_root()
+    made = []
+
+    def make(name, size, kind="tmpfs"):
+        (path := tmp_path / name).mkdir()
+        subprocess.run(["mount", "-t", kind, "-o", f"size={size}", "none", path], check=True)
+        made.append(path)
+        return path
+
+    yield make
+    for path in made:
+        subprocess.run(["umount", "-l", path], check=True)
 
 
 @pytest.fixture(scope="session")

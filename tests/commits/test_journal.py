@@ -14,7 +14,7 @@ import pytest
 from harness.faults import FaultyDisk
 from harness.journals import journal_marks, journal_table, segments
 from harness.lakes import S3Lake
-from harness.machine import has_direct_io, need_root, scale, wait_until
+from harness.machine import has_direct_io, scale, wait_until
 from harness.mounts import act, commit, head, results, rows, shell, snapshot_ids
 from harness.servers import Minio
 from harness.values import pyiceberg_rows
@@ -30,11 +30,12 @@ def failed_reasons(table):
     return [path.read_text() for path in sorted((table / "commit/failed").glob("*.error"))]
 
 
-def crashed_with(lake, *lines):
+def crashed_with(lake, *lines, options=(), env=None):
     """Leaves a table whose appends are only in a journal."""
-    mount, table = journal_table(lake, *JOURNAL)
+    mount, table = journal_table(lake, *JOURNAL, *options, env=env)
     for line in lines:
         commit(table, line)
+    assert mount.metric("journal_waiting_records") == len(lines)
     mount.kill()
 
 
@@ -383,11 +384,8 @@ def check_records_of_every_size(lake, *options, env=None):
     chance = random.Random(1)
     sizes = [*range(1, 300), *(chance.randrange(1, 9000) for _ in range(60))]
     sizes += [600_000, 1, 900_000, 1] * 3
-    mount, table = journal_table(lake, *JOURNAL, *options, env=env)
-    for number, size in enumerate(sizes, 1):
-        commit(table, f"{number},{'x' * size}\n")
-    assert mount.metric("journal_waiting_records") == len(sizes)
-    mount.kill()
+    lines = (f"{number},{'x' * size}\n" for number, size in enumerate(sizes, 1))
+    crashed_with(lake, *lines, options=options, env=env)
     assert [len(row["note"]) for row in rows(lake.mount(*options).folder / "t")[1:]] == sizes
 
 
@@ -404,13 +402,8 @@ def test_a_disk_with_larger_blocks_holds_a_journal(lake, interposer):
     assert disk.hits == 2  # one refusal for each segment
 
 
-def test_a_file_system_without_direct_io_holds_a_journal(lake, tmp_path):
-    need_root()
-    (state := tmp_path / "ramfs").mkdir()
-    shell(f"mount -t ramfs none {state}")
-    try:
-        assert not has_direct_io(state)
-        check_records_of_every_size(lake, f"state_dir={state}")
-        assert list(state.glob("**/journal"))
-    finally:
-        shell(f"umount -l {state}")
+def test_a_file_system_without_direct_io_holds_a_journal(small_disk, lake):
+    state = small_disk("state", "64m", "ramfs")
+    assert not has_direct_io(state)
+    check_records_of_every_size(lake, f"state_dir={state}")
+    assert list(state.glob("**/journal"))

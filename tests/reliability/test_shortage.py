@@ -17,7 +17,7 @@ import pytest
 
 from harness.faults import FaultyDisk
 from harness.lakes import LocalLake
-from harness.machine import BERGFS, need_root, scale, wait_until
+from harness.machine import BERGFS, scale, wait_until
 from harness.mounts import commit, results, rows, shell
 
 CHECKS_CLOSE = "import sys; f = open('commit/append', 'w'); f.write(sys.argv[1] + '\\n'); f.close()"
@@ -37,22 +37,6 @@ KILLED_WRITERS = [
     ("bash", 'exec > commit/overwrite; echo id,s; echo "$1"; kill -9 $$'),
     ("bash", """{ echo id,s; echo "$1"; sh -c 'kill -9 $$'; } > commit/overwrite"""),
 ]
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    need_root()
-    made = []
-
-    def make(name, size):
-        (path := tmp_path / name).mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "none", path], check=True)
-        made.append(path)
-        return path
-
-    yield make
-    for path in made:
-        subprocess.run(["umount", "-l", path], check=True)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,6 @@ import shutil
 import pytest
 
 from harness.buckets import is_data, large_parquet, table_of
-from harness.machine import need_root
 from harness.mounts import act, commit, shell
 
 CREATE = {"action": "create", "columns": [{"name": "n", "type": "long"}]}
@@ -83,22 +82,17 @@ def test_the_cache_keeps_its_size_and_is_not_needed(s3_lake, large, tmp_path):
     assert data_bytes(s3_lake.mount("cache_dir=/dev/null/cache").folder / "t") == large
 
 
-def test_a_full_or_read_only_cache_disk_does_no_harm(s3_lake, large, tmp_path):
-    need_root()
+def test_a_full_or_read_only_cache_disk_does_no_harm(small_disk, s3_lake, large):
     table_of(s3_lake, large)
-    disk = tmp_path / "disk"
-    shell(f"mkdir {disk} && mount -t tmpfs -o size=6M cache {disk}")
-    try:
-        full = s3_lake.mount(f"cache_dir={disk}")
-        assert data_bytes(full.folder / "t") == large
-        assert "No space left" in full.errors()
-        full.unmount()
-        shell(f"mount -o remount,ro {disk}")
-        frozen = s3_lake.mount(f"cache_dir={disk}")
-        assert data_bytes(frozen.folder / "t") == large
-        assert frozen.metric("cache_hits") > 0
-    finally:
-        shell(f"umount -l {disk}")
+    disk = small_disk("disk", "6m")
+    full = s3_lake.mount(f"cache_dir={disk}")
+    assert data_bytes(full.folder / "t") == large
+    assert "No space left" in full.errors()
+    full.unmount()
+    shell(f"mount -o remount,ro {disk}")
+    frozen = s3_lake.mount(f"cache_dir={disk}")
+    assert data_bytes(frozen.folder / "t") == large
+    assert frozen.metric("cache_hits") > 0
 
 
 def test_no_read_gives_wrong_bytes(proxy, proxied_lake, large):
