@@ -1,4 +1,4 @@
-"""A shell's next redirection to a name gets the inode of its last. Nothing else may notice."""
+"""A shell's next redirection to a name gets the inode of its last. That costs only IN_CREATE."""
 
 import ctypes
 import json
